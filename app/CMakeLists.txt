@@ -1,0 +1,13 @@
+forebay_library(demo PUBLIC forebay::client PRIVATE forebay::http forebay::scan)
+qt_add_resources(forebay_demo samples PREFIX / BASE "${PROJECT_SOURCE_DIR}/resources" FILES "${PROJECT_SOURCE_DIR}/resources/samples/plans.ndjson")
+target_include_directories(forebay_demo PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+
+forebay_library(commands PUBLIC forebay::client PRIVATE forebay::capture forebay::demo forebay::gate forebay::gateway)
+target_include_directories(forebay_commands PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_executable(forebay main.cpp)
+target_link_libraries(forebay PRIVATE forebay::commands)
+if(FOREBAY_CONSOLE)
+    target_link_libraries(forebay PRIVATE forebay::console)
+    target_compile_definitions(forebay PRIVATE FOREBAY_CONSOLE)
+endif()

@@ -1,0 +1,75 @@
+#include "commands/command.h"
+
+#include "commands/terminal.h"
+#include "core/ids.h"
+
+namespace forebay::commands {
+
+std::optional<qint64> Invocation::number(const QString& option, qint64 least) const
+{
+    if (!has(option))
+        return std::nullopt;
+    bool isNumber = false;
+    const qint64 given = value(option).toLongLong(&isNumber);
+    if (!isNumber || given < least)
+        throw Failure::usage(QString("--%1 must be a whole number, %2 or more.").arg(option).arg(least));
+    return given;
+}
+
+client::Query Invocation::query(const QStringList& options) const
+{
+    client::Query query;
+    for (const QString& option : options) {
+        if (has(option))
+            query[QString(option).replace('-', '_')] = value(option);
+    }
+    return query;
+}
+
+SettingValues Invocation::settingFlags() const
+{
+    SettingValues flags;
+    for (const SettingDeclaration& declaration : settingDeclarations()) {
+        if (has(declaration.flag()))
+            flags[declaration.name] = values(declaration.flag());
+    }
+    return flags;
+}
+
+client::Endpoint Invocation::endpoint(const QString& url) const
+{
+    client::Endpoint found =
+        client::locateGateway({url.isEmpty() ? value("url") : url, value("ca-file")}, settings(), m_environment);
+    if (has("tenant"))
+        found.tenant = requireSlug("--tenant", value("tenant"));
+    return found;
+}
+
+client::ApiClient& Invocation::api()
+{
+    if (!m_api)
+        m_api = std::make_unique<client::ApiClient>(endpoint());
+    return *m_api;
+}
+
+Exit Invocation::show(const QJsonObject& result, const std::function<void()>& inWords) const
+{
+    if (wantsJson())
+        printJson(result);
+    else
+        inWords();
+    return Exit::Done;
+}
+
+std::vector<Option> pageOptions()
+{
+    return {{"limit", "N", "How many to list: 50, at most 200"}, {"offset", "N", "How many to skip"}};
+}
+
+std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second)
+{
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+} // namespace forebay::commands

@@ -1,0 +1,197 @@
+#include "commands/follower.h"
+
+#include "capture/log_trail.h"
+#include "commands/courier.h"
+#include "commands/stop_signals.h"
+#include "commands/terminal.h"
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "core/files.h"
+#include "core/ids.h"
+#include "core/limits.h"
+
+#include <QDir>
+#include <QLockFile>
+
+namespace forebay::commands {
+namespace {
+
+using capture::LogTrail;
+
+constexpr auto followInterval = 200ms;
+constexpr qint64 followedBytes = 4 * MiB;
+// After this long, the unfinished end of a file that has been rotated will never be finished.
+constexpr auto abandonedAfter = 10s;
+constexpr int stateFormat = 1;
+
+QString statePathOf(const Invocation& invocation, const QString& target)
+{
+    if (invocation.has("state"))
+        return QDir().absoluteFilePath(invocation.value("state"));
+    const QString home = invocation.environment().value("XDG_STATE_HOME", QDir::homePath() + "/.local/state");
+    return home + "/forebay/follow-" + QString::fromLatin1(sha256(view(target.toUtf8())).left(8).toHex()) + ".json";
+}
+
+std::optional<QJsonArray> savedLogs(const QString& path)
+{
+    if (!QFile::exists(path))
+        return std::nullopt;
+    const QJsonObject state = parseJsonObject(readFile(path), path);
+    if (state["format"] != stateFormat)
+        throw Failure::cannotStart(
+            path + " is not a follower's state of a format that this Forebay knows. It was left untouched.");
+    return state["logs"].toArray();
+}
+
+class Follower
+{
+public:
+    Follower(const Invocation& invocation, const QString& target, QString statePath)
+        : m_options(wrapOptionsOf(invocation)),
+          m_target(target),
+          m_statePath(std::move(statePath)),
+          m_trail(target, savedLogs(m_statePath)),
+          m_courier(invocation, m_account, std::nullopt)
+    {
+    }
+
+    const Account& account() const { return m_account; }
+
+    void run()
+    {
+        Progress progress;
+        while (!StopSignals::received()) {
+            // One step for each look, so that an older file is always finished before a newer one.
+            const bool advanced =
+                std::ranges::any_of(m_trail.look(), [this](LogTrail::Log* log) { return step(*log); });
+            save();
+            if (advanced)
+                progress.update(0, 0, [this] { return m_account.brief(); });
+            else
+                StopSignals::sleep(followInterval);
+        }
+    }
+
+private:
+    struct Harvest
+    {
+        std::vector<capture::Item> items;
+        qint64 bytes = 0;
+        qint64 lines = 0;
+    };
+
+    Harvest harvest(const LogTrail::Log& log, const QByteArray& text, bool more) const
+    {
+        capture::WrapOptions options = m_options;
+        options.now = fromEpochMillis(log.pendingTime);
+        capture::PlanFinder finder(TextWindow(view(text), more, log.line), options.logZone);
+        Harvest found;
+        try {
+            while (const std::optional<capture::RawPlan> plan = finder.next())
+                found.items.push_back(capture::wrap(*plan, options));
+        } catch (const Failure& failure) {
+            throw Failure(failure.status(), failure.code(), log.shownName + ": " + failure.message());
+        }
+        found.bytes = finder.text().offset();
+        found.lines = finder.text().line() - log.line;
+        return found;
+    }
+
+    Harvest harvestNew(LogTrail::Log& log) const
+    {
+        log.pendingTime = epochMillis(wallClock());
+        for (qint64 wanted = followedBytes;; wanted *= 2) {
+            const QByteArray text = LogTrail::read(log, wanted);
+            const bool isAll = text.size() < wanted;
+            const bool isOver =
+                isAll ? !log.isNewest && wallClock() - fromEpochMillis(log.modified / 1'000'000) > abandonedAfter
+                      : wanted >= limits::requestBytes / 2;
+            Harvest found = harvest(log, text, !isOver);
+            if (text.isEmpty())
+                log.exhaustedAt = log.stamp;
+            if (found.bytes > 0 || isAll)
+                return found;
+        }
+    }
+
+    bool step(LogTrail::Log& log)
+    {
+        const bool isRepeat = !log.pendingKey.isEmpty();
+        const Harvest found = isRepeat ? harvest(log, LogTrail::read(log, log.pendingBytes), false) : harvestNew(log);
+        Batch batch;
+        for (const capture::Item& item : found.items) {
+            m_account.found(item, log.shownName);
+            if (item.problem.isEmpty())
+                batch.add(item, log.shownName);
+        }
+        if (!batch.isEmpty()) {
+            log.pendingKey = isRepeat ? log.pendingKey : newUuid();
+            log.pendingBytes = found.bytes;
+            save();
+            deliver(batch, log);
+        }
+        LogTrail::advance(log, found.bytes, found.lines);
+        return found.bytes > 0 || isRepeat;
+    }
+
+    void deliver(const Batch& batch, LogTrail::Log& log)
+    {
+        try {
+            m_courier.send(batch, log.pendingKey);
+            m_courier.wait();
+        } catch (const Failure& failure) {
+            if (failure.code() != "idempotency_key_reused")
+                throw;
+            tell(log.shownName + ": the last batch differs from what was sent before the restart, because the file or "
+                                 "the options have changed. It "
+                                 "is sent again, so some plans may repeat.");
+            log.pendingKey = newUuid();
+            save();
+            deliver(batch, log);
+        }
+    }
+
+    void save()
+    {
+        if (const QJsonArray logs = m_trail.state(); std::exchange(m_saved, logs) != logs)
+            replacePrivateFile(m_statePath,
+                               toJsonText(QJsonObject{{"format", stateFormat}, {"target", m_target}, {"logs", logs}}));
+    }
+
+    const capture::WrapOptions m_options;
+    const QString m_target;
+    const QString m_statePath;
+    LogTrail m_trail;
+    std::optional<QJsonArray> m_saved;
+    Account m_account;
+    Courier m_courier;
+};
+
+} // namespace
+
+Exit followLog(Invocation& invocation)
+{
+    if (invocation.arguments().size() != 1 || invocation.arguments()[0] == "-" || invocation.has("dry-run"))
+        throw Failure::usage("--follow takes one log, a directory of logs or a quoted pattern, and no --dry-run.");
+    const QString target = QDir::cleanPath(QDir().absoluteFilePath(invocation.arguments()[0]));
+    const QString statePath = statePathOf(invocation, target);
+    makePrivateDirectory(QFileInfo(statePath).absolutePath());
+    QLockFile lock(statePath + ".lock");
+    lock.setStaleLockTime(0);
+    if (!lock.tryLock())
+        throw Failure::cannotStart("Another follower is using " + statePath + ", or its directory cannot be written.");
+    tell("Following " + target + (QFile::exists(target) || target.contains('*') ? "" : ", which is not there yet") +
+         ". Its place is kept in " + statePath + ".");
+
+    const StopSignals stopSignals;
+    Follower follower(invocation, target, statePath);
+    try {
+        follower.run();
+    } catch (const Failure& failure) {
+        if (!StopSignals::received() || !failure.worthRetrying())
+            throw;
+    }
+    return follower.account().close(invocation, false);
+}
+
+} // namespace forebay::commands

@@ -1,0 +1,162 @@
+// The commands that run a pipeline or open the console.
+#include "commands/command.h"
+#include "commands/stop_signals.h"
+#include "commands/terminal.h"
+#include "core/format.h"
+#include "core/worker.h"
+#include "demo/demo.h"
+#include "gateway/gateway.h"
+
+#include <QCoreApplication>
+#include <QTemporaryDir>
+
+#include <malloc.h>
+#include <sys/stat.h>
+
+namespace forebay::commands {
+namespace {
+
+constexpr auto stopDeadline = 9s;
+
+void prepareProcess(const Invocation& invocation, const Settings& settings)
+{
+    ::umask(S_IRWXG | S_IRWXO);
+    log::configure(settings.logFormat, settings.gatewayId);
+    for (const QString& warning : unknownVariableWarnings(invocation.environment()))
+        log::warning("unknown_variable", {{"message", warning}});
+    // Bodies and chunks come and go by the thousand. Left to itself, glibc would map and unmap each one.
+    constexpr int mebibyte = 1024 * 1024;
+    ::mallopt(M_MMAP_THRESHOLD, 2 * mebibyte);
+    ::mallopt(M_TRIM_THRESHOLD, 16 * mebibyte);
+    ::mallopt(M_ARENA_MAX, 4);
+}
+
+// Of the user's own settings only the flags count, so that a demo cannot reach a real cluster by accident.
+Settings demoSettings(const Invocation& invocation, const QTemporaryDir& directory)
+{
+    if (!directory.isValid())
+        throw Failure::storage("Cannot make a directory for the demo: " + directory.errorString());
+    SettingValues flags = demo::settingFlags();
+    flags.insert(invocation.settingFlags());
+    flags.insert({{"config_dir", {directory.filePath("config")}}, {"data_dir", {directory.filePath("data")}}});
+    return loadSettings(flags, {});
+}
+
+void greet(const Invocation& invocation, const Gateway& gateway, const Settings& settings)
+{
+    const QString url = gateway.address().url;
+    invocation.show({{"url", url}, {"data_dir", settings.dataDir}, {"token_file", settings.tokenFile()}}, [&] {
+        print("Forebay is listening on " + url + ", and delivers to " +
+              (settings.usesKafka() ? "Kafka at " + settings.kafkaBrokers : "its embedded broker") + ".");
+        if (invocation.has("demo")) {
+            print("This demo's data goes when it stops. To reach it with commands:\n\nexport FOREBAY_URL=" + url +
+                  "\nexport FOREBAY_TOKEN=\"$(cat " + shellQuoted(settings.tokenFile()) + ")\"\n");
+        } else if (gateway.isFirstStart()) {
+            const QString token = settings.operatorToken.isEmpty() ? "$(cat " + shellQuoted(settings.tokenFile()) + ')'
+                                                                   : "$FOREBAY_OPERATOR_TOKEN";
+            print("Its key is " + settings.keyFile +
+                  ": back it up, for the data cannot be read without it. Send a first plan:\n\ncurl " + url +
+                  "/api/v1/plans -H \"Authorization: Bearer " + token + "\" -d '" +
+                  R"({"query_hash":"0123456789abcdef","execution_timestamp":")" + formatTime(wallClock()) +
+                  R"(","plan_version":"v1","raw_explain_output":{"Plan":{"Node Type":"Result"}}}')" + '\n');
+        }
+    });
+    std::ignore = std::fflush(stdout);
+}
+
+Exit runPipeline(Invocation& invocation, bool withConsole)
+{
+    const StopSignals stopSignals;
+    std::optional<QTemporaryDir> demoDirectory;
+    const Settings settings =
+        invocation.has("demo") ? demoSettings(invocation, demoDirectory.emplace()) : invocation.settings();
+    if (withConsole && DataDirectoryLock::isHeld(settings.dataDir)) {
+        std::optional<GatewayAddress> holder;
+        pollUntil(5s, [&] { return (holder = DataDirectoryLock::holder(settings.dataDir)).has_value(); });
+        invocation.console().run(
+            {client::Workplace::Mode::Attached, {invocation.endpoint(holder.value_or(GatewayAddress()).url)}});
+        return Exit::Done;
+    }
+
+    prepareProcess(invocation, settings);
+    const Gateway gateway(settings, invocation.environment());
+    const client::Endpoint own{.url = gateway.address().url,
+                               .token = gateway.firstToken(),
+                               .pinnedCertificateFile = gateway.address().certificateFile};
+    greet(invocation, gateway, settings);
+    const std::unique_ptr<demo::Demo> traffic = demoDirectory ? std::make_unique<demo::Demo>(own, settings) : nullptr;
+    if (withConsole)
+        invocation.console().run({client::Workplace::Mode::Embedded, {own}, traffic != nullptr});
+    else
+        QCoreApplication::exec();
+    exitAtTheLatestIn(stopDeadline);
+    return Exit::Done;
+}
+
+Exit connectConsole(Invocation& invocation)
+{
+    if (invocation.has("serve") || invocation.has("demo"))
+        throw Failure::usage("--connect opens only a console, so it goes with neither --serve nor --demo.");
+    client::Workplace workplace;
+    for (const QString& url : invocation.arguments().isEmpty() ? QStringList{QString()} : invocation.arguments())
+        workplace.endpoints.push_back(invocation.endpoint(url));
+    const StopSignals stopSignals;
+    invocation.console().run(workplace);
+    return Exit::Done;
+}
+
+Exit runGateway(Invocation& invocation)
+{
+    if (invocation.has("version"))
+        return invocation.show({{"version", FOREBAY_VERSION}}, [] { print("forebay " FOREBAY_VERSION); });
+    if (invocation.has("connect") || invocation.has("url"))
+        return connectConsole(invocation);
+    return runPipeline(invocation, !invocation.has("serve"));
+}
+
+Exit runCallbackWorker(Invocation& invocation)
+{
+    const StopSignals stopSignals;
+    const Settings settings = invocation.settings();
+    prepareProcess(invocation, settings);
+    const CallbackWorker worker(settings, invocation.environment());
+    QCoreApplication::exec();
+    exitAtTheLatestIn(stopDeadline);
+    return Exit::Done;
+}
+
+} // namespace
+
+bool opensConsole(const QCommandLineParser& parser)
+{
+    return !parser.isSet("serve") && !parser.isSet("version");
+}
+
+Commands gatewayCommands()
+{
+    const Option demo = {"demo", "", "Use throwaway directories, and send sample traffic and jobs"};
+    return {
+        {"",
+         "[URL...]",
+         "Opens the console, with the pipeline embedded, or attached to the server that holds the data directory",
+         runGateway,
+         {{"serve", "", "Run the pipeline without a console"},
+          {"connect", "", "Open only a console, on the gateways at the URLs"},
+          demo,
+          {"version", "", "Print the version"}}},
+        {"worker all",
+         "",
+         "The same as --serve",
+         [](Invocation& invocation) { return runPipeline(invocation, false); },
+         {demo},
+         false},
+        {"worker callback",
+         "",
+         "Only sends callbacks, from a PostgreSQL store; any number may run",
+         runCallbackWorker,
+         {},
+         false},
+    };
+}
+
+} // namespace forebay::commands

@@ -1,0 +1,20 @@
+// What the commands that create jobs share.
+#pragma once
+
+#include "commands/command.h"
+
+namespace forebay::commands {
+
+std::vector<Option> callbackOptions();
+// {url, secret, headers}, as far as they are given. Secrets come from the environment, never from a flag.
+QJsonObject callbackOf(const Invocation& invocation);
+
+// With a progress bar.
+QJsonObject waitForJob(client::ApiClient& api, const QString& id);
+// Prints the job, and gives the exit status that its end deserves.
+Exit showOutcome(const Invocation& invocation, const QJsonObject& job);
+
+// KEY=VALUE pairs as an object.
+QJsonObject objectOfPairs(const QStringList& pairs, const QString& option);
+
+} // namespace forebay::commands

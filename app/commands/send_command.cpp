@@ -1,0 +1,153 @@
+#include "commands/courier.h"
+#include "commands/follower.h"
+#include "commands/terminal.h"
+#include "core/ids.h"
+
+#include <QFileInfo>
+
+namespace forebay::commands {
+namespace {
+
+using Form = capture::EnvelopeReader::Form;
+
+constexpr qint64 usualPatienceSeconds = 300;
+
+Form formOf(const Invocation& invocation)
+{
+    const QString named = invocation.value("form");
+    if (!named.isEmpty() && named != "envelopes" && named != "raw")
+        throw Failure::usage("--form must be envelopes or raw.");
+    return named.isEmpty() ? Form::Detect : named == "raw" ? Form::Raw : Form::Envelopes;
+}
+
+class Sending
+{
+public:
+    explicit Sending(const Invocation& invocation)
+        : m_options(wrapOptionsOf(invocation)),
+          m_form(formOf(invocation)),
+          m_dryRun(invocation.has("dry-run")),
+          m_courier(invocation, m_account,
+                    std::chrono::seconds(invocation.number("retry-for", 0).value_or(usualPatienceSeconds)))
+    {
+    }
+
+    Account& account() { return m_account; }
+
+    // Throws a Failure only if the gateway takes no more.
+    void sendAll(const QStringList& arguments)
+    {
+        QList<std::pair<QString, QStringList>> inputs;
+        for (const QString& argument : arguments) {
+            inputs.emplace_back(argument, capture::filesIn(argument));
+            for (const QString& path : inputs.back().second)
+                m_totalBytes += QFileInfo(path).size();
+        }
+        for (const auto& [argument, paths] : inputs) {
+            const qint64 before = m_account.plans();
+            bool allRead = true;
+            for (const QString& path : paths)
+                allRead = sendFile(path, path != argument) && allRead;
+            if (allRead && m_account.plans() == before)
+                m_account.failed(nameOf(argument), "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
+                                                   "in a log, auto_explain.log_format = json.");
+        }
+        flush();
+        m_courier.wait();
+    }
+
+private:
+    static QString nameOf(const QString& path) { return path == "-" ? "(standard input)" : path; }
+
+    bool sendFile(const QString& path, bool isInFolder)
+    {
+        const QString name = nameOf(path);
+        const qint64 before = m_account.plans();
+        try {
+            capture::EnvelopeReader reader(fileSource(path, {.onRead = [this](qint64 bytes) { m_readBytes += bytes; },
+                                                             .onWait = [this] { flush(); }}),
+                                           m_options, m_form);
+            while (const std::optional<capture::Item> item = reader.next())
+                take(*item, name);
+        } catch (const Failure& failure) {
+            if (m_handingOver)
+                throw;
+            m_account.failed(name, failure.message());
+            return false;
+        }
+        if (isInFolder && m_account.plans() == before)
+            tell(name + ": note: no plan in it.");
+        return true;
+    }
+
+    void take(const capture::Item& item, const QString& file)
+    {
+        m_account.found(item, file);
+        if (!item.problem.isEmpty())
+            return;
+        if (m_batch.isFullFor(item))
+            flush();
+        m_batch.add(item, file);
+    }
+
+    void flush()
+    {
+        if (m_batch.isEmpty())
+            return;
+        m_handingOver = true;
+        if (m_dryRun) {
+            printBytes(std::exchange(m_batch, {}).body());
+            flushOutput();
+        } else {
+            m_courier.send(std::exchange(m_batch, {}), newUuid());
+            m_progress.update(m_readBytes, m_totalBytes, [this] { return m_account.brief(); });
+        }
+        m_handingOver = false;
+    }
+
+    const capture::WrapOptions m_options;
+    const Form m_form;
+    const bool m_dryRun;
+    Account m_account;
+    Batch m_batch;
+    Progress m_progress;
+    qint64 m_readBytes = 0;
+    qint64 m_totalBytes = 0;
+    bool m_handingOver = false;
+    Courier m_courier;
+};
+
+Exit sendPlans(Invocation& invocation)
+{
+    if (invocation.has("follow"))
+        return followLog(invocation);
+    Sending sending(invocation);
+    try {
+        sending.sendAll(invocation.arguments());
+    } catch (const Failure& failure) {
+        if (failure.code() == "usage" || failure.code() == "no_gateway")
+            throw;
+        sending.account().failed("forebay", failure.message() + " The rest was not sent.");
+    }
+    return sending.account().close(invocation, invocation.has("dry-run"));
+}
+
+} // namespace
+
+Commands sendCommands()
+{
+    return {{"send",
+             "FILE...",
+             "Sends envelopes, or wraps and sends EXPLAIN output, from files, folders or - for standard input",
+             sendPlans,
+             {{"dry-run", "", "Print the envelopes, and send nothing"},
+              {"follow", "",
+               "Keep sending what is added to a log, or to a directory of logs, across rotation and restarts"},
+              {"query-hash", "HEX", "The fingerprint for all that is wrapped"},
+              {"log-timezone", "ZONE", "The server's log_timezone, where the log's own abbreviation is ambiguous"},
+              {"form", "FORM", "envelopes or raw, for input that could be either"},
+              {"retry-for", "SECONDS", "How long to wait for a gateway that is busy or has gone: 300"},
+              {"state", "FILE", "Where --follow keeps its place; by default under $XDG_STATE_HOME/forebay"}}}};
+}
+
+} // namespace forebay::commands

@@ -1,0 +1,204 @@
+#include "api/api.h"
+
+#include "api/route.h"
+#include "core/bytes.h"
+#include "core/decoding.h"
+#include "core/format.h"
+#include "core/ids.h"
+#include "telemetry/counters.h"
+
+#include <QThread>
+
+namespace forebay::api {
+namespace {
+
+constexpr int blockingThreads = 16;
+// Each has a thread of its own, so that neither can hold up the other routes.
+constexpr int uploadsAtOnce = 16;
+constexpr int searchesAtOnce = 4;
+// Around an upload's file.
+constexpr qint64 formBytes = MiB;
+
+std::optional<QStringList> match(std::string_view pattern, std::string_view path)
+{
+    QStringList parameters;
+    for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
+        if (!path.starts_with(pattern.substr(0, open)))
+            return std::nullopt;
+        path.remove_prefix(open);
+        pattern.remove_prefix(pattern.find('}') + 1);
+        const std::string_view value = path.substr(0, path.find_first_of("/:"));
+        if (value.empty())
+            return std::nullopt;
+        parameters += QString::fromUtf8(QByteArray::fromPercentEncoding(borrowed(value)));
+        path.remove_prefix(value.size());
+    }
+    return pattern == path ? std::optional(parameters) : std::nullopt;
+}
+
+std::pair<const Route*, QStringList> findRoute(const http::Request& request)
+{
+    QByteArray path = borrowed(request.path());
+    if (path.contains('%')) // some clients escape the colon before an action
+        path.replace("%3A", ":").replace("%3a", ":");
+    const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
+    QStringList otherMethods;
+    for (const Route& route : allRoutes()) {
+        std::optional<QStringList> parameters = match(route.path, view(path));
+        if (parameters && route.method == method)
+            return {&route, std::move(*parameters)};
+        if (parameters)
+            otherMethods += textOf(route.method);
+    }
+    if (!otherMethods.isEmpty())
+        throw Failure(Status::MethodNotAllowed, "method_not_allowed",
+                      "This route takes " + otherMethods.join(" or ") + ".");
+    throw Failure::notFound("route " + harmless(elided(QString::fromUtf8(path), 200)));
+}
+
+std::shared_ptr<const Principal> authenticate(const http::Request& request, const SharedConfig& tokens)
+{
+    constexpr std::string_view scheme = "Bearer ";
+    const std::string_view given = request.header("authorization");
+    if (!equalsIgnoringCase(given.substr(0, scheme.size()), scheme))
+        throw Failure(Status::Unauthorized, "unauthorized",
+                      "This route needs the header Authorization: Bearer TOKEN. The first token is in the file `token` "
+                      "in the gateway's config directory.");
+    std::shared_ptr<const Principal> principal = tokens.authenticate(trimmed(given.substr(scheme.size())));
+    if (!principal)
+        throw Failure(Status::Unauthorized, "unauthorized",
+                      "The token is not known to this gateway, or has been revoked.");
+    return principal;
+}
+
+void authorize(const Route& route, const Principal& principal)
+{
+    const bool roleMay = principal.role == Role::Operator || route.audience == Audience::EveryRole ||
+                         route.audience == (principal.role == Role::Ingest ? Audience::Senders : Audience::Readers);
+    if (!roleMay)
+        throw Failure(Status::Forbidden, "forbidden",
+                      "A token with the role " + nameOf(principal.role) + " may not do this.");
+    if (route.scope == Scope::Gateway && !principal.tenant.isEmpty())
+        throw Failure(Status::Forbidden, "forbidden",
+                      "This route is about the whole gateway, and the token is bound to one tenant.");
+}
+
+std::string_view tenantNamedBy(const http::Request& request, const Principal& principal)
+{
+    const std::string_view tenant = request.header("x-tenant-id");
+    for (const auto& [name, value] :
+         {std::pair{"X-Tenant-Id", tenant}, {"X-Workspace-Id", request.header("x-workspace-id")}}) {
+        if (!value.empty() && !isSlug(value))
+            throw Failure(Status::BadRequest, "invalid_header", QString(name) + " must be a slug or a UUID.", name);
+    }
+    if (!principal.tenant.isEmpty() && !tenant.empty() && tenant != view(principal.tenant))
+        throw Failure(Status::Forbidden, "forbidden", "The token is bound to another tenant than X-Tenant-Id names.");
+    return tenant.empty() ? view(principal.tenant) : tenant;
+}
+
+qint64 largestBodyFor(const Route& route)
+{
+    if (route.pace == Pace::Streamed)
+        return limits::uploadBytes + formBytes;
+    if (route.pace == Pace::Records || route.pace == Pace::BlockingOnRecord)
+        return limits::requestBytes;
+    return route.method == "GET" ? 0 : limits::documentBytes;
+}
+
+bool bringsRecords(const http::Request& request)
+{
+    return request.method == "POST" && (request.path() == "/api/v1/plans" || request.path().ends_with("/files:async"));
+}
+
+} // namespace
+
+const Routes& allRoutes()
+{
+    static const Routes all = [] {
+        Routes routes;
+        for (const Routes& group : {intakeRoutes(), operationRoutes(), topicRoutes(), configRoutes(),
+                                    deadLetterRoutes(), jobRoutes(), callbackRoutes()})
+            routes.insert(routes.end(), group.begin(), group.end());
+        return routes;
+    }();
+    return all;
+}
+
+Api::Api(Services services)
+    : m_services(std::move(services)),
+      m_scanning(std::clamp(QThread::idealThreadCount(), 2, 8)),
+      m_blocking(blockingThreads),
+      m_lengthy(uploadsAtOnce + searchesAtOnce)
+{
+}
+
+http::Handling Api::accept(const http::Request& request)
+{
+    auto [route, parameters] = findRoute(request);
+    Call call{m_services, nullptr, std::move(parameters)};
+    if (route->audience != Audience::Anyone) {
+        call.principal = authenticate(request, m_services.sharedConfig);
+        authorize(*route, *call.principal);
+        call.namedTenant = tenantNamedBy(request, *call.principal);
+    }
+    return {
+        largestBodyFor(*route), route->pace == Pace::Streamed,
+        [this, route = route, call = std::move(call)](const http::RequestPtr& whole, http::Respond respond) mutable {
+            call.request = whole;
+            dispatch(*route, std::move(call), std::move(respond));
+        }};
+}
+
+void Api::dispatch(const Route& route, Call call, http::Respond respond)
+{
+    const http::Request& request = *call.request;
+    if (route.pace == Pace::Instant || (route.pace == Pace::Records && request.body.size() <= limits::smallBodyBytes &&
+                                        isPlainText(view(request.body)) && route.answerLater)) {
+        run(route, call, respond);
+        return;
+    }
+
+    const bool isUpload = route.pace == Pace::Streamed;
+    std::atomic<int>* running = isUpload ? &m_uploads : call.query().contains("q") ? &m_searches : nullptr;
+    if (running && ++*running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
+        --*running;
+        respond(describe(request,
+                         {Status::Busy, "busy", "Too many uploads or searches are under way. Try again shortly."}));
+        return;
+    }
+    TaskPool& pool = running ? m_lengthy : route.pace == Pace::Records ? m_scanning : m_blocking;
+    pool.post([this, &route, running, call = std::move(call), respond = std::move(respond)] {
+        run(route, call, respond);
+        if (running)
+            --*running;
+    });
+}
+
+void Api::run(const Route& route, const Call& call, const http::Respond& respond)
+{
+    try {
+        if (route.answerLater) {
+            route.answerLater(call, respond);
+            return;
+        }
+        http::Response response = route.answer(call);
+        if (route.method != "GET" && route.pace != Pace::Records)
+            m_services.onStoreChanged();
+        respond(std::move(response));
+    } catch (const Failure& failure) {
+        respond(describe(*call.request, failure));
+    } catch (const std::exception& unexpected) {
+        log::error("request_failed", {{"route", textOf(route.path)}, {"error", unexpected.what()}});
+        respond(describe(*call.request, {Status::Internal, "internal_error",
+                                         "The gateway failed at this request; its log says why."}));
+    }
+}
+
+http::Response Api::describe(const http::Request& request, const Failure& failure)
+{
+    if (bringsRecords(request))
+        m_services.counters.countRefusal(int(failure.status()));
+    return problemResponse(failure);
+}
+
+} // namespace forebay::api

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "api/services.h"
+#include "core/task_pool.h"
+#include "http/server.h"
+
+namespace forebay::api {
+
+struct Call;
+struct Route;
+
+// Routes requests, and checks who is asking before any body is read.
+class Api final : public http::Application
+{
+public:
+    explicit Api(Services services);
+
+    http::Handling accept(const http::Request& request) override;
+    http::Response describe(const http::Request& request, const Failure& failure) override;
+
+private:
+    void dispatch(const Route& route, Call call, http::Respond respond);
+    void run(const Route& route, const Call& call, const http::Respond& respond);
+
+    Services m_services;
+    std::atomic<int> m_searches = 0;
+    std::atomic<int> m_uploads = 0;
+    TaskPool m_scanning;
+    TaskPool m_blocking;
+    TaskPool m_lengthy;
+};
+
+} // namespace forebay::api

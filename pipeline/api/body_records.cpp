@@ -1,0 +1,95 @@
+#include "api/body_records.h"
+
+#include "core/bytes.h"
+#include "core/decoding.h"
+#include "core/format.h"
+#include "core/json.h"
+
+namespace forebay::api {
+namespace {
+
+void checkContentEncoding(const http::Request& request)
+{
+    const std::string_view named = request.header("content-encoding");
+    if (named.empty() || equalsIgnoringCase(named, "identity"))
+        return;
+    const bool gzip = equalsIgnoringCase(named, "gzip") || equalsIgnoringCase(named, "x-gzip");
+    if (!gzip && !equalsIgnoringCase(named, "zstd"))
+        throw Failure(Status::Unsupported, "unknown_encoding",
+                      "Content-Encoding " + harmless(elided(textOf(named), 40)) +
+                          " is not supported. Use gzip or zstd.");
+    if (!request.body.isEmpty() && compressionOf(view(request.body)) != (gzip ? Compression::Gzip : Compression::Zstd))
+        throw Failure(Status::BadRequest, "broken_compression",
+                      "Content-Encoding says " + textOf(named) + ", but the body is not that.");
+}
+
+} // namespace
+
+std::string_view decodeBody(http::Request& request)
+{
+    checkContentEncoding(request);
+    if (isPlainText(view(request.body)))
+        return view(request.body);
+
+    QByteArray text;
+    const ByteSourcePtr source = decodedText(memorySource(view(request.body)));
+    for (std::string_view piece; !(piece = source->next()).empty();) {
+        if (text.size() + std::ssize(piece) > limits::requestBytes)
+            throw Failure(Status::TooLarge, "request_too_large",
+                          "The body is over 64 MiB once it is decompressed. Nothing was stored: split it, or upload it "
+                          "as a file.");
+        request.lease.grow(std::ssize(piece));
+        text.append(piece.data(), std::ssize(piece));
+    }
+    request.body = std::move(text);
+    return view(request.body);
+}
+
+JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin)
+{
+    thread_local Gate gate;
+    gate.use(std::move(schemas));
+    JudgedBody body;
+    for (RecordReader reader(gate.scanner(), text); const std::optional<Piece> piece = reader.next();) {
+        if (std::ssize(body.records) == limits::requestRecords)
+            throw Failure(Status::TooLarge, "too_many_records",
+                          "The body holds over 100,000 records. Nothing was stored: split it, or upload it as a file.");
+        Verdict verdict = gate.judge(*piece);
+        body.rejected += verdict.rejection ? 1 : 0;
+        body.records.push_back(recordOf(seed.at(std::ssize(body.records)), piece->text, origin, verdict.queryHash,
+                                        std::move(verdict.rejection)));
+        body.lines.push_back(piece->line);
+    }
+    if (body.records.empty())
+        throw Failure(Status::BadRequest, "empty_body", "The body holds no records.");
+    return body;
+}
+
+int JudgedBody::status() const
+{
+    return rejected == 0 ? 202 : rejected < std::ssize(records) ? 207 : 422;
+}
+
+QByteArray JudgedBody::reply(bool stored, const QByteArray& more) const
+{
+    QJsonArray listed;
+    for (size_t index = 0; listed.size() < std::min<qint64>(rejected, limits::listedRejections); ++index) {
+        if (const Record& record = records[index]; record.rejection)
+            listed.append(merged(toJson(*record.rejection),
+                                 {{"index", qint64(index)},
+                                  {"line", lines[index]},
+                                  {"dead_letter_id", stored ? QJsonValue(record.id.toString()) : QJsonValue()}}));
+    }
+    // Put together as text: this is on the path of every request.
+    return R"({"accepted":)" + QByteArray::number(std::ssize(records) - rejected) + R"(,"rejected":)" +
+           QByteArray::number(rejected) + R"(,"rejections":)" + (listed.isEmpty() ? "[]" : toJsonText(listed)) + more +
+           "}\n";
+}
+
+QJsonObject toJson(const Rejection& rejection)
+{
+    return {
+        {"reason", nameOf(rejection.reason)}, {"detail", textOf(rejection.detail)}, {"position", rejection.position}};
+}
+
+} // namespace forebay::api

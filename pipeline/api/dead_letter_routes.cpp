@@ -1,0 +1,155 @@
+#include "api/body_records.h"
+#include "api/job_requests.h"
+#include "api/route.h"
+#include "core/bytes.h"
+#include "deadletters/archive.h"
+#include "deadletters/queries.h"
+#include "jobs/replay_task.h"
+
+namespace forebay::api {
+namespace {
+
+using deadletters::Action;
+using deadletters::Selection;
+
+Store& currentStore(const Call& call)
+{
+    call.services.archive.catchUp();
+    return call.services.store;
+}
+
+Selection selectionInQuery(const Call& call)
+{
+    QJsonObject filter = call.query();
+    for (const char* name : {"limit", "offset", "by", "after"})
+        filter.remove(name);
+    if (filter.contains("q") && !call.isOperator())
+        throw Failure(Status::Forbidden, "forbidden", "Only an operator may search in payloads.");
+    Selection selection = Selection::fromFilter(filter, {"open"});
+    selection.tenant = call.actor().tenant;
+    return selection;
+}
+
+deadletters::Seq namedLetter(const Call& call)
+{
+    return deadletters::seqOf(currentStore(call), call.parameters[0], call.actor().tenant);
+}
+
+http::Response listLetters(const Call& call)
+{
+    return jsonResponse(
+        deadletters::list(currentStore(call), selectionInQuery(call), call.page(), call.request->isAbandoned));
+}
+
+http::Response groupLetters(const Call& call)
+{
+    const QString by = call.queryText("by");
+    return jsonResponse(deadletters::groups(currentStore(call), selectionInQuery(call), by.isEmpty() ? "reason" : by,
+                                            call.page(), call.request->isAbandoned));
+}
+
+http::Response exportLetters(const Call& call)
+{
+    return jsonResponse(
+        deadletters::exportPage(currentStore(call), selectionInQuery(call), call.queryNumber("after", 0, 0)));
+}
+
+http::Response readLetter(const Call& call)
+{
+    return jsonResponse(deadletters::itemWithHistory(call.services.store, namedLetter(call)));
+}
+
+http::Response readPayload(const Call& call)
+{
+    return {.body = deadletters::payloadOf(call.services.store, namedLetter(call)),
+            .contentType = "application/octet-stream",
+            .headers = {{"X-Content-Type-Options", "nosniff"}}};
+}
+
+template <Action Chosen>
+http::Response actOnLetters(const Call& call)
+{
+    const QJsonObject body = call.json();
+    const JsonFields onlyKnown(body, {"ids", "filter", "as_of"});
+    Selection selection = Selection::fromRequest(body, deadletters::usualStatesFor(Chosen));
+    selection.tenant = call.actor().tenant;
+    return jsonResponse(deadletters::apply(currentStore(call), Chosen, selection, call.actor(), body));
+}
+
+http::Response replayLetters(const Call& call)
+{
+    Services& services = call.services;
+    const QJsonObject body = call.json();
+    services.registry.reload(); // a schema that was just saved is what the replay is for
+    const jobs::ReplayOrder order = jobs::ReplayOrder::from(body, services.settings, *services.registry.current());
+
+    QJsonObject pinned = body;
+    pinned.remove("callback");
+    pinned["as_of"] = order.selection.asOf.value_or(currentStore(call).read(&deadletters::Totals::read).revision);
+    jobs::Job job = newJob(call, jobs::Kind::Replay);
+    job.request = merged(deadletters::auditDetailOf(body),
+                         {{"actor", job.actor}, {"dry_run", order.dryRun}, {"rate", order.rate}});
+    job.secretRequest = {{"order", pinned}, {"tenant", call.actor().tenant}};
+    // What it says of all tenants' dead letters is for no one tenant to see, not even `default`.
+    if (call.namedTenant.empty())
+        job.tenant = "*";
+
+    return createdResponse(call,
+                           services.jobTable.create(job, chooseCallback(call, bundleIn(body)),
+                                                    idempotencyOf(call, toJsonText(body)),
+                                                    [&](Database& database, const jobs::Job& created) {
+                                                        if (!order.dryRun)
+                                                            addAuditEntry(database, call.actor(), "replay",
+                                                                          merged(deadletters::auditDetailOf(body),
+                                                                                 {{"job_id", created.id}}));
+                                                    }),
+                           201);
+}
+
+http::Response resubmitLetter(const Call& call)
+{
+    Services& services = call.services;
+    const deadletters::Seq seq = namedLetter(call);
+    const QByteArray edited = copyOf(trimmed(decodeBody(*call.request)));
+    if (edited.isEmpty())
+        throw Failure(Status::BadRequest, "empty_body", "The body must be the edited copy.");
+    services.registry.reload();
+    const deadletters::Outcome outcome = services.replayer.replay(
+        {seq}, std::numeric_limits<qint64>::max(), {services.registry.current(), {}, edited},
+        {"resubmitted", call.actor().name, {}}, [&](Database& database, const deadletters::Outcome& result) {
+            if (result.passed + result.failed() > 0)
+                addAuditEntry(database, call.actor(), "resubmit",
+                              {{"ids", QJsonArray{call.parameters[0]}}, {"accepted", result.passed > 0}});
+        });
+    if (outcome.passed + outcome.failed() == 0)
+        throw Failure(Status::Conflict, "not_open",
+                      "This dead letter is resolved, or is being replayed. To send it again, restore it first.");
+
+    QJsonArray rejections;
+    if (outcome.lastRejection)
+        rejections.append(merged(toJson(*outcome.lastRejection),
+                                 {{"index", 0}, {"line", 1}, {"dead_letter_id", call.parameters[0]}}));
+    return jsonResponse({{"accepted", outcome.passed}, {"rejected", outcome.failed()}, {"rejections", rejections}},
+                        outcome.passed > 0 ? 202 : 422);
+}
+
+} // namespace
+
+Routes deadLetterRoutes()
+{
+    return {
+        {"GET", "/api/v1/dead-letters", Audience::Readers, Scope::Tenant, listLetters},
+        {"GET", "/api/v1/dead-letters/groups", Audience::Readers, Scope::Tenant, groupLetters},
+        {"GET", "/api/v1/dead-letters:export", Audience::Operators, Scope::Tenant, exportLetters},
+        {"GET", "/api/v1/dead-letters/{id}", Audience::Readers, Scope::Tenant, readLetter},
+        {"GET", "/api/v1/dead-letters/{id}/payload", Audience::Operators, Scope::Tenant, readPayload},
+        {"POST", "/api/v1/dead-letters:replay", Audience::Operators, Scope::Tenant, replayLetters},
+        {"POST", "/api/v1/dead-letters/{id}:resubmit", Audience::Operators, Scope::Tenant, resubmitLetter,
+         Pace::BlockingOnRecord},
+        {"POST", "/api/v1/dead-letters:discard", Audience::Operators, Scope::Tenant, actOnLetters<Action::Discard>},
+        {"POST", "/api/v1/dead-letters:restore", Audience::Operators, Scope::Tenant, actOnLetters<Action::Restore>},
+        {"POST", "/api/v1/dead-letters:purge", Audience::Operators, Scope::Tenant, actOnLetters<Action::Purge>},
+    };
+}
+
+} // namespace forebay::api

@@ -1,0 +1,117 @@
+#include "api/body_records.h"
+#include "api/route.h"
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "spool/spool.h"
+#include "telemetry/counters.h"
+#include "telemetry/tracer.h"
+
+namespace forebay::api {
+namespace {
+
+// An answer is kept for its Idempotency-Key as its status, in digits, and its body.
+constexpr qsizetype statusDigits = 3;
+
+// What a request's records point to, and what its answer needs, until the spool has synced them.
+struct Pending
+{
+    Call call;
+    http::Respond respond;
+    std::shared_ptr<void> countedForDrain;
+    std::optional<Span> span;
+    QByteArray traceparent;
+    http::Response response;
+    qint64 records = 0;
+
+    void answer(const Receipt& receipt)
+    {
+        if (receipt.failure) {
+            response = problemResponse(*receipt.failure);
+            call.services.counters.countRefusal(response.status);
+        } else if (receipt.firstReply) {
+            response = {.status = receipt.firstReply->left(statusDigits).toInt(),
+                        .body = receipt.firstReply->mid(statusDigits),
+                        .headers = {{"Idempotent-Replayed", "true"}}};
+        }
+        call.services.tracer.end(span, "ingest_request", Span::Kind::Server, receipt.failure.has_value(),
+                                 {{"http.response.status_code", response.status},
+                                  {"forebay.records", records},
+                                  {"forebay.tenant", call.tenant()}});
+        call.request->body.clear();
+        call.request->lease = {};
+        respond(std::move(response));
+    }
+};
+
+void acceptPlans(const Call& call, http::Respond respond)
+{
+    Services& services = call.services;
+    http::Request& request = *call.request;
+    const auto pending = std::make_shared<Pending>(Pending{call, std::move(respond), letIn(services.lifecycle)});
+    const std::string_view incomingTrace = request.header("traceparent");
+    pending->span = services.tracer.begin(incomingTrace);
+    if (pending->span)
+        pending->traceparent = pending->span->context.header();
+    else if (TraceContext::parse(incomingTrace))
+        pending->traceparent = borrowed(incomingTrace);
+
+    const std::string_view text = decodeBody(request);
+    std::optional<IdempotentRequest> idempotency;
+    if (QByteArray keyHash = call.idempotencyKeyHash(); !keyHash.isEmpty())
+        idempotency = {std::move(keyHash), checksum(view(checksum(text) + borrowed(call.tenant()))), {}};
+
+    const RecordId seed = idempotency ? RecordId::derivedFrom(view(idempotency->keyHash + idempotency->bodyChecksum))
+                                      : RecordId::random();
+    JudgedBody body = JudgedBody::of(text, services.registry.current(), seed,
+                                     {.tenant = call.tenant(),
+                                      .traceparent = view(pending->traceparent),
+                                      .source = view(call.principal->name),
+                                      .peerAddress = request.peerAddress});
+    pending->response = {.status = body.status(), .body = body.reply(true)};
+    pending->records = std::ssize(body.records);
+    if (idempotency)
+        idempotency->reply = QByteArray::number(body.status()) + pending->response.body;
+    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const Receipt& receipt) {
+                               pending->answer(receipt);
+                           }});
+}
+
+http::Response validatePlans(const Call& call)
+{
+    std::string_view text = decodeBody(*call.request);
+    SchemaSetPtr schemas = call.services.registry.current();
+    // With ?draft=VERSION, the body starts with a schema that stands in for that version.
+    if (const QString version = call.queryText("draft"); !version.isEmpty()) {
+        if (!call.isOperator())
+            throw Failure(Status::Forbidden, "forbidden", "Only an operator may try a draft schema.");
+        const Scan scan = Scanner().scanFirst(text.substr(0, limits::documentBytes), 0);
+        const std::string_view draft = text.substr(0, scan.wellFormed ? scan.length : limits::documentBytes);
+        schemas = withDraft(*schemas, version, copyOf(draft));
+        text = trimmed(text.substr(draft.size()));
+    }
+
+    const JudgedBody body = JudgedBody::of(text, schemas, {}, {});
+    QByteArray listed;
+    for (size_t index = 0; index < body.records.size(); ++index) {
+        const Record& record = body.records[index];
+        const int partition = partitionOf(record.queryHash.text(), call.services.settings.partitions);
+        listed += toJsonText(QJsonObject{{"index", qint64(index)},
+                                         {"line", body.lines[index]},
+                                         {"query_hash", textOrNull(textOf(record.queryHash.text()))},
+                                         {"partition", record.rejection ? QJsonValue() : partition}}) +
+                  ',';
+    }
+    return {.status = body.status(), .body = body.reply(false, R"(,"records":[)" + listed.chopped(1) + ']')};
+}
+
+} // namespace
+
+Routes intakeRoutes()
+{
+    return {
+        {"POST", "/api/v1/plans", Audience::Senders, Scope::Tenant, nullptr, Pace::Records, acceptPlans},
+        {"POST", "/api/v1/plans:validate", Audience::Senders, Scope::Tenant, validatePlans, Pace::Records},
+    };
+}
+
+} // namespace forebay::api

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/settings.h"
+#include "jobs/job.h"
+
+#include <atomic>
+
+namespace forebay {
+
+class Broker;
+class Dispatcher;
+class Monitor;
+class Registry;
+class SharedConfig;
+class Spool;
+class Store;
+class Tracer;
+struct Counters;
+
+namespace callbacks {
+class Sender;
+} // namespace callbacks
+
+namespace deadletters {
+class Archive;
+class Replayer;
+} // namespace deadletters
+
+namespace jobs {
+class JobTable;
+class Runner;
+class Uploads;
+} // namespace jobs
+
+// Whether the gateway takes new records.
+struct Lifecycle
+{
+    std::atomic<bool> draining = false;
+    std::atomic<bool> stopping = false;
+    // Requests with records that were let in and are not yet answered. A drain waits for them.
+    std::atomic<int> requestsLetIn = 0;
+};
+
+// The stages, as the routes see them.
+struct Services
+{
+    const Settings& settings;
+    jobs::Home home;
+    Lifecycle& lifecycle;
+    Counters& counters;
+    Tracer& tracer;
+    Monitor& monitor;
+    Registry& registry;
+    Spool& spool;
+    Broker& broker;
+    Dispatcher& dispatcher;
+    Store& store;
+    SharedConfig& sharedConfig;
+    deadletters::Archive& archive;
+    deadletters::Replayer& replayer;
+    jobs::JobTable& jobTable;
+    jobs::Uploads& uploads;
+    jobs::Runner& runner;
+    callbacks::Sender& callbackSender;
+    // Brings the figures that are kept of the store up to date.
+    std::function<void()> onStoreChanged;
+    // See proofOfToken().
+    std::function<QString(const QString& challenge)> proveFirstToken;
+};
+
+} // namespace forebay

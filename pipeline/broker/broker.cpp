@@ -1,0 +1,60 @@
+#include "broker/broker.h"
+
+#include "core/limits.h"
+
+namespace forebay {
+
+bool MessagePage::add(Message message, int limit)
+{
+    nextOffset = message.offset + 1;
+    bytes += message.value.size();
+    messages.push_back(std::move(message));
+    return std::ssize(messages) < limit && bytes < limits::topicPageBytes;
+}
+
+Offsets consumerLag(Broker& broker, const QString& topic, const QString& group)
+{
+    // Commits are read first, so that one made in between cannot give a negative lag.
+    const Offsets committed = broker.committed(topic, group);
+    Offsets lag;
+    if (committed.empty())
+        return lag;
+    for (const auto& [partition, end] : broker.offsets(topic, Edge::End)) {
+        if (const auto position = committed.find(partition); position != committed.end() && position->second <= end)
+            lag[partition] = end - position->second;
+    }
+    return lag;
+}
+
+std::string_view keyOf(const Record& record)
+{
+    return record.queryHash.isEmpty() ? "unknown" : record.queryHash.text();
+}
+
+void forEachHeader(const Record& record, const std::function<void(std::string_view, std::string_view)>& visit)
+{
+    const auto visitIfSet = [&](std::string_view name, std::string_view value) {
+        if (!value.empty())
+            visit(name, value);
+    };
+    const RecordId::Text digits = record.id.text();
+    const std::string_view id(digits.data(), digits.size());
+    visit("forebay-record-id", id);
+    visit("tenant_id", record.origin.tenant);
+
+    constexpr std::string_view baggageKey = "query_hash=";
+    std::array<char, baggageKey.size() + 64> baggage{};
+    baggageKey.copy(baggage.data(), baggageKey.size());
+    visit("baggage", {baggage.data(), baggageKey.size() + keyOf(record).copy(&baggage[baggageKey.size()], 64)});
+
+    visitIfSet("traceparent", record.origin.traceparent);
+    visitIfSet("forebay-job-id", record.origin.jobId);
+    visitIfSet("forebay-replay-of", record.origin.isReplay ? id : "");
+    if (record.rejection) {
+        visit("rejection_reason", nameOf(record.rejection->reason));
+        visit("rejection_detail", record.rejection->detail);
+        visitIfSet("forebay-value-omitted", record.valueOmitted ? "true" : "");
+    }
+}
+
+} // namespace forebay

@@ -1,0 +1,132 @@
+// What the dispatcher and the API need of a broker, be it Kafka or the embedded one.
+#pragma once
+
+#include "core/worker.h"
+#include "spool/lane.h"
+#include "telemetry/readings.h"
+
+#include <map>
+
+namespace forebay {
+
+enum class TopicRole { Main, DeadLetters };
+
+struct Destination
+{
+    TopicRole topic = TopicRole::Main;
+    int partition = 0;
+
+    auto operator<=>(const Destination&) const = default;
+};
+
+// Records for one partition that the broker stores together or not at all. A partition has one window at a time:
+// idempotence alone would let later records pass a batch that has failed.
+struct Window
+{
+    Destination destination;
+    LaneId lane{};
+    RecordSpan records; // valid until the report
+};
+
+struct Report
+{
+    enum class Outcome {
+        Delivered,
+        Retry,   // through no fault of the records
+        Refused, // for good; a window of several must be tried again in smaller parts
+    };
+
+    Destination destination;
+    Outcome outcome = Outcome::Delivered;
+    // From the window's start. All of it, if the outcome is Delivered.
+    size_t delivered = 0;
+    QString error;
+};
+
+// A record that the broker holds although the spool may not know it yet.
+struct ResumePoint
+{
+    LaneId lane{};
+    Sequence sequence = 0;
+    RecordId recordId;
+};
+
+// For the dispatcher's thread, on which the events arrive too.
+class Producer
+{
+public:
+    struct Events
+    {
+        std::function<void(const Report&)> onReport;
+        std::function<void(bool answered)> onProbe;
+    };
+
+    Producer() = default;
+    virtual ~Producer() = default;
+    Q_DISABLE_COPY_MOVE(Producer)
+
+    // 0 while the topic cannot be used.
+    virtual int partitions(TopicRole topic) const = 0;
+    // The most records that the next window may hold; 0 if the partition takes none now.
+    virtual size_t windowLimit(Destination destination) const = 0;
+    // The most bytes; 0 if a window may be of any size.
+    virtual qint64 windowBytes() const = 0;
+    // Each window gets one report, after this has returned.
+    virtual void send(const std::vector<Window>& windows) = 0;
+};
+
+struct Message
+{
+    qint64 offset = 0;
+    Timestamp timestamp;
+    QByteArray key;
+    std::vector<std::pair<QByteArray, QByteArray>> headers;
+    QByteArray value;
+};
+
+struct MessagePage
+{
+    std::vector<Message> messages;
+    qint64 nextOffset = 0;
+    qint64 bytes = 0;
+
+    // Returns whether there is room for more.
+    bool add(Message message, int limit);
+};
+
+// By partition. One whose offset is not known is absent.
+using Offsets = std::map<int, qint64>;
+
+enum class Edge { First, End };
+
+// Thread-safe. The reading calls may block for seconds, and throw a Failure.
+class Broker
+{
+public:
+    Broker() = default;
+    virtual ~Broker() = default;
+    Q_DISABLE_COPY_MOVE(Broker)
+
+    // `worker` is the caller's thread.
+    virtual std::unique_ptr<Producer> makeProducer(Worker& worker, Producer::Events events) = 0;
+    virtual std::vector<ResumePoint> resumePoints() = 0;
+    virtual BrokerHealth health() const = 0;
+
+    virtual int partitionCount(const QString& topic) = 0;
+    virtual Offsets offsets(const QString& topic, Edge edge) = 0;
+    // From `offset`, or from the first record if that is later.
+    virtual MessagePage read(const QString& topic, int partition, qint64 offset, int limit) = 0;
+    virtual Offsets committed(const QString& topic, const QString& group) = 0;
+    virtual void commit(const QString& topic, const QString& group, const Offsets& offsets) = 0;
+    virtual void forgetGroup(const QString& topic, const QString& group) = 0;
+    virtual QStringList groups(const QString& topic) = 0;
+};
+
+// Records that `group` has yet to read.
+Offsets consumerLag(Broker& broker, const QString& topic, const QString& group);
+
+std::string_view keyOf(const Record& record);
+void forEachHeader(const Record& record,
+                   const std::function<void(std::string_view name, std::string_view value)>& visit);
+
+} // namespace forebay

@@ -1,0 +1,306 @@
+#include "broker/dispatcher.h"
+
+#include "core/bytes.h"
+#include "core/limits.h"
+#include "scan/scanner.h"
+#include "telemetry/counters.h"
+
+namespace forebay {
+namespace {
+
+constexpr auto retryDelay = 250ms;
+constexpr auto stopPatience = 2s;
+// A flight this old waits for a partition that is down, and no longer counts against the others' memory.
+constexpr auto stuckFlight = 5s;
+constexpr size_t linkedTraces = 32;
+
+TopicRole topicOf(const Lane& lane)
+{
+    return lane.kind == LaneKind::Main ? TopicRole::Main : TopicRole::DeadLetters;
+}
+
+std::optional<Span> beginFlushSpan(const Tracer& tracer, RecordSpan records)
+{
+    if (!tracer.isOn())
+        return std::nullopt;
+    std::vector<std::string_view> traces;
+    for (const Record* record : records) {
+        const std::string_view trace = record->origin.traceparent;
+        if (trace.ends_with("-01") && traces.size() <= linkedTraces && (traces.empty() || traces.back() != trace))
+            traces.push_back(trace);
+    }
+    std::optional<Span> span = tracer.begin(traces.empty() ? "" : traces[0]);
+    for (size_t i = 1; span && i < traces.size(); ++i)
+        span->links.push_back(TraceContext::parse(traces[i]).value_or(span->context));
+    return span;
+}
+
+} // namespace
+
+Dispatcher::Dispatcher(const Settings& settings, Spool& spool, Broker& broker, Counters& counters, Tracer& tracer)
+    : m_settings(settings),
+      m_spool(spool),
+      m_counters(counters),
+      m_tracer(tracer),
+      m_breaker(settings.breakerFailures, settings.breakerHealthy)
+{
+    m_worker.call([&] { start(broker); });
+    m_listening = spool.listen([this](const std::vector<Chunk>& chunks) { noteCommit(chunks); });
+    m_flushSoon();
+}
+
+Dispatcher::~Dispatcher()
+{
+    m_listening.reset();
+    // First what is still waiting gets its chance; then no new flight starts, and those under way get theirs.
+    for (const bool lastCall : {false, true}) {
+        m_worker.waitUntil(stopPatience, [&] {
+            m_stopping = lastCall;
+            flush();
+            return m_breaker.state() == BreakerState::Open || m_windowsOut.empty();
+        });
+    }
+    m_worker.stop([this] {
+        m_producer.reset();
+        m_reader.reset();
+    });
+}
+
+void Dispatcher::catchUp()
+{
+    const std::vector<Lane> wanted = m_spool.lanes();
+    m_flushSoon();
+    m_worker.waitUntil(500ms, [&] {
+        return m_breaker.state() != BreakerState::Closed || std::ranges::all_of(wanted, [&](const Lane& lane) {
+                   const auto channel = m_channels.find(lane.id);
+                   return channel == m_channels.end() ||
+                          std::max(channel->second.released, lane.acknowledged) >= lane.last;
+               });
+    });
+}
+
+void Dispatcher::start(Broker& broker)
+{
+    m_producer = broker.makeProducer(m_worker, {.onReport = [this](const Report& report) { onReport(report); },
+                                                .onProbe =
+                                                    [this](bool answered) {
+                                                        m_breaker.probed(answered, Steady::now());
+                                                        m_breakerState = m_breaker.state();
+                                                        m_pumpSoon();
+                                                    }});
+    m_reader = std::make_unique<LaneReader>(m_spool);
+    refreshLanes();
+    for (const ResumePoint& point : broker.resumePoints())
+        skipWhatBrokerHolds(point);
+}
+
+void Dispatcher::skipWhatBrokerHolds(const ResumePoint& point)
+{
+    const auto found = m_channels.find(point.lane);
+    if (found == m_channels.end() || point.sequence <= found->second.lane.acknowledged)
+        return;
+    // The id is compared because a spool restored from a backup uses its sequences a second time.
+    const Slice slice = m_reader->read(found->second.lane, point.sequence - 1, 1);
+    if (!slice.records.empty() && slice.records[0].id == point.recordId) {
+        found->second.read = point.sequence;
+        m_spool.acknowledge(point.lane, point.sequence);
+    }
+}
+
+// On the spool's thread.
+void Dispatcher::noteCommit(const std::vector<Chunk>& chunks)
+{
+    qint64 bytes = 0;
+    for (const Chunk& chunk : chunks)
+        bytes += chunk.plain.isEmpty() ? limits::chunkBytes : chunk.plain.size();
+    if (bytes == 0)
+        return;
+    const qint64 before = m_waitingBytes.fetch_add(bytes);
+    if (before + bytes >= std::min(m_settings.batchMaxBytes, limits::tailBytes / 2)) {
+        m_flushSoon();
+    } else if (before == 0) {
+        // A timer is void once a flush has taken the records that started it.
+        m_worker.after(m_settings.flushInterval, [this, flushes = m_flushes.load()] {
+            if (m_flushes == flushes)
+                flush();
+        });
+    }
+}
+
+void Dispatcher::refreshLanes()
+{
+    for (const Lane& lane : m_spool.lanes()) {
+        if (lane.kind != LaneKind::Store)
+            m_channels[lane.id].lane = lane;
+    }
+}
+
+void Dispatcher::flush()
+{
+    ++m_flushes;
+    m_waitingBytes = 0;
+    refreshLanes();
+    for (auto& [id, channel] : m_channels)
+        channel.due = channel.lane.last;
+    pump();
+}
+
+void Dispatcher::pumpLater()
+{
+    if (std::exchange(m_pumpScheduled, true))
+        return;
+    m_worker.after(retryDelay, [this] {
+        m_pumpScheduled = false;
+        pump();
+    });
+}
+
+void Dispatcher::pump()
+{
+    if (m_breaker.state() == BreakerState::Open)
+        return;
+    refreshLanes();
+    const auto now = Steady::now();
+    qint64 flyingBytes = 0;
+    for (const auto& [id, channel] : m_channels)
+        flyingBytes +=
+            channel.flight && now - channel.flight->startedAt < stuckFlight ? channel.flight->slice.bytes : 0;
+
+    std::vector<Window> windows;
+    bool behindRetiredLane = false;
+    for (auto& [id, channel] : m_channels) {
+        // A retired lane may hold earlier records of any partition, so it drains alone.
+        if (channel.lane.kind == LaneKind::Main && behindRetiredLane)
+            break;
+        if (!channel.flight && !m_stopping && channel.read < channel.due && flyingBytes < limits::windowsBytes) {
+            startFlight(channel);
+            flyingBytes += channel.flight ? channel.flight->slice.bytes : 0;
+        }
+        if (channel.flight)
+            openWindows(channel, *channel.flight, windows);
+        else if (channel.read < channel.due)
+            pumpLater();
+        behindRetiredLane = channel.lane.retired && !channel.isIdle();
+    }
+    if (!windows.empty())
+        m_producer->send(windows);
+}
+
+void Dispatcher::startFlight(Channel& channel)
+{
+    const TopicRole topic = topicOf(channel.lane);
+    const int partitions = m_producer->partitions(topic);
+    const bool onePartition = topic == TopicRole::Main && !channel.lane.retired;
+    if (partitions == 0 || (onePartition && m_producer->windowLimit({topic, channel.lane.partition}) == 0))
+        return;
+
+    const qint64 share =
+        std::min(limits::windowsBytes / (m_settings.partitions + 1), limits::windowBytes - limits::chunkBytes);
+    Slice slice;
+    try {
+        slice = m_reader->read(channel.lane, channel.read, std::min(share, m_settings.batchMaxBytes));
+    } catch (const Failure& failure) {
+        log::error("spool_read_failed", {{"lane", int(channel.lane.id)}, {"error", failure.message()}});
+        return;
+    }
+    channel.read = slice.last;
+    Flight& flight = channel.flight.emplace(Flight{.slice = std::move(slice), .startedAt = Steady::now()});
+    for (const Record& record : flight.slice.records) {
+        const int partition = onePartition ? channel.lane.partition : partitionOf(record.queryHash.text(), partitions);
+        flight.parts[{topic, partition}].records.push_back(&record);
+    }
+    if (flight.parts.empty())
+        releaseProgress(channel, flight);
+}
+
+void Dispatcher::openWindows(Channel& channel, Flight& flight, std::vector<Window>& windows)
+{
+    const auto now = Steady::now();
+    for (auto& [destination, part] : flight.parts) {
+        if (part.handedOver > 0 || part.rest().empty())
+            continue;
+        const size_t limit =
+            std::min({part.rest().size(), m_producer->windowLimit(destination), m_breaker.allowance(now)});
+        if (limit == 0 || now < part.notBefore) {
+            pumpLater();
+            continue;
+        }
+        RecordSpan records = part.rest().first(limit);
+        if (const qint64 bytes = m_producer->windowBytes(); bytes > 0)
+            records = leadingRecords(records, bytes);
+        part.handedOver = records.size();
+        part.handedOverAt = now;
+        part.span = beginFlushSpan(m_tracer, records);
+        m_breaker.spend(records.size());
+        m_windowsOut[destination] = channel.lane.id;
+        windows.push_back({destination, channel.lane.id, records});
+    }
+}
+
+void Dispatcher::onReport(const Report& report)
+{
+    Channel& channel = m_channels.at(m_windowsOut.extract(report.destination).mapped());
+    Flight& flight = channel.flight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a window out
+    Part& part = flight.parts.at(report.destination);
+    const TopicRole topic = report.destination.topic;
+    const size_t handedOver = std::exchange(part.handedOver, 0);
+
+    qint64 bytes = 0;
+    for (const Record* record : part.rest().first(report.delivered))
+        bytes += qint64(record->value.size());
+    part.done += report.delivered;
+    if (topic == TopicRole::Main && report.delivered > 0) {
+        m_counters.delivered[size_t(report.destination.partition)] += qint64(report.delivered);
+        m_counters.countFlush(bytes, toSeconds(Steady::now() - part.handedOverAt));
+    }
+    m_tracer.end(part.span, "ingest_flush", Span::Kind::Producer, report.outcome != Report::Outcome::Delivered,
+                 {{"messaging.destination.name",
+                   view((topic == TopicRole::Main ? m_settings.topic : m_settings.dlqTopic).toUtf8())},
+                  {"messaging.destination.partition.id", std::to_string(report.destination.partition)},
+                  {"messaging.batch.message_count", qint64(handedOver)}});
+
+    if (report.outcome == Report::Outcome::Retry) {
+        part.notBefore = Steady::now() + retryDelay;
+        if (m_errors.change([&](auto& errors) { return std::exchange(errors[topic], report.error); }) != report.error)
+            log::warning("delivery_delayed", {{"partition", report.destination.partition}, {"error", report.error}});
+    } else {
+        m_errors.change([&](auto& errors) { errors.erase(topic); });
+    }
+    if (report.outcome == Report::Outcome::Refused && handedOver == 1)
+        onRefusal(flight, part, report.error);
+    releaseProgress(channel, flight);
+    m_pumpSoon();
+}
+
+void Dispatcher::onRefusal(Flight& flight, Part& part, const QString& error)
+{
+    Record& record = flight.slice.records[size_t(part.rest()[0] - flight.slice.records.data())];
+    if (!record.rejection) {
+        Scanner scanner;
+        scanner.scanFirst(record.value);
+        flight.refused.emplace_back(record).rejection = std::make_shared<Rejection>(Rejection{
+            Reason::BrokerDispatchFailed, error.toStdString(), 0, excerpt(scanner.envelopeText("plan_version"))});
+    } else if (!record.valueOmitted) {
+        record = record.withoutValue();
+        return;
+    } else {
+        log::warning("dead_letter_not_mirrored", {{"dead_letter_id", record.id.toString()}, {"error", error}});
+    }
+    ++part.done;
+}
+
+void Dispatcher::releaseProgress(Channel& channel, Flight& flight)
+{
+    Sequence upTo = flight.slice.last;
+    for (const auto& [destination, part] : flight.parts) {
+        if (!part.rest().empty())
+            upTo = std::min(upTo, part.rest()[0]->sequence - 1);
+    }
+    if (upTo > channel.lane.acknowledged || !flight.refused.empty())
+        m_spool.acknowledge(channel.lane.id, upTo, std::exchange(flight.refused, {}));
+    channel.released = upTo;
+    if (upTo == flight.slice.last)
+        channel.flight.reset();
+}
+
+} // namespace forebay

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "broker/breaker.h"
+#include "broker/broker.h"
+#include "spool/lane_reader.h"
+#include "telemetry/tracer.h"
+
+namespace forebay {
+
+// Moves records from the spool's lanes to the broker, in order, and lets go of each only on the broker's word.
+class Dispatcher
+{
+public:
+    Dispatcher(const Settings& settings, Spool& spool, Broker& broker, Counters& counters, Tracer& tracer);
+    // Waits a little for what the broker has been handed, so that a clean stop repeats nothing.
+    ~Dispatcher();
+    Q_DISABLE_COPY_MOVE(Dispatcher)
+
+    // Sends what is waiting for its batch, and waits a moment for that, so that a reader finds what was just accepted.
+    void catchUp();
+    BreakerState breakerState() const { return m_breakerState; }
+    // Why the last hand-over to each topic failed, until one succeeds.
+    std::map<TopicRole, QString> errors() const { return m_errors.get(); }
+
+private:
+    // The records of a flight that go to one partition.
+    struct Part
+    {
+        std::vector<const Record*> records;
+        size_t done = 0;
+        Steady::time_point notBefore;
+
+        // Of the window that is out.
+        size_t handedOver = 0;
+        Steady::time_point handedOverAt;
+        std::optional<Span> span;
+
+        RecordSpan rest() const { return RecordSpan(records).subspan(done); }
+    };
+
+    // A slice of a lane on its way. It has one part, unless the lane is retired or the mirror.
+    struct Flight
+    {
+        Slice slice;
+        std::map<Destination, Part> parts;
+        std::vector<Record> refused;
+        Steady::time_point startedAt;
+    };
+
+    struct Channel
+    {
+        Lane lane;
+        Sequence read = 0;
+        Sequence released = 0;
+        Sequence due = 0;
+        std::optional<Flight> flight;
+
+        bool isIdle() const { return !flight && std::max(read, lane.acknowledged) >= lane.last; }
+    };
+
+    void start(Broker& broker);
+    void skipWhatBrokerHolds(const ResumePoint& point);
+    void noteCommit(const std::vector<Chunk>& chunks);
+    void refreshLanes();
+    void flush();
+    void pump();
+    void pumpLater();
+    void startFlight(Channel& channel);
+    void openWindows(Channel& channel, Flight& flight, std::vector<Window>& windows);
+    void onReport(const Report& report);
+    void onRefusal(Flight& flight, Part& part, const QString& error);
+    void releaseProgress(Channel& channel, Flight& flight);
+
+    const Settings& m_settings;
+    Spool& m_spool;
+    Counters& m_counters;
+    Tracer& m_tracer;
+    std::atomic<BreakerState> m_breakerState = BreakerState::Closed;
+    Guarded<std::map<TopicRole, QString>> m_errors;
+    std::atomic<qint64> m_waitingBytes = 0;
+    std::atomic<quint64> m_flushes = 0;
+
+    // Of the thread only.
+    Breaker m_breaker;
+    std::unique_ptr<LaneReader> m_reader;
+    std::unique_ptr<Producer> m_producer;
+    std::map<LaneId, Channel> m_channels;
+    std::map<Destination, LaneId> m_windowsOut;
+    bool m_pumpScheduled = false;
+    bool m_stopping = false;
+
+    Worker m_worker{"dispatcher"};
+    Wakeup m_pumpSoon{m_worker, [this] { pump(); }};
+    Wakeup m_flushSoon{m_worker, [this] { flush(); }};
+    std::shared_ptr<void> m_listening;
+};
+
+} // namespace forebay

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "broker/broker.h"
+#include "core/settings.h"
+
+namespace forebay {
+
+// Returns at once, whether or not Kafka is there. Throws a Failure for a kafka_option that cannot be used.
+std::unique_ptr<Broker> makeKafkaBroker(const Settings& settings);
+
+// Throws a Failure that names the kafka_option, if librdkafka does not know it or it would break a promise.
+void checkKafkaOptions(const Settings& settings);
+
+// One look at the cluster, which changes nothing there.
+std::vector<Problem> inspectKafka(const Settings& settings);
+
+} // namespace forebay

@@ -1,0 +1,233 @@
+#include "broker/kafka_cluster.h"
+
+#include "core/format.h"
+
+#include <span>
+
+namespace forebay::kafka {
+namespace {
+
+using Presence = TopicState::Presence;
+
+constexpr int probeTimeoutMs = 1500;
+constexpr int adminTimeoutMs = 3000;
+constexpr int replicas = 3;
+constexpr int deadLetterPartitions = 1;
+constexpr std::array topicRoles = {TopicRole::Main, TopicRole::DeadLetters};
+
+void update(TopicState& state, const rd_kafka_metadata_topic_t& topic)
+{
+    const Presence before = state.presence;
+    state.leaders.assign(size_t(topic.partition_cnt), std::nullopt);
+    for (const rd_kafka_metadata_partition_t& partition : std::span(topic.partitions, size_t(topic.partition_cnt))) {
+        if (partition.leader >= 0 && partition.id >= 0 && partition.id < topic.partition_cnt)
+            state.leaders[size_t(partition.id)] = partition.leader;
+    }
+    if (topic.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+        state.presence = Presence::Forbidden;
+    else if (topic.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        state.presence = Presence::Missing;
+    else
+        state.presence = topic.partition_cnt > 0 ? Presence::Present : Presence::Unknown;
+    if (state.presence == Presence::Present && before == Presence::Missing)
+        ++state.generation;
+}
+
+void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, const QString& name,
+                      std::optional<int> wanted)
+{
+    const auto count = int(topic.leaders.size());
+    if (topic.presence == Presence::Forbidden)
+        problems.push_back({"topic_forbidden", true, "Kafka does not let this client see the topic " + name + ".",
+                            "Grant its principal Describe and Write on the topic. Records wait in the spool."});
+    if (topic.presence == Presence::Missing && !topic.creationError.isEmpty())
+        problems.push_back(
+            {"topic_missing", true,
+             "The topic " + name + " is missing and could not be created: " + topic.creationError,
+             QString("Create it with %1 and max.message.bytes=%2, or grant Create. Records wait in the spool.")
+                 .arg(formatCount(wanted.value_or(deadLetterPartitions), "partition"))
+                 .arg(largestMessageBytes)});
+    if (topic.presence != Presence::Present)
+        return;
+    if (wanted && count < *wanted)
+        problems.push_back(
+            {"too_few_partitions", true,
+             QString("The topic %1 has %2, but the setting partitions is %3.")
+                 .arg(name, formatCount(count, "partition"))
+                 .arg(*wanted),
+             QString("Add partitions to the topic, or set partitions to %1. Records wait in the spool.").arg(count)});
+    if (wanted && count > *wanted)
+        problems.push_back(
+            {"unused_partitions", false,
+             QString("The topic %1 has %2 partitions, of which only the first %3 are used.")
+                 .arg(name)
+                 .arg(count)
+                 .arg(*wanted),
+             QString(
+                 "Set partitions to %1 on every gateway to use them all. Fingerprints then move to other partitions.")
+                 .arg(count)});
+    if (topic.compacted)
+        problems.push_back(
+            {"topic_compacted", false,
+             "The topic " + name + " is compacted, so Kafka will drop all but the newest plan of each fingerprint.",
+             "Set cleanup.policy=delete on the topic."});
+    if (wanted && topic.maxMessageBytes && *topic.maxMessageBytes < largestMessageBytes)
+        problems.push_back(
+            {"topic_limit_low", false,
+             QString("The topic %1 takes at most %2 a record after compression; larger ones become dead letters.")
+                 .arg(name, formatBytes(*topic.maxMessageBytes)),
+             QString("Set max.message.bytes=%1 on the topic.").arg(largestMessageBytes)});
+}
+
+QString connectionRemedy(const Settings& settings)
+{
+    constexpr int firstWithWorkingScram = 0x020601FF;
+    const QString mechanism =
+        settings.kafkaOptions.value("sasl.mechanism", settings.kafkaOptions.value("sasl.mechanisms"));
+    if (mechanism.startsWith("SCRAM") && rd_kafka_version() < firstWithWorkingScram)
+        return QString("SCRAM against Kafka 4 needs librdkafka 2.6.1, and this is %1: upgrade it, or use PLAIN over "
+                       "TLS. Otherwise check "
+                       "that Kafka runs, and kafka_brokers.")
+            .arg(rd_kafka_version_str());
+    return "Check that Kafka runs, and the settings kafka_brokers and kafka_option. Records wait in the spool.";
+}
+
+} // namespace
+
+std::vector<Problem> problemsOf(const ClusterState& state, const Settings& settings)
+{
+    if (state.reachable == false)
+        return {{"broker_unreachable", true, "No Kafka broker answers: " + state.fault, connectionRemedy(settings)}};
+    std::vector<Problem> problems;
+    addTopicProblems(problems, state[TopicRole::Main], settings.topic, settings.partitions);
+    addTopicProblems(problems, state[TopicRole::DeadLetters], settings.dlqTopic, std::nullopt);
+
+    QStringList leaderless;
+    const std::vector<std::optional<int>>& leaders = state[TopicRole::Main].leaders;
+    for (int partition = 0; partition < std::min(int(leaders.size()), settings.partitions); ++partition) {
+        if (!leaders[size_t(partition)])
+            leaderless += QString::number(partition);
+    }
+    if (!leaderless.isEmpty())
+        problems.push_back(
+            {"partition_leaderless", true,
+             QString("No broker leads partition %1 of %2.").arg(elided(leaderless.join(", "), 80), settings.topic),
+             "Bring back the brokers that hold it. Its records wait in the spool; the other partitions go on."});
+    return problems;
+}
+
+Cluster::Cluster(const Settings& settings)
+    : m_settings(settings),
+      m_client(settings, Client::Role::Admin),
+      m_topics{m_client.topic(settings.topic), m_client.topic(settings.dlqTopic)}
+{
+}
+
+QString Cluster::nameOf(TopicRole role) const
+{
+    return role == TopicRole::Main ? m_settings.topic : m_settings.dlqTopic;
+}
+
+void Cluster::probe()
+{
+    const rd_kafka_metadata_t* answer = nullptr;
+    const rd_kafka_resp_err_t error = rd_kafka_metadata(m_client.handle(), 0, nullptr, &answer, probeTimeoutMs);
+    rd_kafka_poll(m_client.handle(), 0);
+    m_state.reachable = error == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        const QString fault = m_client.lastFault();
+        m_state.fault = fault.isEmpty() ? rd_kafka_err2str(error) : fault;
+        return;
+    }
+    const MetadataPtr metadata(answer);
+    m_state.brokers = metadata->broker_cnt;
+    for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, size_t(metadata->topic_cnt))) {
+        for (const TopicRole role : topicRoles) {
+            if (nameOf(role) == topic.topic)
+                update(m_state[role], topic);
+        }
+    }
+}
+
+EventPtr Cluster::request(rd_kafka_admin_op_t operation,
+                          const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send)
+{
+    const QueuePtr queue(rd_kafka_queue_new(m_client.handle()));
+    const std::unique_ptr<rd_kafka_AdminOptions_t, Destroyer<rd_kafka_AdminOptions_destroy>> options(
+        rd_kafka_AdminOptions_new(m_client.handle(), operation));
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), adminTimeoutMs, nullptr, 0);
+    send(options.get(), queue.get());
+    return EventPtr(rd_kafka_queue_poll(queue.get(), -1)); // the request's own time-out ends the wait
+}
+
+void Cluster::createMissingTopics()
+{
+    for (const TopicRole role : topicRoles) {
+        if (m_state.reachable == true && m_state[role].presence == Presence::Missing)
+            create(role);
+    }
+}
+
+void Cluster::create(TopicRole role)
+{
+    const int partitions = role == TopicRole::Main ? m_settings.partitions : deadLetterPartitions;
+    const int copies = std::clamp(m_state.brokers, 1, replicas);
+    const std::unique_ptr<rd_kafka_NewTopic_t, Destroyer<rd_kafka_NewTopic_destroy>> topic(
+        rd_kafka_NewTopic_new(nameOf(role).toUtf8(), partitions, copies, nullptr, 0));
+    rd_kafka_NewTopic_set_config(topic.get(), "max.message.bytes", QByteArray::number(largestMessageBytes));
+    rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "delete");
+    // With fewer, acks=all could mean a single copy.
+    if (copies == replicas)
+        rd_kafka_NewTopic_set_config(topic.get(), "min.insync.replicas", "2");
+
+    const EventPtr event =
+        request(RD_KAFKA_ADMIN_OP_CREATETOPICS, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+            std::array topics = {topic.get()};
+            rd_kafka_CreateTopics(m_client.handle(), topics.data(), topics.size(), options, queue);
+        });
+    rd_kafka_resp_err_t error = rd_kafka_event_error(event.get());
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        size_t count = 0;
+        error = rd_kafka_topic_result_error(
+            *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(event.get()), &count));
+    }
+    const bool exists = error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
+    m_state[role].creationError = exists ? QString() : QString(rd_kafka_err2str(error)) + '.';
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
+        log::info("topic_created", {{"topic", nameOf(role)}, {"partitions", partitions}, {"replicas", copies}});
+}
+
+void Cluster::readTopicConfigs()
+{
+    for (const TopicRole role : topicRoles) {
+        if (m_state.reachable == true && m_state[role].presence == Presence::Present)
+            readConfig(role);
+    }
+}
+
+void Cluster::readConfig(TopicRole role)
+{
+    const std::unique_ptr<rd_kafka_ConfigResource_t, Destroyer<rd_kafka_ConfigResource_destroy>> resource(
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, nameOf(role).toUtf8()));
+    const EventPtr event =
+        request(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
+            std::array resources = {resource.get()};
+            rd_kafka_DescribeConfigs(m_client.handle(), resources.data(), resources.size(), options, queue);
+        });
+    if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return; // Delivery does not depend on this, and a client may well lack the permission.
+    size_t count = 0;
+    const rd_kafka_ConfigResource_t** described =
+        rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(event.get()), &count);
+    const rd_kafka_ConfigEntry_t** entries = count > 0 ? rd_kafka_ConfigResource_configs(*described, &count) : nullptr;
+    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+        const QString name = rd_kafka_ConfigEntry_name(entry);
+        const QString value = rd_kafka_ConfigEntry_value(entry);
+        if (name == "cleanup.policy")
+            m_state[role].compacted = value.contains("compact");
+        else if (name == "max.message.bytes")
+            m_state[role].maxMessageBytes = value.toLongLong();
+    }
+}
+
+} // namespace forebay::kafka

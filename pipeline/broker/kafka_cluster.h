@@ -1,0 +1,62 @@
+#pragma once
+
+#include "broker/broker.h"
+#include "broker/kafka_client.h"
+
+namespace forebay::kafka {
+
+struct TopicState
+{
+    enum class Presence { Unknown, Missing, Forbidden, Present };
+
+    Presence presence = Presence::Unknown;
+    std::vector<std::optional<int>> leaders; // by partition
+    // Goes up when the topic appears, so that a producer can tell a topic that was made anew.
+    int generation = 0;
+
+    QString creationError;
+    bool compacted = false;
+    std::optional<qint64> maxMessageBytes;
+};
+
+struct ClusterState
+{
+    // Whether a broker answered the last probe; nothing before the first.
+    std::optional<bool> reachable;
+    QString fault;
+    int brokers = 0;
+    std::array<TopicState, 2> topics;
+
+    const TopicState& operator[](TopicRole role) const { return topics.at(size_t(role)); }
+    TopicState& operator[](TopicRole role) { return topics.at(size_t(role)); }
+};
+
+// What is wrong, each with its remedy.
+std::vector<Problem> problemsOf(const ClusterState& state, const Settings& settings);
+
+// Asks the cluster about our two topics, and creates them. Its calls block for a few seconds at most. For one thread.
+class Cluster
+{
+public:
+    explicit Cluster(const Settings& settings);
+
+    const ClusterState& state() const { return m_state; }
+
+    void probe();
+    void createMissingTopics();
+    void readTopicConfigs();
+
+private:
+    QString nameOf(TopicRole role) const;
+    void create(TopicRole role);
+    void readConfig(TopicRole role);
+    EventPtr request(rd_kafka_admin_op_t operation,
+                     const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send);
+
+    const Settings& m_settings;
+    Client m_client;
+    std::array<TopicPtr, 2> m_topics; // a probe asks about the topics that the client holds
+    ClusterState m_state;
+};
+
+} // namespace forebay::kafka

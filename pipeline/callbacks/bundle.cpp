@@ -1,0 +1,163 @@
+#include "callbacks/bundle.h"
+
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "core/failure.h"
+#include "core/format.h"
+#include "core/json.h"
+
+#include <QJsonDocument>
+#include <QRegularExpression>
+
+namespace forebay::callbacks {
+namespace {
+
+constexpr qsizetype urlLength = 2048;
+constexpr qsizetype headersBytes = 8 * KiB;
+
+std::string bundleContext(const QString& jobId, const QString& url)
+{
+    return ("callback/" + jobId + '/' + url).toStdString();
+}
+
+std::optional<QByteArray> standardWebhooksKey(const QString& secret)
+{
+    const QLatin1String prefix("whsec_");
+    if (!secret.startsWith(prefix))
+        return secret.toUtf8();
+    const auto key =
+        QByteArray::fromBase64Encoding(secret.mid(prefix.size()).toUtf8(), QByteArray::AbortOnBase64DecodingErrors);
+    return key ? std::optional(*key) : std::nullopt;
+}
+
+void checkUrl(const Bundle& bundle, const Settings& settings)
+{
+    const QUrl url(bundle.url, QUrl::StrictMode);
+    if (!url.isValid() || url.host().isEmpty() || url.port() == 0 ||
+        (url.scheme() != "https" && url.scheme() != "http") || bundle.url.size() > urlLength)
+        throw Failure::invalid("callback_url",
+                               "callback_url must be an http or https URL of at most 2,048 characters.");
+    if (!url.userInfo().isEmpty())
+        throw Failure::invalid("callback_url", "callback_url is shown in lists, so it may hold no user or password. "
+                                               "Put an Authorization header in callback_headers.");
+    if (!TargetGuard(settings.callbackAllow).mightPermit(url, bundle.reach))
+        throw Failure(Status::Invalid, "callback_target_refused", TargetGuard::refusal(url), "callback_url");
+}
+
+void checkSecret(const QString& secret)
+{
+    if (const qsizetype length = secret.toUcs4().size(); length > 0 && (length < 8 || length > 512))
+        throw Failure::invalid("callback_secret", "callback_secret must have 8 to 512 characters.");
+    if (!standardWebhooksKey(secret))
+        throw Failure::invalid("callback_secret", "A callback_secret that starts with whsec_ must go on in base64.");
+}
+
+void checkHeaders(const QJsonObject& headers)
+{
+    static const QRegularExpression token(R"(\A[-!#$%&'*+.^_`|~0-9A-Za-z]+\z)");
+    static const QRegularExpression control(R"([\x00-\x1F\x7F-\x9F])");
+    static const QStringList reserved = {"content-type",
+                                         "x-flyquery-event",
+                                         "x-flyquery-job-id",
+                                         "x-flyquery-signature",
+                                         "webhook-id",
+                                         "webhook-timestamp",
+                                         "webhook-signature",
+                                         "host",
+                                         "content-length",
+                                         "transfer-encoding",
+                                         "content-encoding",
+                                         "connection",
+                                         "keep-alive",
+                                         "proxy-connection",
+                                         "te",
+                                         "trailer",
+                                         "upgrade",
+                                         "expect"};
+    for (auto header = headers.begin(); header != headers.end(); ++header) {
+        const auto refuse = [&](const QString& why) {
+            return Failure::invalid("callback_headers",
+                                    "callback_headers: \"" + harmless(elided(header.key(), 64)) + "\" " + why + ".");
+        };
+        if (!token.match(header.key()).hasMatch())
+            throw refuse("is not a header's name");
+        if (reserved.contains(header.key(), Qt::CaseInsensitive))
+            throw refuse("is reserved: Forebay sets it, or it frames the request");
+        if (!header->isString() || header->toString().contains(control))
+            throw refuse("must have a string as its value, without control characters");
+    }
+    if (toJsonText(headers).size() > headersBytes)
+        throw Failure::invalid("callback_headers", "callback_headers must come to 8 KiB at most.");
+}
+
+} // namespace
+
+std::optional<Bundle> Bundle::choose(const Bundle& requested, const Settings& settings)
+{
+    checkSecret(requested.secret);
+    checkHeaders(requested.headers);
+    if (!requested.url.isEmpty()) {
+        checkUrl(requested, settings);
+        return requested;
+    }
+    if (settings.defaultCallbackUrl.isEmpty())
+        return std::nullopt;
+    return choose(
+        {settings.defaultCallbackUrl, settings.defaultCallbackSecret, settings.defaultCallbackHeaders, Reach::Anywhere},
+        settings);
+}
+
+QByteArray Bundle::sealFor(const QString& jobId, const Sealer& sealer) const
+{
+    return sealer.seal(view(toJsonText(QJsonObject{{"secret", secret}, {"headers", headers}})),
+                       bundleContext(jobId, url));
+}
+
+std::optional<Bundle> Bundle::open(const QString& url, Reach reach, const QByteArray& sealed, const QString& jobId,
+                                   const Sealer& sealer)
+{
+    const std::optional<QByteArray> text = sealer.open(view(sealed), bundleContext(jobId, url));
+    if (!text)
+        return std::nullopt;
+    const QJsonObject fields = QJsonDocument::fromJson(*text).object();
+    return Bundle{url, fields["secret"].toString(), fields["headers"].toObject(), reach};
+}
+
+QByteArray Bundle::withoutSecrets(QByteArray text) const
+{
+    // Anything shorter would be found by chance, and garble the reply.
+    constexpr qsizetype shortestSecret = 4;
+    QStringList hidden = {secret};
+    for (const QJsonValue value : headers)
+        hidden << value.toString() << value.toString().section(' ', 1); // "Bearer" may be left off
+    for (const QString& value : std::as_const(hidden)) {
+        if (value.size() >= shortestSecret)
+            text.replace(value.toUtf8(), "[hidden]").replace(toJsonText(value).sliced(1).chopped(1), "[hidden]");
+    }
+    return text;
+}
+
+http::Headers signedHeaders(const Bundle& bundle, const Notice& notice, Timestamp now)
+{
+    http::Headers headers = {{"User-Agent", "flyquery-callback/26"}};
+    for (auto header = bundle.headers.begin(); header != bundle.headers.end(); ++header)
+        headers.emplace_back(header.key().toLatin1(), header->toString().toUtf8());
+
+    const QByteArray id = notice.id.toLatin1();
+    const QByteArray seconds = QByteArray::number(epochMillis(now) / 1000);
+    headers.insert(headers.end(), {{"Content-Type", "application/json"},
+                                   {"X-Flyquery-Event", notice.eventType.toLatin1()},
+                                   {"X-Flyquery-Job-Id", notice.jobId.toLatin1()},
+                                   {"webhook-id", id},
+                                   {"webhook-timestamp", seconds}});
+    if (!bundle.secret.isEmpty()) {
+        const QByteArray key = standardWebhooksKey(bundle.secret).value_or(QByteArray());
+        headers.emplace_back("X-Flyquery-Signature",
+                             "sha256=" + hmacSha256(view(bundle.secret.toUtf8()), view(notice.body)).toHex());
+        headers.emplace_back("webhook-signature",
+                             "v1," + hmacSha256(view(key), view(id + '.' + seconds + '.' + notice.body)).toBase64());
+    }
+    return headers;
+}
+
+} // namespace forebay::callbacks

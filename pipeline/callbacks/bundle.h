@@ -1,0 +1,42 @@
+#pragma once
+
+#include "callbacks/target_guard.h"
+#include "core/sealer.h"
+#include "core/settings.h"
+#include "http/message.h"
+
+namespace forebay::callbacks {
+
+// A callback's URL, secret and headers. They move together, so that no receiver gets what was meant for another.
+struct Bundle
+{
+    QString url;
+    QString secret;
+    QJsonObject headers;
+    Reach reach = Reach::Public;
+
+    // What a request named, once it is checked; the default bundle if it named no URL; nothing if there is no default.
+    // Throws a Failure that names the field at fault, and quotes no secret.
+    static std::optional<Bundle> choose(const Bundle& requested, const Settings& settings);
+
+    // The secret and the headers, tied to their job and URL.
+    QByteArray sealFor(const QString& jobId, const Sealer& sealer) const;
+    static std::optional<Bundle> open(const QString& url, Reach reach, const QByteArray& sealed, const QString& jobId,
+                                      const Sealer& sealer);
+
+    // For what a receiver sends back, which may echo the request.
+    QByteArray withoutSecrets(QByteArray text) const;
+};
+
+struct Notice
+{
+    QString id;
+    QString jobId;
+    QString eventType;
+    QByteArray body;
+};
+
+// The custom ones first, so that ours have the last word.
+http::Headers signedHeaders(const Bundle& bundle, const Notice& notice, Timestamp now);
+
+} // namespace forebay::callbacks

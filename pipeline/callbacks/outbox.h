@@ -1,0 +1,81 @@
+// The table flyquery_callback_outbox. Each function works within the caller's transaction.
+#pragma once
+
+#include "callbacks/bundle.h"
+#include "core/database.h"
+#include "store/audit.h"
+#include "telemetry/counters.h"
+
+namespace forebay::callbacks {
+
+// A row as it is stored: its bundle is still sealed.
+struct Delivery
+{
+    Notice notice;
+    QString tenant;
+    QString url;
+    Reach reach = Reach::Public;
+    QByteArray sealed;
+    QString traceparent;
+    QString lease;
+
+    QString receiver() const;
+};
+
+struct Attempt
+{
+    Timestamp startedAt;
+    Millis duration{};
+    std::optional<int> statusCode;
+    QString error; // empty if it was delivered
+    QByteArray reply;
+};
+
+void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timestamp due);
+
+struct Claim
+{
+    Timestamp now;
+    Timestamp leasedUntil;
+    int rows = 0;
+    QStringList skippedReceivers;
+    // Asked of each row that is due, so that only what can start at once is claimed.
+    std::function<bool(const Delivery&)> take;
+};
+
+std::vector<Delivery> claimDue(Database& database, const Claim& claim);
+// When the next row falls due, after `now`.
+std::optional<Timestamp> nextDue(Database& database, Timestamp now);
+// Ends a lease with nothing recorded; with no `lease`, every lease.
+void release(Database& database, const QString& id = {}, const QString& lease = {});
+
+struct Recorded
+{
+    CallbackOutcome outcome = CallbackOutcome::Failed;
+    qint64 attempts = 0;
+};
+
+Recorded record(Database& database, const Delivery& delivery, const Attempt& attempt,
+                const std::vector<Millis>& backoff, Timestamp now);
+
+struct Filter
+{
+    QString tenant;
+    QStringList ids;
+    QString status;
+    QString jobId;
+    QString url;
+    // Only those that have not changed since, so that an action covers no more than was counted.
+    std::optional<Timestamp> asOf;
+
+    Conditions conditions() const;
+};
+
+QJsonObject list(Database& database, const Filter& filter, Page page);
+// Throws a Failure if there is none, or it is another tenant's.
+QJsonObject item(Database& database, const QString& id, const QString& tenant);
+QJsonObject listAttempts(Database& database, const QString& id, Page page);
+// Starts the schedule anew, and returns for how many.
+qint64 redeliver(Database& database, const Filter& filter, const Actor& actor, Timestamp due);
+
+} // namespace forebay::callbacks

@@ -1,0 +1,202 @@
+#include "callbacks/sender.h"
+
+#include "core/bytes.h"
+
+#include <QHostInfo>
+
+namespace forebay::callbacks {
+namespace {
+
+// A receiver gets at most one batch at a time, so it takes many stalled ones to fill this.
+constexpr size_t attemptsAtOnce = 512;
+// Beyond an attempt's deadline, for recording it and for clocks that differ.
+constexpr auto leaseMargin = 5s;
+constexpr auto stopPatience = 1500ms;
+// Read past what is kept, so that a secret across the cut is still found.
+constexpr qint64 replyReadBytes = limits::callbackReplyBytes + 8 * KiB;
+
+} // namespace
+
+Sender::Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer, Clock clock)
+    : m_settings(settings),
+      m_store(store),
+      m_counters(counters),
+      m_tracer(tracer),
+      m_clock(std::move(clock)),
+      m_guard(settings.callbackAllow)
+{
+    log::info("callback_worker_started", {{"poll_interval_s", toSeconds(settings.callbackPollInterval)},
+                                          {"batch", settings.callbackBatchSize},
+                                          {"timeout_s", toSeconds(settings.callbackRequestTimeout)}});
+    m_worker.every(settings.callbackPollInterval, [this] { work(); });
+    wake();
+}
+
+Sender::~Sender()
+{
+    m_worker.waitUntil(stopPatience, [this] {
+        m_stopping = true;
+        return m_flights.empty();
+    });
+    m_worker.stop([this] {
+        recordFinished();
+        for (const auto& [id, flight] : m_flights)
+            m_store.write([&, &delivery = flight.delivery](Database& database) {
+                release(database, delivery.notice.id, delivery.lease);
+            });
+    });
+}
+
+void Sender::work()
+{
+    if (m_store.outage())
+        return;
+    // On a store of our own, any lease is from a run that has ended.
+    if (!m_store.isShared() && !m_ownLeasesReleased)
+        m_store.write([](Database& database) { release(database); });
+    m_ownLeasesReleased = true;
+    recordFinished();
+    if (m_stopping)
+        return;
+    if (claimBatch())
+        m_workSoon();
+    else
+        scheduleNext();
+}
+
+// Returns whether more may be due.
+bool Sender::claimBatch()
+{
+    QHash<QString, int> load;
+    for (const auto& [id, flight] : m_flights)
+        ++load[flight.delivery.receiver()];
+    const Timestamp now = m_clock();
+    Claim claim{now, now + m_settings.callbackRequestTimeout + leaseMargin,
+                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_flights.size()))};
+    for (auto receiver = load.cbegin(); receiver != load.cend(); ++receiver) {
+        if (*receiver >= m_settings.callbackBatchSize)
+            claim.skippedReceivers += receiver.key();
+    }
+    int offered = 0;
+    claim.take = [&](const Delivery& delivery) {
+        ++offered;
+        return !m_flights.contains(delivery.notice.id) && load[delivery.receiver()]++ < m_settings.callbackBatchSize;
+    };
+
+    const std::vector<Delivery> claimed = m_store.write([&](Database& database) { return claimDue(database, claim); });
+    for (const Delivery& delivery : claimed)
+        begin(delivery);
+    return !claimed.empty() && offered == claim.rows;
+}
+
+void Sender::scheduleNext()
+{
+    const Timestamp now = m_clock();
+    const std::optional<Timestamp> due = m_store.read([&](Database& database) { return nextDue(database, now - 1ms); });
+    if (!due || *due - now > m_settings.callbackPollInterval || std::exchange(m_scheduled, due) == due)
+        return;
+    m_worker.after(*due - now + 1ms, [this] { work(); });
+}
+
+void Sender::begin(const Delivery& delivery)
+{
+    const QString id = delivery.notice.id;
+    const std::optional<Bundle> bundle =
+        Bundle::open(delivery.url, delivery.reach, delivery.sealed, delivery.notice.jobId, m_store.sealer());
+    Flight& flight = m_flights[id] = {delivery, bundle.value_or(Bundle()), m_clock(), Steady::now(),
+                                      m_tracer.begin(view(delivery.traceparent.toLatin1()))};
+    const QUrl url(delivery.url);
+    if (!bundle) {
+        finish(id, {.error = "its secret and headers cannot be opened: the row is damaged, or its URL was changed"});
+        return;
+    }
+    if (const std::optional<QHostAddress> address = literalAddress(url)) {
+        post(id, {*address});
+        return;
+    }
+
+    flight.lookingUp = true;
+    const auto endsLookUp = [this, id, lease = delivery.lease] {
+        const auto found = m_flights.find(id);
+        return found != m_flights.end() && found->second.delivery.lease == lease &&
+               std::exchange(found->second.lookingUp, false);
+    };
+    QHostInfo::lookupHost(url.host(), m_worker.context(), [this, id, endsLookUp](const QHostInfo& host) {
+        m_worker.post([this, id, endsLookUp, addresses = host.addresses(),
+                       error = "looking up " + host.hostName() + ": " + host.errorString()] {
+            if (!endsLookUp())
+                return;
+            if (addresses.isEmpty())
+                finish(id, {.error = error});
+            else
+                post(id, addresses);
+        });
+    });
+    m_worker.after(m_settings.callbackRequestTimeout, [this, id, endsLookUp, host = url.host()] {
+        if (endsLookUp())
+            finish(id, {.error = "looking up " + host + ": timed out"});
+    });
+}
+
+void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
+{
+    const Flight& flight = m_flights.at(id);
+    const QUrl url(flight.bundle.url);
+    const QList<QHostAddress> permitted = m_guard.permitted(url, flight.bundle.reach, addresses);
+    if (permitted.isEmpty()) {
+        finish(id, {.error = TargetGuard::refusal(url)});
+        return;
+    }
+    m_poster.send({url, permitted, signedHeaders(flight.bundle, flight.delivery.notice, flight.startedAt),
+                   flight.delivery.notice.body, flight.start + m_settings.callbackRequestTimeout},
+                  replyReadBytes, [this, id](const http::PostResult& result) {
+                      m_worker.post([this, id, result] { finish(id, result); });
+                  });
+}
+
+void Sender::finish(const QString& id, const http::PostResult& result)
+{
+    const Flight flight = std::move(m_flights.extract(id).mapped());
+    Attempt attempt{flight.startedAt, std::chrono::round<Millis>(Steady::now() - flight.start), result.status,
+                    result.error, flight.bundle.withoutSecrets(result.reply).left(limits::callbackReplyBytes)};
+    if (const int status = result.status.value_or(0); result.status && status / 100 != 2)
+        attempt.error = "the receiver answered " + QString::number(status) +
+                        (status / 100 == 3 ? ", and redirects are not followed" : "");
+    m_tracer.end(flight.span, "callback_delivery", Span::Kind::Client, !attempt.error.isEmpty(),
+                 {{"forebay.job.id", view(flight.delivery.notice.jobId.toLatin1())},
+                  {"http.response.status_code", result.status.value_or(0)}});
+    m_finished.emplace_back(flight.delivery, attempt);
+    m_workSoon();
+}
+
+// If the store fails they stay, and are recorded when it is back.
+void Sender::recordFinished()
+{
+    if (m_finished.empty())
+        return;
+    std::vector<Recorded> outcomes;
+    m_store.write([&](Database& database) {
+        for (const auto& [delivery, attempt] : m_finished)
+            outcomes.push_back(record(database, delivery, attempt, m_settings.callbackBackoff, m_clock()));
+    });
+    for (size_t i = 0; i < outcomes.size(); ++i)
+        report(m_finished[i].first, m_finished[i].second, outcomes[i]);
+    m_finished.clear();
+}
+
+void Sender::report(const Delivery& delivery, const Attempt& attempt, const Recorded& recorded)
+{
+    ++m_counters.callbackAttempts[size_t(recorded.outcome)];
+    QJsonObject fields = {
+        {"id", delivery.notice.id}, {"job_id", delivery.notice.jobId}, {"status", numberOrNull(attempt.statusCode)}};
+    if (recorded.outcome == CallbackOutcome::Delivered) {
+        log::info("callback_delivered", fields);
+        return;
+    }
+    fields["attempts"] = QString("%1/%2").arg(recorded.attempts).arg(m_settings.callbackBackoff.size());
+    fields["terminal"] = recorded.outcome == CallbackOutcome::Dead;
+    fields["error"] = attempt.error;
+    log::warning("callback_attempt_failed", fields);
+}
+
+} // namespace forebay::callbacks

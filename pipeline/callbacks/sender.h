@@ -1,0 +1,61 @@
+#pragma once
+
+#include "callbacks/outbox.h"
+#include "http/poster.h"
+#include "store/store.h"
+#include "telemetry/tracer.h"
+
+namespace forebay::callbacks {
+
+// Drains the outbox: claim, send, record. Any number may work on one PostgreSQL store.
+class Sender
+{
+public:
+    Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer, Clock clock = wallClock);
+    // Waits a little for attempts under way, and gives the rest back.
+    ~Sender();
+    Q_DISABLE_COPY_MOVE(Sender)
+
+    // Looks at the outbox now rather than at the next poll.
+    void wake() { m_workSoon(); }
+
+private:
+    struct Flight
+    {
+        Delivery delivery;
+        Bundle bundle;
+        Timestamp startedAt;
+        Steady::time_point start;
+        std::optional<Span> span;
+        bool lookingUp = false;
+    };
+
+    void work();
+    void recordFinished();
+    bool claimBatch();
+    void scheduleNext();
+    void begin(const Delivery& delivery);
+    void post(const QString& id, const QList<QHostAddress>& addresses);
+    void finish(const QString& id, const http::PostResult& result);
+    void report(const Delivery& delivery, const Attempt& attempt, const Recorded& recorded);
+
+    const Settings& m_settings;
+    Store& m_store;
+    Counters& m_counters;
+    Tracer& m_tracer;
+    const Clock m_clock;
+    const TargetGuard m_guard;
+
+    // Of the thread only.
+    std::map<QString, Flight> m_flights;
+    std::vector<std::pair<Delivery, Attempt>> m_finished;
+    std::optional<Timestamp> m_scheduled;
+    bool m_ownLeasesReleased = false;
+    bool m_stopping = false;
+
+    Worker m_worker{"callbacks"};
+    Wakeup m_workSoon{m_worker, [this] { work(); }};
+    http::Poster m_poster;
+};
+
+} // namespace forebay::callbacks

@@ -1,0 +1,150 @@
+#include "capture/envelope_reader.h"
+
+#include "capture/fingerprint.h"
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "core/decoding.h"
+#include "core/limits.h"
+#include "scan/json_text.h"
+
+#include <QDirIterator>
+#include <QRegularExpression>
+
+namespace forebay::capture {
+namespace {
+
+using Form = EnvelopeReader::Form;
+
+constexpr qsizetype detectionBytes = 256 * KiB;
+
+// The members of a plan's outermost object that say what it is.
+struct Landmarks
+{
+    std::optional<Engine> engine;
+    bool isEnvelope = false;
+    std::string_view queryText;
+    std::string_view queryId;
+
+    static Landmarks of(std::string_view json)
+    {
+        Landmarks found;
+        const bool isArray = json.starts_with('[');
+        // PostgreSQL's array may be empty, or hold only a word, as for a utility statement.
+        if (json == "[]" || json.starts_with(R"(["Utility Statement")") || json.starts_with(R"(["Notify")"))
+            found.engine = Engine::PostgreSql;
+        forEachMember(json.substr(isArray ? std::min(json.find('{'), json.size()) : 0), [&](const Member& member) {
+            if (member.hasKey("Plan"))
+                found.engine = Engine::PostgreSql;
+            else if (!isArray &&
+                     (member.hasKey("query_block") || member.hasKey("query_plan") || member.hasKey("operation")))
+                found.engine = Engine::MySql;
+            else if ((member.hasKey("Query Text") || member.hasKey("query")) && member.value.size() > 2 &&
+                     member.value.starts_with('"'))
+                found.queryText = member.value.substr(1, member.value.size() - 2);
+            else if (member.hasKey("Query Identifier"))
+                found.queryId = member.value;
+            found.isEnvelope = found.isEnvelope || member.hasKey("raw_explain_output") || member.hasKey("query_hash");
+            return true;
+        });
+        return found;
+    }
+};
+
+std::pair<QByteArray, HashSource> fingerprintOf(std::string_view json, Engine engine, const Landmarks& landmarks,
+                                                const RawPlan& plan, const WrapOptions& options)
+{
+    if (!options.queryHash.isEmpty())
+        return {options.queryHash.toLatin1(), HashSource::Option};
+    for (const qint64 id : {borrowed(landmarks.queryId).toLongLong(), plan.context.queryId}) {
+        if (id != 0)
+            return {QByteArray::number(quint64(id), 16).rightJustified(16, '0'), HashSource::QueryId};
+    }
+    if (!landmarks.queryText.empty())
+        return {sha256(view(maskedStatement(view(unescaped(landmarks.queryText)), engine))).toHex(),
+                HashSource::QueryText};
+    return {sha256(view(maskedPlan(json, engine))).toHex(), HashSource::Plan};
+}
+
+// By what comes first: a field of an envelope, or a sign of raw output. Nothing if there is neither yet.
+std::optional<Form> formOf(std::string_view head)
+{
+    static const QRegularExpression sign(
+        R"re("(query_hash|raw_explain_output|execution_timestamp|plan_version)"\s*:)re"
+        R"re(|"(Plan|Query Text|query_block|query_plan|error_severity|Utility Statement)"|[A-Z]{3}:  |QUERY PLAN)re");
+    const QRegularExpressionMatch match = sign.match(QString::fromLatin1(head.data(), qsizetype(head.size())));
+    if (!match.hasMatch())
+        return std::nullopt;
+    return match.capturedLength(1) > 0 ? Form::Envelopes : Form::Raw;
+}
+
+} // namespace
+
+Item wrap(const RawPlan& plan, const WrapOptions& options)
+{
+    if (!plan.problem.isEmpty())
+        return {.line = plan.line, .problem = plan.problem};
+    const QByteArray json = minified(view(plan.json));
+    const Landmarks landmarks = Landmarks::of(view(json));
+    if (landmarks.isEnvelope && json.startsWith('{'))
+        return {plan.json, plan.line};
+    if (!landmarks.engine)
+        return {.line = plan.line,
+                .problem = "This is JSON, but neither an envelope nor a plan of PostgreSQL or MySQL."};
+
+    const auto [hash, source] = fingerprintOf(view(json), *landmarks.engine, landmarks, plan, options);
+    QByteArray envelope;
+    envelope.reserve(json.size() + 256);
+    envelope.append(R"({"query_hash":")")
+        .append(hash)
+        .append(R"(","execution_timestamp":")")
+        .append(formatTime(plan.context.time.value_or(options.now.value_or(wallClock()))).toLatin1())
+        .append(R"(","plan_version":")")
+        .append(json.startsWith('[') ? "v2" : "v1")
+        .append(R"(","engine":")")
+        .append(landmarks.engine == Engine::MySql ? "mysql" : "postgresql")
+        .append(R"(","raw_explain_output":)")
+        .append(json)
+        .append('}');
+    return {envelope, plan.line, source};
+}
+
+QStringList filesIn(const QString& path)
+{
+    if (path == "-" || !QFileInfo(path).isDir())
+        return {path};
+    QStringList files;
+    for (QDirIterator walk(path, QDir::Files, QDirIterator::Subdirectories); walk.hasNext();)
+        files += walk.next();
+    files.sort();
+    return files;
+}
+
+EnvelopeReader::EnvelopeReader(ByteSourcePtr source, WrapOptions options, Form form) : m_options(std::move(options))
+{
+    // No more is waited for than it takes to tell, so that a slow pipe's first record goes at once.
+    auto text = std::make_unique<PeekedSource>(decodedText(std::move(source)), 1);
+    while (form == Form::Detect) {
+        const std::string_view head = text->head();
+        // Envelopes too broken to tell go to the gateway, which keeps them as dead letters.
+        const Form byFirstCharacter = trimmed(head).starts_with('{') ? Form::Envelopes : Form::Raw;
+        form = formOf(head).value_or(Form::Detect);
+        if (form == Form::Detect && (std::ssize(head) >= detectionBytes || !text->peekFurther()))
+            form = byFirstCharacter;
+    }
+    if (form == Form::Envelopes)
+        m_records.emplace(m_scanner, std::move(text));
+    else
+        m_plans.emplace(TextWindow(std::move(text)), m_options.logZone);
+}
+
+std::optional<Item> EnvelopeReader::next()
+{
+    if (m_records) {
+        const std::optional<Piece> piece = m_records->next();
+        return piece ? std::optional(Item{borrowed(piece->text), piece->line}) : std::nullopt;
+    }
+    const std::optional<RawPlan> plan = m_plans ? m_plans->next() : std::nullopt;
+    return plan ? std::optional(wrap(*plan, m_options)) : std::nullopt;
+}
+
+} // namespace forebay::capture

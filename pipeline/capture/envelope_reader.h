@@ -1,0 +1,54 @@
+#pragma once
+
+#include "capture/plan_finder.h"
+#include "scan/record_reader.h"
+
+namespace forebay::capture {
+
+struct WrapOptions
+{
+    // Takes the place of every fingerprint.
+    QString queryHash;
+    QTimeZone logZone;
+    // For plans that no log gives a time; the present if this is not set.
+    std::optional<Timestamp> now;
+};
+
+// Where a record's fingerprint came from.
+enum class HashSource { Envelope, Option, QueryId, QueryText, Plan };
+
+// An envelope to send, or why a plan could not become one.
+struct Item
+{
+    QByteArray envelope;
+    qint64 line = 0;
+    HashSource hashSource = HashSource::Envelope;
+    QString problem;
+};
+
+// The plan keeps its numbers and strings; only the space between them goes.
+Item wrap(const RawPlan& plan, const WrapOptions& options);
+
+// The files in a folder and below it, by name, without the hidden ones. Any other path stands for itself.
+QStringList filesIn(const QString& path);
+
+// Gives the envelopes in a text, whether it holds envelopes or raw EXPLAIN output.
+class EnvelopeReader
+{
+public:
+    enum class Form { Detect, Envelopes, Raw };
+
+    // `source` may be compressed. Throws a Failure, here or in next(), if it cannot be read on.
+    EnvelopeReader(ByteSourcePtr source, WrapOptions options, Form form = Form::Detect);
+
+    // An item's bytes are valid until the next call.
+    std::optional<Item> next();
+
+private:
+    WrapOptions m_options;
+    Scanner m_scanner;
+    std::optional<RecordReader> m_records;
+    std::optional<PlanFinder> m_plans;
+};
+
+} // namespace forebay::capture

@@ -1,0 +1,40 @@
+// Takes a plan's JSON out of what a client or a log has put around it. Each function is given the text from the
+// plan's first line on.
+#pragma once
+
+#include <QByteArray>
+
+#include <optional>
+#include <string_view>
+
+namespace forebay::capture {
+
+struct Unframed
+{
+    QByteArray json;
+    // Of the text, up to the start of the next line that is no part of the plan.
+    size_t length = 0;
+    bool isComplete = false;
+    // The text ended first, so more of it could change the answer.
+    bool reachedEnd = false;
+};
+
+struct TextLine
+{
+    std::string_view content; // without its line break
+    size_t end = 0;
+    bool isWhole = false;
+};
+
+TextLine lineAt(std::string_view text, size_t at);
+
+// Where JSON starts in a line, after any border and column name; nothing if the line starts none.
+std::optional<size_t> startOfJson(std::string_view line);
+
+// JSON that starts at `start` in the first line, bare or in any of psql's and mysql's tables, quoted or escaped.
+Unframed unframe(std::string_view text, size_t start);
+
+// The field whose opening quote is at `at`. Here `length` is the place after its closing quote.
+Unframed unquoteCsvField(std::string_view text, size_t at);
+
+} // namespace forebay::capture

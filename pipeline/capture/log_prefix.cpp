@@ -1,0 +1,81 @@
+#include "capture/log_prefix.h"
+
+#include "core/bytes.h"
+#include "core/failure.h"
+
+#include <QRegularExpression>
+#include <QSet>
+
+namespace forebay::capture {
+namespace {
+
+Timestamp localTimeOf(const QRegularExpressionMatch& match)
+{
+    using namespace std::chrono;
+    const auto part = [&](int group) { return match.capturedView(group).toInt(); };
+    return sys_days(year(part(1)) / part(2) / part(3)) + hours(part(4)) + minutes(part(5)) + seconds(part(6)) +
+           Millis(part(7));
+}
+
+} // namespace
+
+LogContext LogPrefixReader::read(std::string_view prefix)
+{
+    // %m and %t; %n; %Q, which is told from the other numbers by its length.
+    static const QRegularExpression calendar(
+        R"((\d{4})-(\d\d)-(\d\d)[ T](\d\d):(\d\d):(\d\d)(?:\.(\d{3})\d*)? ?([+-]\d\d(?::?\d\d)?|[A-Z][A-Za-z]{0,4}(?![a-z]))?)");
+    static const QRegularExpression epoch(R"((?<![\w.])(\d{10})\.(\d{3})(?![\w.]))");
+    static const QRegularExpression queryId(R"((?:(?<!\w)-)?(?<![\d.])\d{13,19}(?![\w.]))");
+    const QString text = QString::fromLatin1(prefix.data(), qsizetype(prefix.size()));
+
+    LogContext context{.queryId = queryId.match(text).capturedView().toLongLong()};
+    // Of several times the latest is the line's own: %s is the session's start.
+    for (const QRegularExpressionMatch& match : calendar.globalMatch(text)) {
+        const Timestamp local = localTimeOf(match);
+        context.time =
+            std::max(context.time, std::optional(local - std::chrono::seconds(offsetOf(match.captured(8), local))));
+    }
+    if (const QRegularExpressionMatch match = epoch.match(text); match.hasMatch())
+        context.time = std::max(context.time, std::optional(fromEpochMillis(match.capturedView(1).toLongLong() * 1000 +
+                                                                            match.capturedView(2).toInt())));
+    return context;
+}
+
+int LogPrefixReader::offsetOf(const QString& zoneName, Timestamp local)
+{
+    if (zoneName == "UTC" || zoneName == "GMT" || zoneName == "Z")
+        return 0;
+    if (zoneName.startsWith('+') || zoneName.startsWith('-')) {
+        const QString digits = zoneName.sliced(1).remove(':');
+        return (zoneName[0] == '-' ? -1 : 1) * (digits.left(2).toInt() * 3600 + digits.mid(2).toInt() * 60);
+    }
+    if (const auto known = m_offsets.constFind(zoneName); known != m_offsets.cend())
+        return *known;
+
+    // Whether an abbreviation is ambiguous is for the time zone database to say: CEST is one offset, IST is three.
+    const QDateTime around = toDateTime(local);
+    QSet<int> offsets;
+    for (const QByteArray& id : m_zone.isValid() ? QList{m_zone.id()} : QTimeZone::availableTimeZoneIds()) {
+        const QTimeZone zone(id);
+        for (const int months : {-6, -3, 0, 3}) {
+            if (const QTimeZone::OffsetData data = zone.offsetData(around.addMonths(months));
+                data.abbreviation == zoneName)
+                offsets += data.offsetFromUtc;
+        }
+    }
+    if (offsets.size() == 1)
+        return m_offsets[zoneName] = *offsets.cbegin();
+    if (m_zone.isValid() && zoneName.isEmpty())
+        return QDateTime(around.date(), around.time(), m_zone).offsetFromUtc();
+    const QString fault =
+        m_zone.isValid() ? "the zone " + zoneName + ", which is not one of " + m_zone.id() + "'s"
+        : zoneName.isEmpty()
+            ? "no zone"
+            : "the zone " + zoneName + (offsets.isEmpty() ? ", which is not known" : ", which is ambiguous");
+    throw Failure(Status::Invalid, "ambiguous_zone",
+                  "Its times have " + fault +
+                      ". Give the server's log_timezone with --log-timezone, such as "
+                      "--log-timezone America/Chicago, or set log_timezone = 'UTC'.");
+}
+
+} // namespace forebay::capture

@@ -1,0 +1,260 @@
+#include "client/api_client.h"
+
+#include "core/files.h"
+#include "core/format.h"
+#include "core/ids.h"
+#include "core/tokens.h"
+
+#include <QCoreApplication>
+#include <QEventLoop>
+#include <QFileInfo>
+#include <QHttpMultiPart>
+#include <QJsonDocument>
+#include <QNetworkProxy>
+#include <QNetworkReply>
+#include <QTimer>
+
+namespace forebay::client {
+namespace {
+
+QUrl urlOf(QUrl base, const QString& path, const Query& query)
+{
+    base.setPath(base.path(QUrl::FullyEncoded) + path, QUrl::TolerantMode);
+    QStringList pairs;
+    for (auto item = query.cbegin(); item != query.cend(); ++item)
+        pairs += item.key() + '=' + segment(*item);
+    if (!pairs.isEmpty())
+        base.setQuery(pairs.join('&'));
+    return base;
+}
+
+QHttpMultiPart* formOf(const Upload& upload, QFile* file)
+{
+    auto* form = new QHttpMultiPart(QHttpMultiPart::FormDataType);
+    for (auto field = upload.fields.cbegin(); field != upload.fields.cend(); ++field) {
+        QHttpPart part;
+        part.setRawHeader("Content-Disposition", "form-data; name=\"" + field.key().toUtf8() + '"');
+        part.setBody(field->toUtf8());
+        form->append(part);
+    }
+    QHttpPart part;
+    part.setRawHeader("Content-Disposition",
+                      R"(form-data; name="file"; filename=")" +
+                          harmless(QFileInfo(upload.path).fileName()).replace('\\', '_').replace('"', "\\\"").toUtf8() +
+                          '"');
+    part.setBodyDevice(file);
+    file->setParent(form);
+    form->append(part);
+    return form;
+}
+
+Reply failedReply(Failure failure)
+{
+    return {.failure = std::move(failure)};
+}
+
+} // namespace
+
+QString segment(const QString& text)
+{
+    return QString::fromLatin1(QUrl::toPercentEncoding(text));
+}
+
+QJsonObject toJson(const Query& filter)
+{
+    QJsonObject object;
+    for (auto field = filter.cbegin(); field != filter.cend(); ++field)
+        object[field.key()] = *field;
+    return object;
+}
+
+Request Request::uploadTo(const QString& dataset, Upload upload)
+{
+    return {.method = "POST",
+            .path = "datasets/" + segment(dataset) + "/files:async",
+            .headers = {{"Idempotency-Key", newUuid().toLatin1()}},
+            .upload = std::move(upload),
+            .patience = 5min};
+}
+
+QJsonObject Reply::json() const
+{
+    return QJsonDocument::fromJson(body).object();
+}
+
+ApiClient::ApiClient(Endpoint endpoint, QObject* parent)
+    : QObject(parent),
+      m_endpoint(std::move(endpoint)),
+      m_network(new QNetworkAccessManager(this)),
+      m_base(m_endpoint.url),
+      m_token(m_endpoint.token)
+{
+    m_network->setRedirectPolicy(QNetworkRequest::ManualRedirectPolicy);
+    m_network->setProxy(QNetworkProxy::NoProxy);
+}
+
+void ApiClient::send(const Request& request, QObject* context, Handler done)
+{
+    if (!m_token.isEmpty()) {
+        transmit(request, urlOf(m_base, "/api/v1/" + request.path, request.query), context, std::move(done));
+        return;
+    }
+    m_waiting.push_back({request, context, std::move(done)});
+    if (m_waiting.size() == 1)
+        challenge();
+}
+
+void ApiClient::challenge()
+{
+    // A name could lead elsewhere the next time, so the proof is asked of an address, which is then kept to.
+    QUrl asked = m_endpoint.url;
+    if (asked.host() == "localhost" && asked.scheme() == "http")
+        asked.setHost("127.0.0.1");
+    const QString nonce = newToken();
+    transmit({}, urlOf(asked, "/healthz", {{"challenge", nonce}}), this,
+             [this, nonce, asked](const Reply& reply) { settleChallenge(reply, nonce, asked); });
+}
+
+void ApiClient::settleChallenge(const Reply& reply, const QString& nonce, const QUrl& asked)
+{
+    // Under TLS, the certificate has already said who localhost is.
+    QUrl proven = asked;
+    if (proven.host() == "localhost")
+        proven.setHost("127.0.0.1");
+    for (const QString& token : m_endpoint.foundTokens) {
+        if (reply.json().value("proof") == proofOfToken(token, nonce, proven.toString())) {
+            m_token = token;
+            m_base = asked;
+        }
+    }
+    const Failure noToken(Status::Unauthorized, "no_token",
+                          "There is no token for " + m_endpoint.url.toString() +
+                              ". Set FOREBAY_TOKEN; a token found on disk goes only to the gateway that made it.");
+    for (const Waiting& waiting : std::exchange(m_waiting, {})) {
+        if (waiting.context && m_token.isEmpty())
+            waiting.done(failedReply(reply.status == 0 ? reply.failure.value_or(noToken) : noToken));
+        else if (waiting.context)
+            send(waiting.request, waiting.context, waiting.done);
+    }
+}
+
+void ApiClient::transmit(const Request& request, const QUrl& url, QObject* context, Handler done)
+{
+    QNetworkRequest prepared(url);
+    prepared.setAttribute(QNetworkRequest::Http2AllowedAttribute, false);
+    prepared.setTransferTimeout(int(request.patience.count()));
+    prepared.setRawHeader("User-Agent", "forebay/" FOREBAY_VERSION);
+    if (!m_token.isEmpty())
+        prepared.setRawHeader("Authorization", "Bearer " + m_token.simplified().toUtf8());
+    if (!m_endpoint.tenant.isEmpty())
+        prepared.setRawHeader("X-Tenant-Id", m_endpoint.tenant.simplified().toUtf8());
+    for (auto header = request.headers.cbegin(); header != request.headers.cend(); ++header)
+        prepared.setRawHeader(header.key(), header->simplified());
+
+    try {
+        QNetworkReply* reply = start(request, prepared);
+        connect(context, &QObject::destroyed, reply, [reply] {
+            reply->disconnect();
+            reply->abort();
+            reply->deleteLater();
+        });
+        connect(reply, &QNetworkReply::finished, context, [this, reply, done = std::move(done)] {
+            reply->deleteLater();
+            done(read(*reply));
+        });
+    } catch (const Failure& failure) {
+        QTimer::singleShot(0, context, [done = std::move(done), failure] {
+            done(failedReply(failure));
+        }); // NOLINT(bugprone-use-after-move): start() threw first
+    }
+}
+
+QNetworkReply* ApiClient::start(const Request& request, QNetworkRequest prepared)
+{
+    const bool secure = prepared.url().scheme() == "https";
+    if (secure && !m_endpoint.caFile.isEmpty()) {
+        QSslConfiguration tls = QSslConfiguration::defaultConfiguration();
+        tls.setCaCertificates(QSslCertificate::fromData(readFile(m_endpoint.caFile)));
+        prepared.setSslConfiguration(tls);
+    }
+
+    QNetworkReply* reply = nullptr;
+    if (request.upload) {
+        auto file = std::make_unique<QFile>(request.upload->path);
+        if (!file->open(QFile::ReadOnly) || file->isSequential())
+            throw Failure(Status::BadRequest, "unreadable_file",
+                          "Cannot upload " + harmless(file->fileName()) + ": " +
+                              (file->isOpen() ? "it is not a regular file" : file->errorString()) + ".");
+        QHttpMultiPart* form = formOf(*request.upload, file.release());
+        reply = m_network->post(prepared, form);
+        form->setParent(reply);
+        if (request.upload->onProgress)
+            connect(reply, &QNetworkReply::uploadProgress, reply, request.upload->onProgress);
+    } else if (request.method == "GET") {
+        reply = m_network->get(prepared);
+    } else {
+        prepared.setHeader(QNetworkRequest::ContentTypeHeader, "application/json");
+        reply = m_network->sendCustomRequest(prepared, request.method, request.body);
+    }
+
+    if (secure && !m_endpoint.pinnedCertificateFile.isEmpty()) {
+        connect(reply, &QNetworkReply::sslErrors, reply, [this, reply] {
+            QFile pinned(m_endpoint.pinnedCertificateFile);
+            const QSslCertificate shown = reply->sslConfiguration().peerCertificate();
+            if (pinned.open(QFile::ReadOnly) && !shown.isNull() && shown == QSslCertificate(&pinned))
+                reply->ignoreSslErrors();
+        });
+    }
+    return reply;
+}
+
+Reply ApiClient::read(QNetworkReply& reply)
+{
+    Reply result{reply.attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt(),
+                 reply.isOpen() ? reply.readAll() : QByteArray(), std::nullopt,
+                 std::chrono::seconds(reply.rawHeader("Retry-After").toInt())};
+    const QString type = reply.header(QNetworkRequest::ContentTypeHeader).toString();
+    const QString where = m_endpoint.url.toString();
+    // Below this lie the errors of the connection, which may break in the middle of a reply.
+    if (reply.error() != QNetworkReply::NoError && reply.error() < QNetworkReply::ProxyConnectionRefusedError) {
+        const bool untrusted = reply.error() == QNetworkReply::SslHandshakeFailedError;
+        const QString why =
+            reply.error() == QNetworkReply::OperationCanceledError ? "it does not answer" : reply.errorString();
+        result = failedReply(
+            {untrusted ? Status::Unauthorized : Status::Unreachable, "unreachable",
+             "Cannot reach " + where + ": " + why +
+                 (untrusted ? ". If its certificate is from an authority of your own, give --ca-file." : ".")});
+        m_token = m_endpoint.token; // whatever listens there next must prove itself anew
+    } else if (type.startsWith("application/problem+json")) {
+        const QJsonObject problem = result.json();
+        result.failure = Failure(Status(result.status), problem["code"].toString(), problem["detail"].toString());
+    } else if (result.status / 100 != 2 && result.status != int(Status::Invalid)) {
+        result.failure = Failure(Status(result.status), "not_a_gateway",
+                                 QString("%1 answered %2, and not as a gateway would.").arg(where).arg(result.status));
+    }
+    return result;
+}
+
+Reply ApiClient::wait(const Request& request)
+{
+    Reply result;
+    QEventLoop loop;
+    send(request, &loop, [&](const Reply& reply) {
+        result = reply;
+        loop.quit();
+    });
+    loop.exec();
+    // Outside a loop of its own nothing else would delete the finished reply.
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+    return result;
+}
+
+QJsonObject ApiClient::json(const Request& request)
+{
+    const Reply reply = wait(request);
+    if (reply.failure)
+        throw Failure(*reply.failure);
+    return reply.json();
+}
+
+} // namespace forebay::client

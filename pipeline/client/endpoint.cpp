@@ -1,0 +1,74 @@
+#include "client/endpoint.h"
+
+#include "core/data_directory.h"
+#include "core/failure.h"
+#include "core/files.h"
+#include "core/format.h"
+
+#include <QFileInfo>
+
+namespace forebay::client {
+namespace {
+
+constexpr const char* serviceConfigDir = "/etc/forebay";
+
+std::optional<Settings> serviceSettings()
+{
+    if (!QFileInfo(QString(serviceConfigDir) + "/token").isReadable())
+        return std::nullopt;
+    return loadSettings({{"config_dir", {serviceConfigDir}}}, {});
+}
+
+QUrl parseUrl(const QString& text)
+{
+    QUrl url =
+        QUrl(text.contains("://") ? text : "http://" + text, QUrl::StrictMode).adjusted(QUrl::StripTrailingSlash);
+    if (!url.isValid() || url.host().isEmpty() || (url.scheme() != "http" && url.scheme() != "https"))
+        throw Failure::usage(harmless(text) + " is not a gateway's URL, such as https://forebay.example:7480.");
+    if (url.path() == "/")
+        url.setPath({});
+    return url;
+}
+
+Failure noGateway(const Settings& settings)
+{
+    const bool serviceIsClosed = QFileInfo::exists(serviceConfigDir) && !QFileInfo(serviceConfigDir).isReadable();
+    return {Status::Unreachable, "no_gateway",
+            "No gateway is running on " + settings.dataDir +
+                ". Start one with `forebay --serve`, or name one with --url." +
+                (serviceIsClosed ? " To use the installed service, join the group forebay." : "")};
+}
+
+} // namespace
+
+Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment)
+{
+    Endpoint endpoint{.token = environment.value("FOREBAY_TOKEN").trimmed(),
+                      .caFile = wishes.caFile.isEmpty() ? environment.value("FOREBAY_CA_FILE") : wishes.caFile};
+    std::vector<GatewayAddress> local;
+    if (const std::optional<GatewayAddress> holder = DataDirectoryLock::holder(settings.dataDir))
+        local.push_back(*holder);
+    std::vector<Settings> configs = {settings};
+    if (const std::optional<Settings> service = serviceSettings()) {
+        local.push_back(GatewayAddress::of(*service, service->listenPort));
+        configs.push_back(*service);
+    }
+    for (const Settings& config : configs) {
+        if (!config.operatorToken.isEmpty())
+            endpoint.foundTokens += config.operatorToken;
+        if (QFileInfo(config.tokenFile()).isReadable())
+            endpoint.foundTokens += readTextFile(config.tokenFile()).trimmed();
+    }
+
+    const QString url = wishes.url.isEmpty() ? environment.value("FOREBAY_URL") : wishes.url;
+    if (url.isEmpty() && local.empty())
+        throw noGateway(settings);
+    endpoint.url = parseUrl(url.isEmpty() ? local.front().url : url);
+    for (const GatewayAddress& address : local) {
+        if (QUrl(address.url) == endpoint.url)
+            endpoint.pinnedCertificateFile = address.certificateFile;
+    }
+    return endpoint;
+}
+
+} // namespace forebay::client

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/settings.h"
+
+#include <QUrl>
+
+namespace forebay::client {
+
+// A gateway, and how to be let in.
+struct Endpoint
+{
+    QUrl url;
+    // Given by the user, and so sent wherever the user says.
+    QString token;
+    // Found on this machine. Each is sent only to a gateway that has shown it to be its own.
+    QStringList foundTokens;
+    QString caFile;
+    // The certificate of a gateway on this machine, trusted as it is.
+    QString pinnedCertificateFile;
+    QString tenant;
+};
+
+struct Wishes
+{
+    QString url;
+    QString caFile;
+};
+
+// In order: the URL that is given or in FOREBAY_URL; the server that holds the data directory; the installed service.
+// Throws a Failure if there is none.
+Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment);
+
+} // namespace forebay::client

@@ -1,0 +1,146 @@
+// One SQL connection, to SQLite or PostgreSQL, for use on the thread that opened it.
+// Every error throws a Failure, so that no statement runs after one has failed.
+#pragma once
+
+#include "core/clock.h"
+#include "core/json.h"
+
+#include <QSqlDatabase>
+#include <QSqlQuery>
+#include <QVariant>
+
+#include <memory>
+#include <unordered_map>
+
+namespace forebay {
+
+class SqlValue
+{
+public:
+    SqlValue(std::nullopt_t) {}
+    SqlValue(int value) : m_value(qint64(value)) {}
+    SqlValue(qint64 value) : m_value(value) {}
+    SqlValue(const char* text) : m_value(QString(text)) {}
+    SqlValue(QString text);
+    SqlValue(const QByteArray& bytes) : m_value(bytes.isNull() ? QByteArray("") : bytes) {}
+    SqlValue(Timestamp time) : m_value(epochMillis(time)), m_isTime(true) {}
+    template <typename T>
+    SqlValue(const std::optional<T>& value) : SqlValue(value ? SqlValue(*value) : SqlValue(std::nullopt))
+    {
+    }
+
+    static SqlValue textOrNull(const QString& text) { return text.isEmpty() ? SqlValue(std::nullopt) : SqlValue(text); }
+
+private:
+    friend class Database;
+
+    QVariant m_value;
+    bool m_isTime = false;
+};
+
+using SqlValues = std::vector<SqlValue>;
+
+// Ends its statement when destroyed: an open SELECT would hold up SQLite's checkpoints.
+class Rows
+{
+public:
+    explicit Rows(std::shared_ptr<QSqlQuery> query) : m_query(std::move(query)) {}
+    ~Rows() { m_query->finish(); }
+    Q_DISABLE_COPY_MOVE(Rows)
+
+    bool next();
+    bool isNull(int column) const { return m_query->isNull(column); }
+    qint64 integer(int column) const { return m_query->value(column).toLongLong(); }
+    std::optional<qint64> optionalInteger(int column) const;
+    QString text(int column) const { return m_query->value(column).toString(); }
+    QByteArray bytes(int column) const { return m_query->value(column).toByteArray(); }
+    std::optional<Timestamp> time(int column) const;
+    // The row under its column names. Columns named *_at are times, and *_json are parsed.
+    QJsonObject toJson() const;
+
+private:
+    std::shared_ptr<QSqlQuery> m_query;
+};
+
+class Database
+{
+public:
+    enum class Access { Read, Write };
+
+    // Keep to one Write connection a file: SQLite before 3.51.3 can corrupt a WAL that two connections checkpoint.
+    static std::unique_ptr<Database> openSqlite(const QString& path, Access access);
+    static std::unique_ptr<Database> openPostgres(const QString& url);
+    ~Database();
+    Q_DISABLE_COPY_MOVE(Database)
+
+    bool isPostgres() const { return m_isPostgres; }
+    // Whether a statement has failed. Qt never reconnects, so such a connection is best replaced.
+    bool hasFailed() const { return m_failed; }
+    // Ends a SELECT whose rows the transaction goes on to change. SQLite has one writer, and needs no such lock.
+    QString forUpdate(const QString& option = {}) const { return m_isPostgres ? " FOR UPDATE " + option : QString(); }
+
+    Rows query(const QString& sql, const SqlValues& values = {});
+    // Returns the number of rows changed.
+    qint64 execute(const QString& sql, const SqlValues& values = {});
+    // The first column of the first row, or 0.
+    qint64 integer(const QString& sql, const SqlValues& values = {});
+    // The first column of each row.
+    QStringList texts(const QString& sql, const SqlValues& values = {});
+    QJsonArray jsonRows(const QString& sql, const SqlValues& values = {});
+    // Runs `sql`, whose one "%1" stands for a list of values, in as few statements as the engines allow. With a
+    // `width`, the list is of rows of that many values; `before` binds the placeholders ahead of the list.
+    void forList(const QString& sql, const SqlValues& before, const SqlValues& list, int width = 0,
+                 const std::function<void(const Rows&)>& onRow = {});
+
+    template <typename Function>
+    auto transaction(Function body)
+    {
+        execute(m_isPostgres ? "BEGIN" : "BEGIN IMMEDIATE");
+        try {
+            if constexpr (std::is_void_v<decltype(body())>) {
+                body();
+                execute("COMMIT");
+            } else {
+                auto result = body();
+                execute("COMMIT");
+                return result;
+            }
+        } catch (...) {
+            QSqlQuery(m_connection).exec("ROLLBACK"); // may fail: a full disk has rolled back already
+            throw;
+        }
+    }
+
+private:
+    Database(const QString& driver, QString description);
+    void open();
+    std::shared_ptr<QSqlQuery> run(const QString& sql, const SqlValues& values);
+
+    QSqlDatabase m_connection;
+    QString m_description;
+    bool m_isPostgres;
+    bool m_failed = false;
+    std::unordered_map<QString, std::shared_ptr<QSqlQuery>> m_prepared;
+};
+
+// A WHERE clause put together from optional filters. Users' values are always bound.
+class Conditions
+{
+public:
+    Conditions& add(const QString& sql, const SqlValues& values = {});
+    // Does nothing if `value` is empty.
+    Conditions& equals(const QString& column, const QString& value);
+
+    QString where() const { return m_clauses.isEmpty() ? QString(" ") : " WHERE " + m_clauses.join(" AND ") + ' '; }
+    SqlValues values(SqlValues before = {}, const SqlValues& after = {}) const;
+
+    // One page of the rows of `table` that match, in the API's form for lists.
+    QJsonObject list(Database& database, const QString& table, const QString& columns, const QString& order, Page page,
+                     const std::function<QJsonObject(const Rows&)>& toItem = &Rows::toJson) const;
+
+private:
+    QStringList m_clauses;
+    SqlValues m_values;
+};
+
+} // namespace forebay

@@ -1,0 +1,59 @@
+// Every fixed bound of the product, with its unit and reason. Bounds that users may change are in settings.cpp.
+#pragma once
+
+#include <QtGlobal>
+
+#include <chrono>
+
+namespace forebay {
+
+constexpr qint64 KiB = 1024;
+constexpr qint64 MiB = 1024 * KiB;
+constexpr qint64 GiB = 1024 * MiB;
+
+namespace limits {
+
+// What senders are promised.
+constexpr qint64 recordBytes = 16 * MiB;
+constexpr int recordDepth = 1000;
+constexpr qint64 requestRecords = 100'000;
+constexpr qint64 requestBytes = 64 * MiB;
+constexpr qint64 uploadBytes = 4 * GiB;
+constexpr qint64 headerBytes = 16 * KiB;
+constexpr int listedRejections = 100;
+constexpr qint64 idempotencyKeys = 1'000'000;
+constexpr std::chrono::hours idempotencyWindow{24};
+
+// Values of one record that a schema may look at. Each takes some 60 bytes while the record is checked.
+constexpr qint64 examinedValues = 1'000'000;
+// Bodies of routes that take a JSON document rather than records.
+constexpr qint64 documentBytes = 4 * MiB;
+
+// Request bodies held in memory. Small ones have a share of their own, so that large ones cannot crowd them out.
+constexpr qint64 smallBodyBytes = 1 * MiB;
+constexpr qint64 smallBodiesBytes = 32 * MiB;
+constexpr qint64 largeBodiesBytes = 2 * requestBytes + 2 * MiB; // one largest request, compressed and not
+
+constexpr int connections = 16'384;
+constexpr std::chrono::seconds stalledRequest{15};
+constexpr std::chrono::seconds idleConnection{300};
+
+// A chunk is the unit of sealing and of reading back; LZ4 gains nothing from more.
+constexpr qint64 chunkBytes = 256 * KiB;
+// Fresh chunks kept for the dispatcher, so that a healthy pipeline never reads its own spool.
+constexpr qint64 tailBytes = 24 * MiB;
+// One hand-over to one partition: under Kafka's default max.message.bytes even if it does not compress.
+constexpr qint64 windowBytes = 900'000;
+// All hand-overs together. Each lane gets an equal share, so that a dead partition cannot take it all.
+constexpr qint64 windowsBytes = 16 * MiB;
+constexpr int partitions = 1024;
+
+constexpr int defaultPageItems = 50;
+constexpr int pageItems = 200;
+constexpr int topicPageRecords = 1000;
+constexpr qint64 topicPageBytes = 4 * MiB;
+
+constexpr qint64 callbackReplyBytes = 4 * KiB;
+
+} // namespace limits
+} // namespace forebay

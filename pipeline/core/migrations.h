@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/database.h"
+
+namespace forebay {
+
+// Brings a database to the newest format of `name`, from the files schemas/sql/NAME-VERSION.sql, in one transaction.
+// Throws, having changed nothing, if the database is of a newer format or was made under another key.
+// Returns the database's id, which is drawn when it is made.
+QString migrate(Database& database, const QString& name, const QString& keyFingerprint);
+
+// As migrate(), but only looks. Returns an empty id for a database that has no tables yet.
+QString checkFormat(Database& database, const QString& name, const QString& keyFingerprint);
+
+// Gives a SQLite file's free pages back to the disk if they are many and far outnumber those in use, because the
+// time that this takes grows with the pages in use.
+void shrinkIfMostlyFree(Database& database, qint64 leastFreeBytes);
+
+} // namespace forebay

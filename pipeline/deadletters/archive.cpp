@@ -1,0 +1,114 @@
+#include "deadletters/archive.h"
+
+#include "core/bytes.h"
+#include "core/limits.h"
+#include "deadletters/ledger.h"
+
+namespace forebay::deadletters {
+namespace {
+
+constexpr qint64 sliceBytes = 4 * MiB;
+// Rejections wait this long for company, because each transaction costs a sync and a page of each index.
+constexpr auto gatherDelay = 50ms;
+
+} // namespace
+
+Archive::Archive(const Settings& settings, Spool& spool, Store& store)
+    : m_settings(settings),
+      m_spool(spool),
+      m_store(store),
+      m_stored(lane().acknowledged),
+      m_reader(std::make_unique<LaneReader>(spool))
+{
+    m_listening = spool.listen([this, id = lane().id](const std::vector<Chunk>& chunks) {
+        if (!chunks.empty() && chunks.back().lane == id && !m_gathering.exchange(true)) {
+            m_worker.after(gatherDelay, [this] {
+                m_gathering = false;
+                m_moveSoon();
+            });
+        }
+    });
+    m_worker.every(1s, [this] { m_moveSoon(); });
+    m_moveSoon();
+}
+
+Archive::~Archive()
+{
+    m_listening.reset();
+    m_worker.stop([this] { m_reader.reset(); });
+}
+
+Lane Archive::lane() const
+{
+    const std::vector<Lane> lanes = m_spool.lanes();
+    return *std::ranges::find(lanes, LaneKind::Store, &Lane::kind);
+}
+
+void Archive::catchUp()
+{
+    const Sequence wanted = lane().last;
+    if (m_stored < wanted)
+        m_moveSoon();
+    pollUntil(100ms, [&] { return m_stored >= wanted || m_store.outage(); });
+}
+
+void Archive::moveSlice()
+{
+    const Lane waiting = lane();
+    if (m_stored >= waiting.last || m_store.outage())
+        return;
+    const Slice slice = m_reader->read(waiting, m_stored, sliceBytes);
+    std::vector<Arrival> arrivals;
+    for (const Record& record : slice.records)
+        arrivals.push_back(Arrival::of(record, m_store.sealer()));
+    m_store.write([&](Database& database) { Ledger(database).add(arrivals); });
+
+    if (!slice.records.empty()) {
+        const Rejection& newest = *slice.records.back().rejection;
+        m_lastRejection.set(nameOf(newest.reason) + (": " + textOf(newest.detail)));
+    }
+    measure(); // before the lane lets go, so that these bytes never go uncounted
+    m_stored = slice.last;
+    m_spool.acknowledge(waiting.id, slice.last);
+    reclaim();
+    if (slice.last < waiting.last)
+        m_moveSoon();
+}
+
+void Archive::measure()
+{
+    const qint64 bytes = m_store.read(&Totals::read).openBytes;
+    m_spool.changeDownstream([&](Downstream& downstream) { downstream.openDeadLetterBytes = bytes; });
+}
+
+void Archive::reclaim()
+{
+    while (true) {
+        const Totals totals = m_store.read(&Totals::read);
+        qint64 excess =
+            std::min(totals.resolvedBytes, totals.openBytes + totals.resolvedBytes - m_settings.dlqMaxBytes);
+        if (excess <= 0)
+            return;
+        const qint64 purged = m_store.write([&](Database& database) {
+            Ledger ledger(database);
+            const auto oldestIn = [](const char* state) {
+                return QString("SELECT * FROM (SELECT seq, stored_bytes FROM dead_letters WHERE state = '%1' ORDER BY "
+                               "seq LIMIT 2000) AS %1")
+                    .arg(state);
+            };
+            Seqs oldest;
+            for (Rows rows = database.query(oldestIn("replayed") + " UNION ALL " + oldestIn("discarded") +
+                                            " ORDER BY 1 LIMIT 2000");
+                 excess > 0 && rows.next();) {
+                oldest.push_back(rows.integer(0));
+                excess -= rows.integer(1);
+            }
+            return ledger.purge(oldest);
+        });
+        log::info("dead_letters_reclaimed", {{"count", purged}});
+        if (purged == 0)
+            return;
+    }
+}
+
+} // namespace forebay::deadletters

@@ -1,0 +1,230 @@
+#include "deadletters/ledger.h"
+
+#include "core/bytes.h"
+#include "core/limits.h"
+
+#include <QSet>
+
+namespace forebay::deadletters {
+namespace {
+
+constexpr qint64 partBytes = MiB;
+constexpr qint64 partsPerLetter = 128;
+// What a row and its index entries take, roughly, so that a flood of tiny records meets the cap too.
+constexpr qint64 rowBytes = 400;
+
+std::string payloadContext(const QString& id, qint64 part)
+{
+    return "dead-letter/" + id.toStdString() + '/' + std::to_string(part);
+}
+
+QString whereOf(const Seqs& seqs, const QString& condition)
+{
+    return " WHERE seq IN " + sqlList(seqs) + " AND " + condition;
+}
+
+SqlValue optionalText(std::string_view text)
+{
+    return SqlValue::textOrNull(textOf(text));
+}
+
+QString adjustment(const QString& state, char sign, qint64 count, qint64 bytes)
+{
+    return QString("%1_count = %1_count %2 %3, %4_bytes = %4_bytes %2 %5")
+        .arg(state, QString(sign), QString::number(count), state == "open" ? "open" : "resolved",
+             QString::number(bytes));
+}
+
+} // namespace
+
+QString sqlList(const Seqs& seqs)
+{
+    QStringList numbers;
+    for (const Seq seq : seqs)
+        numbers += QString::number(seq);
+    return seqs.empty() ? "(0)" : '(' + numbers.join(',') + ')';
+}
+
+Totals Totals::read(Database& database)
+{
+    Rows row = database.query("SELECT revision, open_count, replayed_count, discarded_count, open_bytes, "
+                              "resolved_bytes FROM dead_letter_totals");
+    row.next();
+    return {row.integer(0), row.integer(1), row.integer(2), row.integer(3), row.integer(4), row.integer(5)};
+}
+
+Arrival Arrival::of(const Record& record, const Sealer& sealer)
+{
+    Arrival arrival{&record, record.id.toString(), {}};
+    for (qint64 part = 0; part == 0 || part * partBytes < std::ssize(record.value); ++part)
+        arrival.sealedParts.push_back(
+            sealer.seal(record.value.substr(size_t(part * partBytes), partBytes), payloadContext(arrival.id, part)));
+    return arrival;
+}
+
+void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
+                    const std::function<void(Seq, const std::optional<QByteArray>&)>& visit)
+{
+    Seq current = 0;
+    std::optional<QByteArray> payload;
+    Rows rows = database.query(
+        QString(
+            "SELECT l.seq, l.id, p.id, p.sealed FROM dead_letters l JOIN dead_letter_payloads p ON p.id >= l.seq * %1 "
+            "AND p.id < (l.seq + 1) * %1 WHERE l.seq IN %2 ORDER BY l.seq, p.id")
+            .arg(partsPerLetter)
+            .arg(sqlList(seqs)));
+    while (rows.next()) {
+        const std::optional<QByteArray> part =
+            sealer.open(view(rows.bytes(3)), payloadContext(rows.text(1), rows.integer(2) % partsPerLetter));
+        if (rows.integer(0) == current) {
+            payload = payload && part ? std::optional(std::move(payload->append(*part))) : std::nullopt;
+            continue;
+        }
+        if (current != 0)
+            visit(current, payload);
+        current = rows.integer(0);
+        payload = part;
+    }
+    if (current != 0)
+        visit(current, payload);
+}
+
+Ledger::Ledger(Database& database)
+    : m_database(database),
+      m_revision(database.integer("UPDATE dead_letter_totals SET revision = revision + 1 RETURNING revision"))
+{
+}
+
+void Ledger::add(const std::vector<Arrival>& arrivals)
+{
+    SqlValues ids;
+    for (const Arrival& arrival : arrivals)
+        ids.emplace_back(arrival.id);
+    QSet<QString> known;
+    m_database.forList("SELECT id FROM dead_letters WHERE id IN (%1)", {}, ids, 0,
+                       [&](const Rows& row) { known += row.text(0); });
+
+    const Seq before = m_database.integer("SELECT last_seq FROM dead_letter_totals");
+    Seq seq = before;
+    qint64 bytes = 0;
+    SqlValues letters;
+    SqlValues parts;
+    std::vector<const Arrival*> reopened;
+    for (const Arrival& arrival : arrivals) {
+        const Record& record = *arrival.record;
+        if (known.contains(arrival.id)) {
+            if (record.origin.isReplay)
+                reopened.push_back(&arrival);
+            continue;
+        }
+        known += arrival.id;
+        qint64 stored = rowBytes;
+        for (qint64 partId = ++seq * partsPerLetter; const QByteArray& part : arrival.sealedParts) {
+            parts.insert(parts.end(), {partId++, part});
+            stored += part.size();
+        }
+        bytes += stored;
+        const Rejection& rejection = *record.rejection;
+        letters.insert(letters.end(),
+                       {seq, arrival.id, m_revision, "open", textOf(record.origin.tenant), nameOf(rejection.reason),
+                        textOf(rejection.detail), rejection.position, optionalText(record.queryHash.text()),
+                        optionalText(rejection.planVersion), textOf(record.origin.source),
+                        optionalText(record.origin.peerAddress), optionalText(record.origin.jobId),
+                        optionalText(record.origin.fileId), qint64(record.value.size()), stored, record.acceptedAt});
+    }
+    m_database.forList("INSERT INTO dead_letters (seq, id, revision, state, tenant_id, reason, detail, position, "
+                       "query_hash, plan_version, source, "
+                       "peer_address, job_id, file_id, size, stored_bytes, received_at) VALUES %1",
+                       {}, letters, 17);
+    m_database.forList("INSERT INTO dead_letter_payloads VALUES %1", {}, parts, 2);
+    m_database.execute(
+        "UPDATE dead_letter_totals SET last_seq = ?, open_count = open_count + ?, open_bytes = open_bytes + ?",
+        {seq, seq - before, bytes});
+    for (const Arrival* arrival : reopened)
+        reopen(*arrival);
+}
+
+void Ledger::reopen(const Arrival& arrival)
+{
+    // The time tells a new refusal from one that is delivered here a second time.
+    const Timestamp refusedAt = arrival.record->acceptedAt;
+    const Seq seq = m_database.integer("UPDATE dead_letters SET reopened_at = ? WHERE id = ? AND (reopened_at IS NULL "
+                                       "OR reopened_at < ?) RETURNING seq",
+                                       {refusedAt, arrival.id, refusedAt});
+    rejectAgain({seq}, "TRUE", *arrival.record->rejection,
+                {"reopened", textOf(arrival.record->origin.source), textOf(arrival.record->origin.jobId)});
+}
+
+void Ledger::addEvents(const QString& where, const Event& event, const Rejection* rejection)
+{
+    m_database.execute("INSERT INTO dead_letter_events (seq, created_at, event, actor, job_id, reason, detail) SELECT "
+                       "seq, ?, ?, ?, ?, ?, ? FROM dead_letters" +
+                           where,
+                       {wallClock(), event.name, event.actor, SqlValue::textOrNull(event.jobId),
+                        optionalText(rejection ? nameOf(rejection->reason) : ""),
+                        optionalText(rejection ? rejection->detail : "")});
+}
+
+// `toState` is empty for rows that are deleted.
+qint64 Ledger::moveTotals(const QString& where, const QString& toState)
+{
+    QStringList adjustments;
+    qint64 moved = 0;
+    for (Rows rows = m_database.query("SELECT state, count(*), CAST(sum(stored_bytes) AS BIGINT) FROM dead_letters" +
+                                      where + " GROUP BY state");
+         rows.next();) {
+        moved += rows.integer(1);
+        adjustments += adjustment(rows.text(0), '-', rows.integer(1), rows.integer(2));
+        if (!toState.isEmpty())
+            adjustments += adjustment(toState, '+', rows.integer(1), rows.integer(2));
+    }
+    for (const QString& change : std::as_const(adjustments))
+        m_database.execute("UPDATE dead_letter_totals SET " + change);
+    return moved;
+}
+
+qint64 Ledger::setState(const Seqs& seqs, const QString& condition, const QString& state, const Event& event)
+{
+    const QString where = whereOf(seqs, condition);
+    const qint64 moved = seqs.empty() ? 0 : moveTotals(where, state);
+    if (moved > 0) {
+        addEvents(where, event, nullptr);
+        m_database.execute("UPDATE dead_letters SET state = ?, revision = ?, claim = NULL" + where,
+                           {state, m_revision});
+    }
+    return moved;
+}
+
+qint64 Ledger::rejectAgain(const Seqs& seqs, const QString& condition, const Rejection& rejection, const Event& event)
+{
+    const QString where = whereOf(seqs, condition);
+    // Until now the row itself has been the record of its first rejection.
+    m_database.execute("INSERT INTO dead_letter_events (seq, created_at, event, actor, job_id, reason, detail) "
+                       "SELECT seq, received_at, 'rejected', source, job_id, reason, detail FROM dead_letters" +
+                       where + " AND replay_attempts = 0");
+    addEvents(where, event, &rejection);
+    moveTotals(where, "open");
+    return m_database.execute(
+        "UPDATE dead_letters SET state = 'open', revision = ?, claim = NULL, reason = ?, detail = ?, position = ?, "
+        "replay_attempts = replay_attempts + 1" +
+            where,
+        {m_revision, nameOf(rejection.reason), textOf(rejection.detail), rejection.position});
+}
+
+qint64 Ledger::purge(const Seqs& seqs)
+{
+    const QString where = whereOf(seqs, "state <> 'open'");
+    moveTotals(where, {});
+    Seqs purged;
+    Seqs parts;
+    for (Rows rows = m_database.query("DELETE FROM dead_letters" + where + " RETURNING seq, size"); rows.next();) {
+        purged.push_back(rows.integer(0));
+        for (qint64 part = 0; part * partBytes <= rows.integer(1); ++part)
+            parts.push_back(rows.integer(0) * partsPerLetter + part);
+    }
+    m_database.execute("DELETE FROM dead_letter_payloads WHERE id IN " + sqlList(parts));
+    m_database.execute("DELETE FROM dead_letter_events WHERE seq IN " + sqlList(purged));
+    return std::ssize(purged);
+}
+
+} // namespace forebay::deadletters

@@ -1,0 +1,273 @@
+#include "deadletters/queries.h"
+
+#include "core/format.h"
+
+namespace forebay::deadletters {
+namespace {
+
+constexpr const char* itemColumns =
+    "id, state, reason, detail, position, query_hash, plan_version, source, peer_address, size, received_at, "
+    "replay_attempts, tenant_id, job_id, file_id";
+constexpr qint64 walkBatch = 2000;
+
+QJsonArray itemsOf(Database& database, const Seqs& seqs, const QString& order)
+{
+    return database.jsonRows(
+        QString("SELECT %1 FROM dead_letters WHERE seq IN %2 ORDER BY %3").arg(itemColumns, sqlList(seqs), order));
+}
+
+void walk(Matches matches, const Abandoned& abandoned, const std::function<void(const Seqs&)>& visit)
+{
+    while (!matches.atEnd()) {
+        if (abandoned && abandoned())
+            throw Failure(Status::Timeout, "abandoned", "The search was abandoned.");
+        if (const Seqs seqs = matches.next(walkBatch); !seqs.empty())
+            visit(seqs);
+    }
+}
+
+qint64 revisionOf(Store& store)
+{
+    return store.read(&Totals::read).revision;
+}
+
+QJsonObject searchedList(Store& store, const Selection& selection, Page page, const Abandoned& abandoned)
+{
+    qint64 total = 0;
+    Seqs shown;
+    walk({store, selection, Matches::Order::NewestFirst}, abandoned, [&](const Seqs& seqs) {
+        for (const Seq seq : seqs) {
+            if (total++ >= page.offset && std::ssize(shown) < page.limit)
+                shown.push_back(seq);
+        }
+    });
+    return page.wrap(store.read([&](Database& database) { return itemsOf(database, shown, "seq DESC"); }), total);
+}
+
+struct Group
+{
+    QString value;
+    qint64 count = 0;
+    std::optional<Timestamp> firstSeen;
+    std::optional<Timestamp> lastSeen;
+    Seq newest = 0;
+
+    static QString select(const QString& by, const QString& where)
+    {
+        return QString("SELECT %1, count(*), min(received_at), max(received_at), max(seq), count(*) OVER () FROM "
+                       "dead_letters %2 GROUP BY %1")
+            .arg(by, where);
+    }
+
+    void add(const Rows& row)
+    {
+        value = row.text(0);
+        count += row.integer(1);
+        firstSeen = firstSeen ? std::min(firstSeen, row.time(2)) : row.time(2);
+        lastSeen = std::max(lastSeen, row.time(3));
+        newest = std::max(newest, row.integer(4));
+    }
+
+    QJsonObject toJson(Database& database, const QString& by) const
+    {
+        return {{"value", textOrNull(value)},
+                {by, textOrNull(value)},
+                {"count", count},
+                {"first_seen", timeOrNull(firstSeen)},
+                {"last_seen", timeOrNull(lastSeen)},
+                {"newest", itemsOf(database, {newest}, "seq").first()}};
+    }
+};
+
+// The page's groups, and the number of all.
+std::pair<std::vector<Group>, qint64> searchedGroups(Store& store, const Selection& selection, const QString& by,
+                                                     Page page, const Abandoned& abandoned)
+{
+    QHash<QString, Group> byValue;
+    walk({store, selection}, abandoned, [&](const Seqs& seqs) {
+        store.read([&](Database& database) {
+            for (Rows rows = database.query(Group::select(by, "WHERE seq IN " + sqlList(seqs))); rows.next();)
+                byValue[rows.text(0)].add(rows);
+        });
+    });
+    std::vector<Group> all(byValue.cbegin(), byValue.cend());
+    std::ranges::sort(all, std::greater(), [](const Group& group) { return std::pair(group.count, group.newest); });
+    const auto first = all.begin() + std::min(page.offset, qint64(all.size()));
+    return {{first, first + std::min(page.limit, qint64(all.end() - first))}, std::ssize(all)};
+}
+
+} // namespace
+
+QJsonObject list(Store& store, const Selection& selection, Page page, const Abandoned& abandoned)
+{
+    // Read before the count, so that all that is unchanged since has been counted.
+    const qint64 revision = revisionOf(store);
+    QJsonObject found =
+        !selection.text.isEmpty()
+            ? searchedList(store, selection, page, abandoned)
+            : store.read([&](Database& database) {
+                  return selection.conditions().list(database, "dead_letters", itemColumns, "seq DESC", page);
+              });
+    found["as_of"] = revision;
+    return found;
+}
+
+QJsonObject groups(Store& store, const Selection& selection, const QString& by, Page page, const Abandoned& abandoned)
+{
+    if (!QStringList{"reason", "detail", "query_hash", "plan_version", "source"}.contains(by))
+        throw Failure::invalid("by", "by must be reason, detail, query_hash, plan_version or source.");
+    const qint64 revision = revisionOf(store);
+    std::vector<Group> shown;
+    qint64 total = 0;
+    if (!selection.text.isEmpty())
+        std::tie(shown, total) = searchedGroups(store, selection, by, page, abandoned);
+
+    QJsonObject found = store.read([&](Database& database) {
+        if (const Conditions conditions = selection.conditions(); selection.text.isEmpty()) {
+            const QString select = Group::select(by, conditions.where()) + " ORDER BY 2 DESC, 5 DESC LIMIT ? OFFSET ?";
+            for (Rows rows = database.query(select, conditions.values({}, {page.limit, page.offset})); rows.next();) {
+                shown.emplace_back().add(rows);
+                total = rows.integer(5);
+            }
+        }
+        return page.wrap(toJsonArray(shown, [&](const Group& group) { return group.toJson(database, by); }), total);
+    });
+    found["as_of"] = revision;
+    return found;
+}
+
+QJsonObject exportPage(Store& store, const Selection& selection, Seq after)
+{
+    Matches matches(store, selection, Matches::Order::OldestFirst, after);
+    const Seqs seqs = matches.next(walkBatch / 2);
+    QJsonArray items;
+    store.read([&](Database& database) {
+        QHash<Seq, QJsonObject> bySeq;
+        for (Rows rows = database.query(
+                 QString("SELECT seq, %1 FROM dead_letters WHERE seq IN %2").arg(itemColumns, sqlList(seqs)));
+             rows.next();)
+            bySeq[rows.integer(0)] = rows.toJson();
+        forEachPayload(database, store.sealer(), seqs, [&](Seq seq, const std::optional<QByteArray>& payload) {
+            QJsonObject item = bySeq.take(seq);
+            item.remove("seq");
+            item["payload_base64"] = payload ? QJsonValue(QString::fromLatin1(payload->toBase64())) : QJsonValue();
+            items.append(item);
+        });
+    });
+    return {{"items", items}, {"next", matches.atEnd() ? QJsonValue() : matches.position()}};
+}
+
+Seq seqOf(Store& store, const QString& id, const QString& tenant)
+{
+    const Conditions conditions = Conditions().add("id = ?", {id.toLower()}).equals("tenant_id", tenant);
+    const Seq seq = store.read([&](Database& database) {
+        return database.integer("SELECT seq FROM dead_letters" + conditions.where(), conditions.values());
+    });
+    if (seq == 0)
+        throw Failure::notFound("dead letter " + harmless(elided(id, 64)));
+    return seq;
+}
+
+QJsonObject itemWithHistory(Store& store, Seq seq)
+{
+    return store.read([&](Database& database) {
+        QJsonObject item = itemsOf(database, {seq}, "seq").first().toObject();
+        QJsonArray history = database.jsonRows(
+            "SELECT created_at, event, actor, job_id, reason, detail FROM dead_letter_events WHERE seq = ? "
+            "ORDER BY event <> 'rejected', id",
+            {seq});
+        if (item.value("replay_attempts") == 0)
+            history.prepend(QJsonObject{{"created_at", item.value("received_at")},
+                                        {"event", "rejected"},
+                                        {"actor", item.value("source")},
+                                        {"job_id", item.value("job_id")},
+                                        {"reason", item.value("reason")},
+                                        {"detail", item.value("detail")}});
+        item["history"] = history;
+        item["claimed"] = database.integer("SELECT count(claim) FROM dead_letters WHERE seq = ?", {seq}) > 0;
+        return item;
+    });
+}
+
+QByteArray payloadOf(Store& store, Seq seq)
+{
+    std::optional<QByteArray> found;
+    store.read([&](Database& database) {
+        forEachPayload(database, store.sealer(), {seq},
+                       [&](Seq, const std::optional<QByteArray>& payload) { found = payload; });
+    });
+    if (!found)
+        throw Failure(Status::Internal, "payload_damaged", "This dead letter's payload is damaged in the store.");
+    return *found;
+}
+
+QString nameOf(Action action)
+{
+    return action == Action::Discard ? "discard" : action == Action::Restore ? "restore" : "purge";
+}
+
+QStringList usualStatesFor(Action action)
+{
+    if (action == Action::Purge)
+        return {"replayed", "discarded"};
+    return {action == Action::Discard ? "open" : "discarded"};
+}
+
+QJsonObject apply(Store& store, Action action, Selection selection, const Actor& actor, const QJsonObject& request)
+{
+    selection.asOf = selection.asOf.value_or(revisionOf(store));
+    qint64 changed = 0;
+    qint64 mayBeSent = 0;
+    std::optional<qint64> auditEntry;
+    walk({store, selection}, {}, [&](const Seqs& seqs) {
+        const QString unchanged = "revision <= " + QString::number(*selection.asOf);
+        store.write([&](Database& database) {
+            Ledger ledger(database);
+            if (action == Action::Discard) {
+                changed += ledger.setState(seqs, unchanged + " AND state = 'open' AND claim IS NULL", "discarded",
+                                           {"discarded", actor.name});
+            } else if (action == Action::Restore) {
+                const qint64 sent = ledger.setState(seqs, unchanged + " AND (state = 'replayed' OR claim IS NOT NULL)",
+                                                    "open", {"restored", actor.name});
+                mayBeSent += sent;
+                changed += sent + ledger.setState(seqs, unchanged + " AND state = 'discarded'", "open",
+                                                  {"restored", actor.name});
+            } else {
+                changed += ledger.purge(seqs);
+            }
+            // With each batch, so that an action that is cut short is in the trail as far as it got.
+            QJsonObject detail = auditDetailOf(request);
+            detail["count"] = changed;
+            if (changed > 0)
+                auditEntry = addAuditEntry(database, actor, nameOf(action), detail, auditEntry);
+        });
+    });
+    if (action == Action::Purge)
+        store.shrink();
+
+    QJsonObject result = {{"count", changed},
+                          {action == Action::Discard ? "discarded" : nameOf(action) + 'd', changed}};
+    if (mayBeSent > 0)
+        result["warning"] = formatCount(mayBeSent) + " of them had been replayed, or were being replayed. Replaying "
+                                                     "those again can put a duplicate on the topic.";
+    return result;
+}
+
+QJsonObject auditDetailOf(const QJsonObject& request)
+{
+    constexpr qsizetype listedIds = 20;
+    QJsonObject detail;
+    for (const char* name : {"filter", "set", "remove", "rate"}) {
+        if (request.contains(name))
+            detail[name] = request[name];
+    }
+    if (QJsonObject filter = request["filter"].toObject(); filter.contains("q")) {
+        filter["q"] = "(a search)";
+        detail["filter"] = filter;
+    }
+    if (request.contains("ids"))
+        detail["ids"] = QJsonArray::fromVariantList(request["ids"].toArray().toVariantList().mid(0, listedIds));
+    return detail;
+}
+
+} // namespace forebay::deadletters

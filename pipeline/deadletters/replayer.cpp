@@ -1,0 +1,182 @@
+#include "deadletters/replayer.h"
+
+#include "core/bytes.h"
+
+#include <QJsonDocument>
+
+namespace forebay::deadletters {
+namespace {
+
+constexpr const char* copiedMark = "replay/copied";
+// Users' keys and versions can stand in a detail, so there is no end to the kinds of failure.
+constexpr size_t kindsOfFailure = 100;
+
+QString isClaim(const QString& claim)
+{
+    return "claim = '" + claim + "'"; // made of two UUIDs
+}
+
+} // namespace
+
+struct Replayer::Letter
+{
+    Seq seq = 0;
+    RecordId id;
+    QByteArray tenant;
+    QByteArray source;
+    QByteArray peerAddress;
+    QByteArray fileId;
+    QByteArray copy;
+    Verdict verdict;
+
+    void addTo(Outcome& outcome) const
+    {
+        Outcome own{.passed = verdict.rejection ? 0 : 1, .lastRejection = verdict.rejection};
+        if (verdict.rejection)
+            own.failures[{verdict.rejection->reason, verdict.rejection->detail}] = 1;
+        outcome.add(own);
+    }
+};
+
+qint64 Outcome::failed() const
+{
+    qint64 count = 0;
+    for (const auto& [kind, number] : failures)
+        count += number;
+    return count;
+}
+
+void Outcome::add(const Outcome& other)
+{
+    passed += other.passed;
+    for (const auto& [kind, number] : other.failures)
+        failures[failures.size() < kindsOfFailure || failures.contains(kind)
+                     ? kind
+                     : std::pair(kind.first, std::string("other details"))] += number;
+    if (other.lastRejection)
+        lastRejection = other.lastRejection;
+}
+
+std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& treatment)
+{
+    std::vector<Letter> letters;
+    m_store.read([&](Database& database) {
+        for (Rows rows = database.query(
+                 "SELECT seq, id, tenant_id, source, peer_address, file_id FROM dead_letters WHERE seq IN " +
+                 sqlList(seqs) + " ORDER BY seq");
+             rows.next();)
+            letters.push_back({rows.integer(0), RecordId::fromString(rows.text(1)), rows.bytes(2), rows.bytes(3),
+                               rows.bytes(4), rows.bytes(5)});
+        forEachPayload(database, m_store.sealer(), seqs, [&](Seq seq, const std::optional<QByteArray>& payload) {
+            if (const auto letter = std::ranges::lower_bound(letters, seq, {}, &Letter::seq);
+                letter != letters.end() && letter->seq == seq)
+                letter->copy = payload.value_or("(the payload is damaged in the store)");
+        });
+    });
+
+    Gate gate(treatment.schemas);
+    for (Letter& letter : letters) {
+        letter.copy = treatment.edited.value_or(letter.copy);
+        if (!treatment.repair.isEmpty() && letter.copy.startsWith('{') &&
+            gate.scanner().scanWhole(view(letter.copy), 0).wellFormed)
+            letter.copy = treatment.repair.applyTo(view(letter.copy));
+        letter.verdict = gate.judge(view(letter.copy));
+    }
+    return letters;
+}
+
+Outcome Replayer::tryOut(const Seqs& seqs, const Treatment& treatment)
+{
+    Outcome outcome;
+    for (const Letter& letter : load(seqs, treatment))
+        letter.addTo(outcome);
+    return outcome;
+}
+
+Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatment, const Event& event,
+                         const std::function<void(Database&, const Outcome&)>& onResolved)
+{
+    const std::scoped_lock lock(m_turn);
+    settleOldClaim();
+    m_mayHoldClaim = true;
+    const QString claim = m_holder + '/' + newUuid();
+    Seqs claimed;
+    m_store.write([&](Database& database) {
+        const Ledger turn(database);
+        for (Rows rows = database.query("UPDATE dead_letters SET claim = ? WHERE seq IN " + sqlList(seqs) +
+                                            " AND state = 'open' AND claim IS NULL AND revision <= ? RETURNING seq",
+                                        {claim, asOf});
+             rows.next();)
+            claimed.push_back(rows.integer(0));
+    });
+
+    const std::vector<Letter> letters = load(claimed, treatment);
+    const QByteArray jobId = event.jobId.toUtf8();
+    Outcome outcome;
+    std::vector<Record> copies;
+    Seqs copied;
+    std::map<std::tuple<Reason, std::string, qint64>, Seqs> failed;
+    for (const Letter& letter : letters) {
+        letter.addTo(outcome);
+        if (const std::optional<Rejection>& rejection = letter.verdict.rejection) {
+            failed[{rejection->reason, rejection->detail, rejection->position}].push_back(letter.seq);
+            continue;
+        }
+        copied.push_back(letter.seq);
+        copies.push_back({.id = letter.id,
+                          .queryHash = letter.verdict.queryHash,
+                          .value = view(letter.copy),
+                          .origin = {view(letter.tenant),
+                                     {},
+                                     view(jobId),
+                                     view(letter.fileId),
+                                     view(letter.source),
+                                     view(letter.peerAddress),
+                                     true}});
+    }
+    if (!copies.empty()) {
+        const QJsonObject mark = {{"claim", claim},
+                                  {"seqs", toJsonArray(copied, std::identity())},
+                                  {"event", event.name},
+                                  {"actor", event.actor},
+                                  {"job_id", event.jobId}};
+        m_spool.store(std::move(copies), {{copiedMark, toJsonText(mark)}});
+    }
+
+    m_store.write([&](Database& database) {
+        Ledger ledger(database);
+        ledger.setState(copied, isClaim(claim), "replayed", event);
+        for (const auto& [fault, which] : failed)
+            ledger.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
+                               {"replay_failed", event.actor, event.jobId});
+        if (onResolved)
+            onResolved(database, outcome);
+    });
+    m_mayHoldClaim = false;
+    return outcome;
+}
+
+void Replayer::recover()
+{
+    const std::scoped_lock lock(m_turn);
+    settleOldClaim();
+}
+
+void Replayer::settleOldClaim()
+{
+    if (!m_mayHoldClaim)
+        return;
+    const QJsonObject mark = QJsonDocument::fromJson(m_spool.marks(copiedMark).value(copiedMark)).object();
+    Seqs copied;
+    for (const QJsonValue seq : mark["seqs"].toArray())
+        copied.push_back(seq.toInteger());
+    m_store.write([&](Database& database) {
+        Ledger(database).setState(copied, isClaim(mark["claim"].toString()), "replayed",
+                                  {mark["event"].toString(), mark["actor"].toString(), mark["job_id"].toString()});
+        database.execute("UPDATE dead_letters SET claim = NULL WHERE claim IS NOT NULL AND claim LIKE ?",
+                         {QString(m_holder + "/%")});
+    });
+    m_mayHoldClaim = false;
+}
+
+} // namespace forebay::deadletters

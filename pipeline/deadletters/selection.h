@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/database.h"
+
+namespace forebay::deadletters {
+
+// Which dead letters something is about.
+struct Selection
+{
+    // Empty for any.
+    QStringList states;
+    std::optional<QStringList> ids;
+    QMap<QString, QString> equal; // by column
+    std::optional<Timestamp> since;
+    std::optional<Timestamp> until;
+    // In the payload. SQL cannot test this one, because payloads are sealed.
+    QByteArray text;
+    // Only those that have not changed since this revision, so that an action covers no more than was counted.
+    std::optional<qint64> asOf;
+    QString tenant;
+
+    // These throw a Failure that names the field. `usualStates` apply to a filter that names no state.
+    static Selection fromFilter(const QJsonObject& filter, const QStringList& usualStates);
+    // From the fields `ids` or `filter`, and `as_of`.
+    static Selection fromRequest(const QJsonObject& request, const QStringList& usualStates);
+
+    Conditions conditions() const;
+};
+
+} // namespace forebay::deadletters

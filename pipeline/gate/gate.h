@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/ids.h"
+#include "gate/registry.h"
+#include "scan/record_reader.h"
+
+namespace forebay {
+
+struct Verdict
+{
+    // A rejected record may have one too.
+    QueryHash queryHash;
+    std::optional<Rejection> rejection;
+};
+
+// Decides whether records may pass. Requests, uploads and replays all come through here. For one thread at a time.
+class Gate
+{
+public:
+    explicit Gate(SchemaSetPtr schemas = {}) : m_schemas(std::move(schemas)) {}
+
+    void use(SchemaSetPtr schemas) { m_schemas = std::move(schemas); }
+
+    // For the RecordReader whose pieces are judged. After a verdict it holds the record's envelope.
+    Scanner& scanner() { return m_scanner; }
+
+    // `piece` is the last that a reader on scanner() gave.
+    Verdict judge(const Piece& piece);
+    Verdict judge(std::string_view record);
+
+private:
+    std::optional<Rejection> faultOf(const Piece& piece, const QueryHash& hash);
+
+    SchemaSetPtr m_schemas;
+    Scanner m_scanner;
+};
+
+} // namespace forebay

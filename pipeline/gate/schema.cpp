@@ -1,0 +1,364 @@
+#include "gate/schema.h"
+
+#include "core/bytes.h"
+#include "core/failure.h"
+#include "core/limits.h"
+#include "gate/schema_node.h"
+
+#include <QUrl>
+
+#include <boost/json/parser.hpp>
+
+#include <cmath>
+#include <set>
+
+namespace forebay {
+namespace schema {
+namespace {
+
+constexpr size_t schemaDepth = 200;
+// Each reference in a chain takes stack, here and at each level of a record.
+constexpr int referenceChain = 500;
+
+Failure schemaFailure(const QString& message)
+{
+    return {Status::Invalid, "invalid_schema", message};
+}
+
+json::value parseSchemaText(const QByteArray& text)
+{
+    json::parse_options options;
+    options.max_depth = schemaDepth;
+    json::parser parser({}, options);
+    json::error_code error;
+    const size_t read = parser.write(text.constData(), size_t(text.size()), error);
+    if (error)
+        throw schemaFailure(QString("The schema is not JSON: %1 at line %2.")
+                                .arg(QString::fromStdString(error.message()),
+                                     QString::number(text.left(qsizetype(read)).count('\n') + 1)));
+    return parser.release();
+}
+
+enum class Holds { Nothing, Schema, SchemaList, SchemaMap };
+
+Holds whatItHolds(std::string_view keyword)
+{
+    static const std::set<std::string_view> one = {"additionalProperties", "contains", "else", "if", "items", "not",
+                                                   "propertyNames",        "then"};
+    static const std::set<std::string_view> list = {"allOf", "anyOf", "oneOf", "prefixItems"};
+    static const std::set<std::string_view> map = {"$defs", "definitions", "dependentSchemas", "patternProperties",
+                                                   "properties"};
+    return one.contains(keyword)    ? Holds::Schema
+           : list.contains(keyword) ? Holds::SchemaList
+           : map.contains(keyword)  ? Holds::SchemaMap
+                                    : Holds::Nothing;
+}
+
+} // namespace
+
+class Compiler
+{
+public:
+    explicit Compiler(const json::value& document)
+    {
+        const QUrl base("forebay://schema/");
+        m_named[base.toString()] = &document;
+        survey(document, base, "#");
+    }
+
+    const Node* compile(const json::value& schema)
+    {
+        if (const auto known = m_nodes.find(&schema); known != m_nodes.end())
+            return &known->second;
+        Node& node = m_nodes[&schema];
+        if (schema.is_bool()) {
+            if (!schema.get_bool())
+                node.checks.emplace_back(
+                    [](const json::value&, Violation* why) { return violates(why, "false", "is not allowed"); });
+            return &node;
+        }
+        if (!schema.is_object())
+            throw schemaFailure("At " + m_places[&schema].pointer + ", a schema must be an object, true or false.");
+        if (++m_compiling > referenceChain)
+            throw schemaFailure("The schema's references are nested too deeply.");
+
+        const json::object& object = schema.get_object();
+        for (const auto* keywords : {&coreKeywords(), &assertionKeywords(), &applicatorKeywords()}) {
+            for (const KeywordCompiler& keyword : *keywords) {
+                if (const json::value* value = object.if_contains(keyword.name))
+                    keyword.compile({*this, object, node, std::string(keyword.name), *value});
+            }
+        }
+        --m_compiling;
+        return &node;
+    }
+
+    QString pointerTo(const Keyword& keyword) { return m_places[m_owners[&keyword.schema]].pointer; }
+
+    std::map<const json::value*, Node> takeNodes() { return std::move(m_nodes); }
+
+private:
+    struct Place
+    {
+        QUrl base;
+        QString pointer;
+    };
+
+    static QUrl resolved(const QUrl& base, std::string_view reference)
+    {
+        return base.resolved(QUrl(textOf(reference)));
+    }
+
+    // Notes each subschema's base URI and names, before any reference is followed.
+    void survey(const json::value& schema, QUrl base, const QString& pointer)
+    {
+        if (const json::object* object = schema.if_object()) {
+            m_owners[object] = &schema;
+            if (const json::value* id = object->if_contains("$id"); id && id->is_string()) {
+                base = resolved(base, id->get_string()).adjusted(QUrl::RemoveFragment);
+                m_named[base.toString()] = &schema;
+            }
+            if (const json::value* anchor = object->if_contains("$anchor"); anchor && anchor->is_string())
+                m_named[base.toString() + '#' + textOf(anchor->get_string())] = &schema;
+            for (const auto& [keyword, value] : *object)
+                surveyWithin(whatItHolds(keyword), value, base, pointer + '/' + textOf(keyword));
+        }
+        m_places[&schema] = {base, pointer};
+    }
+
+    void surveyWithin(Holds holds, const json::value& value, const QUrl& base, const QString& pointer)
+    {
+        if (holds == Holds::Schema) {
+            survey(value, base, pointer);
+        } else if (holds == Holds::SchemaList && value.is_array()) {
+            for (int index = 0; const json::value& element : value.get_array())
+                survey(element, base, pointer + '/' + QString::number(index++));
+        } else if (holds == Holds::SchemaMap && value.is_object()) {
+            for (const auto& [name, member] : value.get_object())
+                survey(member, base, pointer + '/' + textOf(name));
+        }
+    }
+
+    const json::value& target(const Keyword& reference)
+    {
+        const QUrl url = resolved(m_places[m_owners[&reference.schema]].base, reference.text());
+        const QUrl resource = url.adjusted(QUrl::RemoveFragment);
+        const QString fragment = url.fragment(QUrl::FullyDecoded);
+        if (!m_named.contains(resource.toString()))
+            reference.refuse("names another document, and remote references are not supported");
+
+        const json::value* found = m_named[resource.toString()];
+        json::error_code error;
+        if (fragment.startsWith('/'))
+            found = found->find_pointer(fragment.toStdString(), error);
+        else if (!fragment.isEmpty())
+            found = m_named.value(resource.toString() + '#' + fragment);
+        if (!found)
+            reference.refuse("points to nothing");
+        if (!m_places.contains(found))
+            survey(*found, resource, '#' + fragment);
+        return *found;
+    }
+
+    static const std::vector<KeywordCompiler>& coreKeywords()
+    {
+        constexpr auto unsupported = [](const Keyword& keyword) { keyword.refuse("is not supported"); };
+        constexpr auto ofOlderDrafts = [](const Keyword& keyword) {
+            keyword.refuse("belongs to an older draft than 2020-12, and would be ignored");
+        };
+        static const std::vector<KeywordCompiler> keywords = {
+            {"$schema",
+             [](const Keyword& keyword) {
+                 if (keyword.text().find("//json-schema.org/draft/2020-12/schema") == std::string::npos)
+                     keyword.refuse("must be https://json-schema.org/draft/2020-12/schema");
+             }},
+            {"$dynamicRef", unsupported},
+            {"$dynamicAnchor", unsupported},
+            {"$vocabulary", unsupported},
+            {"unevaluatedItems", unsupported},
+            {"unevaluatedProperties", unsupported},
+            {"$recursiveRef", ofOlderDrafts},
+            {"dependencies", ofOlderDrafts},
+            {"additionalItems", ofOlderDrafts},
+            {"$defs",
+             [](const Keyword& keyword) {
+                 for (const auto& definition : keyword.object())
+                     keyword.compiler.compile(definition.value());
+             }},
+            {"$ref",
+             [](const Keyword& keyword) {
+                 keyword.add([node = keyword.onSameValue(keyword.compiler.target(keyword))](
+                                 const json::value& value, Violation* why) { return node->accepts(value, why); });
+             }},
+        };
+        return keywords;
+    }
+
+    QMap<QString, const json::value*> m_named;
+    std::map<const json::value*, Place> m_places;
+    std::map<const json::object*, const json::value*> m_owners;
+    std::map<const json::value*, Node> m_nodes;
+    int m_compiling = 0;
+};
+
+std::optional<Keyword> Keyword::sibling(const std::string& other) const
+{
+    const json::value* found = schema.if_contains(other);
+    return found ? std::optional(Keyword{compiler, schema, node, other, *found}) : std::nullopt;
+}
+
+void Keyword::refuse(const std::string& why) const
+{
+    throw schemaFailure(QString("At %1, %2 %3.").arg(compiler.pointerTo(*this), textOf(name), textOf(why)));
+}
+
+long double Keyword::number() const
+{
+    if (!value.is_number())
+        refuse("must be a number");
+    return numberOf(value);
+}
+
+size_t Keyword::count() const
+{
+    const long double given = number();
+    if (given < 0 || given != std::trunc(given))
+        refuse("must be a whole number, 0 or more");
+    return size_t(std::min<long double>(given, INT64_MAX));
+}
+
+std::string Keyword::text() const
+{
+    if (!value.is_string())
+        refuse("must be a string");
+    return std::string(value.get_string());
+}
+
+const json::array& Keyword::array() const
+{
+    if (!value.is_array())
+        refuse("must be an array");
+    return value.get_array();
+}
+
+const json::object& Keyword::object() const
+{
+    if (!value.is_object())
+        refuse("must be an object");
+    return value.get_object();
+}
+
+std::vector<std::string> Keyword::names(const json::value& list) const
+{
+    if (!list.is_array() || !std::ranges::all_of(list.get_array(), &json::value::is_string))
+        refuse("must list strings");
+    std::vector<std::string> found;
+    for (const json::value& element : list.get_array())
+        found.emplace_back(element.get_string());
+    return found;
+}
+
+Pattern Keyword::pattern(std::string_view source) const
+{
+    try {
+        return Pattern(source);
+    } catch (const Failure& failure) {
+        refuse(std::string("is not supported: ") + failure.what());
+    }
+}
+
+const Node* Keyword::onSameValue(const json::value& subschema) const
+{
+    const Node* compiled = compiler.compile(subschema);
+    return node.onSameValue.emplace_back(compiled);
+}
+
+const Node* Keyword::onContent(const json::value& subschema) const
+{
+    const Node* compiled = compiler.compile(subschema);
+    return node.onContent.emplace_back(compiled);
+}
+
+std::vector<const Node*> Keyword::eachOnSameValue() const
+{
+    std::vector<const Node*> nodes;
+    for (const json::value& subschema : array())
+        nodes.push_back(onSameValue(subschema));
+    return nodes;
+}
+
+void Keyword::require(std::string rule, std::function<bool(const json::value&)> holds) const
+{
+    add([keyword = name, rule = std::move(rule), holds = std::move(holds)](const json::value& checked, Violation* why) {
+        return holds(checked) || violates(why, keyword, rule);
+    });
+}
+
+namespace {
+
+constexpr int beingVisited = -1;
+
+void refuseLoops(const Node* node, std::map<const Node*, int>& visits)
+{
+    if (const auto [visit, isNew] = visits.emplace(node, beingVisited); !isNew) {
+        if (visit->second == beingVisited)
+            throw schemaFailure(
+                "A $ref leads back to itself without going into the value, so checking would never end.");
+        return;
+    }
+    for (const Node* next : node->onSameValue)
+        refuseLoops(next, visits);
+    visits[node] = 0;
+}
+
+int levelsOf(const Node* node, std::map<const Node*, int>& known)
+{
+    if (const auto [entry, isNew] = known.emplace(node, beingVisited); !isNew)
+        return entry->second == beingVisited ? limits::recordDepth : entry->second;
+    int levels = node->levels;
+    for (const Node* next : node->onSameValue)
+        levels = std::max(levels, levelsOf(next, known));
+    for (const Node* next : node->onContent)
+        levels = std::max(levels, 1 + levelsOf(next, known));
+    return known[node] = std::min(levels, limits::recordDepth);
+}
+
+} // namespace
+} // namespace schema
+
+struct Schema::Compiled
+{
+    boost::json::value document; // checks point into it
+    std::map<const boost::json::value*, schema::Node> nodes;
+    const schema::Node* root = nullptr;
+    int levels = 0;
+};
+
+Schema::Schema(const QByteArray& text) : m_compiled(std::make_unique<Compiled>())
+{
+    m_compiled->document = schema::parseSchemaText(text);
+    schema::Compiler compiler(m_compiled->document);
+    m_compiled->root = compiler.compile(m_compiled->document);
+    m_compiled->nodes = compiler.takeNodes();
+
+    std::map<const schema::Node*, int> visits;
+    for (const auto& entry : m_compiled->nodes)
+        schema::refuseLoops(&entry.second, visits);
+    visits.clear();
+    m_compiled->levels = schema::levelsOf(m_compiled->root, visits);
+}
+
+Schema::~Schema() = default;
+
+int Schema::levels() const
+{
+    return m_compiled->levels;
+}
+
+std::optional<Violation> Schema::check(const boost::json::value& value) const
+{
+    Violation why;
+    return m_compiled->root->accepts(value, &why) ? std::nullopt : std::optional(std::move(why));
+}
+
+} // namespace forebay

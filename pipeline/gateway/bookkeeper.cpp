@@ -1,0 +1,190 @@
+#include "gateway/bookkeeper.h"
+
+#include "core/files.h"
+#include "deadletters/ledger.h"
+
+namespace forebay {
+namespace {
+
+void fillTally(Tally& tally, Database& database, const QString& select)
+{
+    for (auto& [name, count] : tally)
+        count = 0;
+    for (Rows rows = database.query(select); rows.next();)
+        tally[rows.text(0)] = rows.integer(1);
+}
+
+double ageOf(std::optional<Timestamp> time, Timestamp now)
+{
+    return std::max(0.0, toSeconds(now - time.value_or(now)));
+}
+
+} // namespace
+
+Bookkeeper::Bookkeeper(Sources sources) : m_sources(std::move(sources))
+{
+    // Once before the first request, so that tokens and the cap on dead letters are right from the start.
+    m_storeWorker.call([this] {
+        if (!m_sources.store.outage())
+            m_sources.sharedConfig.refresh();
+    });
+    recountStore();
+    m_storeWorker.post([this] { watchStore(); });
+    m_storeWorker.every(1s, [this] { watchStore(); });
+    m_brokerWorker.every(2s, [this] { watchLag(); });
+    m_fileWorker.every(1s, [this] { m_sources.registry.reload(); });
+}
+
+void Bookkeeper::watchStore()
+{
+    Store& store = m_sources.store;
+    const bool wasAway = store.outage().has_value();
+    store.check();
+    if (store.outage())
+        return;
+    if (wasAway)
+        m_sources.onStoreBack();
+    if (store.isShared())
+        m_sources.sharedConfig.refresh();
+    const qint64 writes = store.writesSoFar();
+    if (!store.isShared() && writes == m_writesCounted)
+        return;
+    recountStore();
+    if (Steady::now() >= m_nextOutboxCount) {
+        countOutbox();
+        m_writesCounted = writes;
+    }
+}
+
+// This one grows with the table, so it is done less often as it takes longer.
+void Bookkeeper::countOutbox()
+{
+    const auto started = Steady::now();
+    Tally tally = m_books.get().callbacks;
+    m_sources.store.read([&](Database& database) {
+        fillTally(tally, database, "SELECT status, count(*) FROM flyquery_callback_outbox GROUP BY status");
+    });
+    m_books.change([&](Books& books) { books.callbacks = tally; });
+    m_nextOutboxCount = Steady::now() + 50 * (Steady::now() - started);
+}
+
+void Bookkeeper::recountStore()
+{
+    try {
+        m_sources.store.read([&](Database& database) {
+            const auto totals = deadletters::Totals::read(database);
+            Tally jobs = m_books.get().jobs;
+            fillTally(jobs, database,
+                      "SELECT status, count(*) FROM jobs WHERE status IN ('PENDING', 'RUNNING') GROUP BY status");
+            const qint64 uploadBytes = m_sources.uploads.pinnedBytes(database);
+            m_books.change([&](Books& books) {
+                books = {{{"open", totals.open}, {"replayed", totals.replayed}, {"discarded", totals.discarded}},
+                         books.callbacks,
+                         jobs,
+                         totals.openBytes,
+                         uploadBytes};
+            });
+        });
+        m_sources.archive.measure();
+    } catch (const Failure&) { // NOLINT(bugprone-empty-catch): the last figures stand, and status says that the store
+                               // is away
+    }
+}
+
+void Bookkeeper::watchLag()
+{
+    try {
+        m_lag.set(consumerLag(m_sources.broker, m_sources.settings.topic, m_sources.settings.consumerGroup));
+    } catch (const Failure&) {
+        m_lag.set({});
+    }
+}
+
+std::vector<StoreUse> Bookkeeper::storeUses(const std::vector<Lane>& lanes, const Books& books,
+                                            const BrokerHealth& broker) const
+{
+    const Settings& settings = m_sources.settings;
+    std::vector<StoreUse> uses = {
+        {"spool", backlogOf(lanes, {LaneKind::Main}).bytes, settings.spoolMaxBytes, {}},
+        {"dead_letters", books.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Mirror, LaneKind::Store}).bytes,
+         settings.dlqMaxBytes, "Replay or discard dead letters (`forebay dlq`), or raise dlq_max_bytes."},
+        {"uploads", books.uploadBytes, settings.uploadsMaxBytes,
+         "Send or delete the files that were not ingested to their end, or raise uploads_max_bytes."},
+    };
+    if (!settings.usesKafka())
+        uses.push_back({"embedded_broker", broker.unreadBytes, settings.embeddedMaxBytes,
+                        "Read the records with `forebay consume --group NAME`, forget a group that is gone, or raise "
+                        "embedded_max_bytes."});
+    // What the stores hold and the reserve, out of that and the free space.
+    qint64 held = 0;
+    for (const StoreUse& use : uses)
+        held += use.bytes;
+    uses.push_back({"disk", held + settings.diskReserveBytes,
+                    std::max<qint64>(1, held + freeDiskBytes(settings.dataDir)),
+                    "Free space on the data directory's disk."});
+    return uses;
+}
+
+std::vector<Problem> Bookkeeper::problems() const
+{
+    std::vector<Problem> found;
+    for (const auto& [topic, error] : m_sources.dispatcher.errors())
+        found.push_back({"delivery_failing", true,
+                         "The broker does not take records for " +
+                             (topic == TopicRole::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic) +
+                             ": " + error,
+                         "Mend that; records wait in the spool meanwhile."});
+    if (const std::optional<Failure> obstacle = m_sources.spool.obstacle())
+        found.push_back({obstacle->code(), true, "Senders are being told to retry.", obstacle->message()});
+    if (const std::optional<Failure> outage = m_sources.store.outage())
+        found.push_back(
+            {outage->code(), false, outage->message(),
+             "Intake goes on, and dead letters wait in the spool. Jobs and callbacks resume when the store is back."});
+    const SchemaSetPtr schemas = m_sources.registry.current();
+    for (const auto& [name, version] : *schemas) {
+        if (!version.error.isEmpty())
+            found.push_back({"schema_broken", false, "The schema " + version.name + " does not load. " + version.error,
+                             version.schema ? "Mend it; the last good one stays in force."
+                                            : "Mend it; until then, records of that version are rejected."});
+    }
+    return found;
+}
+
+Readings Bookkeeper::readings() const
+{
+    const std::vector<Lane> lanes = m_sources.spool.lanes();
+    const Backlog backlog = backlogOf(lanes, {LaneKind::Main});
+    const Books books = m_books.get();
+    const Offsets lag = m_lag.get();
+    const Lifecycle& lifecycle = m_sources.lifecycle;
+
+    Readings now{.time = wallClock(),
+                 .state = lifecycle.stopping   ? "stopping"
+                          : lifecycle.draining ? "draining"
+                                               : "running",
+                 .problems = problems()};
+    now.ready = now.state == "running" && !m_sources.spool.obstacle();
+    now.queueDepth = m_sources.spool.queue().depth();
+    now.spoolRecords = backlog.records;
+    now.spoolBytes = backlog.bytes;
+    now.spoolOldestAgeSeconds = ageOf(backlog.oldest, now.time);
+    now.breaker = m_sources.dispatcher.breakerState();
+    now.broker = m_sources.broker.health();
+    for (const Lane& lane : lanes) {
+        if (lane.kind == LaneKind::Main && !lane.retired)
+            now.partitions.push_back(
+                {lane.records(), ageOf(lane.oldest, now.time),
+                 lag.contains(lane.partition) ? std::optional(lag.at(lane.partition)) : std::nullopt});
+    }
+    now.stores = storeUses(lanes, books, now.broker);
+    now.storeAvailable = !m_sources.store.outage();
+    now.deadLettersToStore = backlogOf(lanes, {LaneKind::Store}).records;
+    now.deadLettersToMirror = backlogOf(lanes, {LaneKind::Mirror}).records;
+    now.deadLetters = books.deadLetters;
+    now.callbacks = books.callbacks;
+    now.jobs = books.jobs;
+    now.lastRejection = m_sources.archive.lastRejection();
+    return now;
+}
+
+} // namespace forebay

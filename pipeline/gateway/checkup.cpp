@@ -1,0 +1,137 @@
+#include "gateway/checkup.h"
+
+#include "broker/kafka_broker.h"
+#include "core/failure.h"
+#include "core/files.h"
+#include "core/format.h"
+#include "core/migrations.h"
+#include "gate/registry.h"
+#include "gateway/premises.h"
+#include "http/server.h"
+
+#include <QDir>
+
+namespace forebay {
+namespace {
+
+Check attempt(const QString& subject, const QString& remedy, const std::function<QString(std::vector<Problem>&)>& look)
+{
+    Check check{subject};
+    try {
+        check.summary = look(check.problems);
+    } catch (const Failure& failure) {
+        check.problems.push_back({failure.code(), true, failure.message(), remedy});
+    }
+    return check;
+}
+
+QString lookAtKey(const Settings& settings, std::vector<Problem>& problems)
+{
+    for (const QString& path : {settings.keyFile, settings.tokenFile()}) {
+        if (QFileInfo(path).permission(QFile::ReadOther))
+            problems.push_back({"world_readable", false, "Every user of this machine can read " + path + ".",
+                                "Run: chmod o-rwx " + shellQuoted(path)});
+    }
+    return QFile::exists(settings.keyFile)
+               ? settings.keyFile + ", fingerprint " + MasterKey::load(settings.keyFile).fingerprint()
+               : "None yet.";
+}
+
+QString lookAtDisk(const Settings& settings, std::vector<Problem>& problems)
+{
+    QFileInfo directory(settings.dataDir);
+    while (!directory.exists())
+        directory = QFileInfo(directory.absolutePath());
+    if (!directory.isDir() || !directory.isWritable())
+        throw Failure::storage("This user cannot write to " + directory.filePath() + " as a directory.");
+    const qint64 free = freeDiskBytes(directory.filePath());
+    if (free < settings.diskReserveBytes)
+        problems.push_back(
+            {"disk_full", true,
+             "Only " + formatBytes(free) + " is free, less than disk_reserve_bytes, so senders are told to retry.",
+             "Free some space."});
+    else if (free < settings.spoolMaxBytes)
+        problems.push_back(
+            {"disk_small", false,
+             formatBytes(free) + " is free, so in an outage the disk fills before the spool reaches spool_max_bytes.",
+             "Senders are then told to retry, and nothing is lost. Give it more room if it must last longer."});
+    return formatBytes(free) + " free in " + directory.filePath() + ".";
+}
+
+QString lookAtFiles(const Settings& settings, const QString& keyFingerprint)
+{
+    QStringList found;
+    for (const QString name : {"spool", "topics", "store"}) {
+        if (const QFileInfo file(settings.dataDir + '/' + name + ".db"); file.exists()) {
+            checkFormat(*Database::openSqlite(file.filePath(), Database::Access::Read), name, keyFingerprint);
+            found += file.fileName() + " (" + formatBytes(file.size()) + ')';
+        }
+    }
+    return found.isEmpty() ? "None yet." : found.join(", ") + '.';
+}
+
+QString lookAtPostgres(const Settings& settings, const std::optional<DataIdentity>& identity,
+                       const QString& keyFingerprint)
+{
+    const QString id = checkFormat(*Database::openPostgres(settings.databaseUrl), "store", keyFingerprint);
+    if (identity && !identity->storeId.isEmpty() && identity->storeId != id)
+        throw Failure(Status::Unavailable, "other_database",
+                      "This is another database than the one that the data directory belongs to.");
+    return id.isEmpty() ? "Reached; the first gateway makes its tables." : "Reached, and sealed under this key.";
+}
+
+QString lookAtSchemas(const Settings& settings, std::vector<Problem>& problems)
+{
+    QStringList names;
+    const SchemaSetPtr schemas = Registry(settings.schemasDir()).current();
+    for (const auto& [name, version] : *schemas) {
+        names += version.name;
+        if (!version.error.isEmpty())
+            problems.push_back({"schema_broken", true,
+                                "The schema " + version.name + " does not load. " + version.error,
+                                "Mend its file in " + settings.schemasDir() + "."});
+    }
+    return names.join(", ");
+}
+
+} // namespace
+
+std::vector<Check> checkUp(const Settings& settings, bool isRunning)
+{
+    using Problems = std::vector<Problem>;
+    std::vector<Check> checks;
+    Survey survey;
+    checks.push_back(attempt("settings", {}, [&](Problems&) {
+        survey = isRunning ? Survey{} : Survey::of(settings);
+        return "Read from flags, the environment and " + settings.configDir + "/forebay.toml.";
+    }));
+    checks.push_back(attempt("key", {}, [&](Problems& problems) { return lookAtKey(settings, problems); }));
+    checks.push_back(attempt("disk", "Change its owner, or the setting data_dir.",
+                             [&](Problems& problems) { return lookAtDisk(settings, problems); }));
+    checks.push_back(attempt("schemas", {}, [&](Problems& problems) { return lookAtSchemas(settings, problems); }));
+    if (!isRunning) {
+        checks.push_back(attempt("listener", {}, [&](Problems&) {
+            const http::Server trial({settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey});
+            return GatewayAddress::of(settings, settings.listenPort).url + " is free.";
+        }));
+    }
+    if (survey.key) {
+        const QString fingerprint = survey.key->fingerprint();
+        checks.push_back(attempt("stores", "Restore the data directory from a backup, or move it aside.",
+                                 [&](Problems&) { return lookAtFiles(settings, fingerprint); }));
+        if (settings.usesPostgres())
+            checks.push_back(
+                attempt("postgresql", "Check that PostgreSQL runs, and the setting database_url.",
+                        [&](Problems&) { return lookAtPostgres(settings, survey.identity, fingerprint); }));
+    }
+    if (settings.usesKafka()) {
+        checks.push_back(attempt("kafka", {}, [&](Problems& problems) {
+            problems = inspectKafka(settings);
+            return settings.kafkaBrokers + " answers, and has the topics " + settings.topic + " and " +
+                   settings.dlqTopic + ".";
+        }));
+    }
+    return checks;
+}
+
+} // namespace forebay

@@ -1,0 +1,182 @@
+#include "gateway/gateway.h"
+
+#include "api/api.h"
+#include "broker/embedded_broker.h"
+#include "broker/kafka_broker.h"
+#include "callbacks/sender.h"
+#include "core/tokens.h"
+#include "gateway/bookkeeper.h"
+#include "gateway/premises.h"
+#include "jobs/runner.h"
+#include "telemetry/monitor.h"
+
+#include <QSysInfo>
+
+namespace forebay {
+namespace {
+
+// A PostgreSQL store that is away, or is not ours, is waited for. One under another key would never serve.
+class StartedStore : public Store
+{
+public:
+    StartedStore(const Settings& settings, const Sealer& sealer, Binding binding)
+        : Store(settings, sealer, std::move(binding))
+    {
+        check();
+        if (const std::optional<Failure> failure = outage();
+            failure && (failure->code() == "wrong_key" || failure->code() == "cannot_start" ||
+                        (failure->code() == "newer_format" && !isShared())))
+            throw Failure(*failure);
+    }
+};
+
+QString namedInLogs(const Settings& settings, const QString& gatewayId)
+{
+    log::configure(settings.logFormat, gatewayId);
+    return gatewayId;
+}
+
+const Settings& settled(const Settings& settings, Premises& premises)
+{
+    premises.settle();
+    return settings;
+}
+
+} // namespace
+
+// In the order in which they start. They stop in the reverse, so each outlives those that use it.
+struct Gateway::Stages
+{
+    Stages(Settings given, const QProcessEnvironment& environment)
+        : settings(std::move(given)), tracer(environment, home.gatewayId)
+    {
+    }
+
+    const Settings settings;
+    Premises premises{settings};
+    const jobs::Home home{
+        premises.identity().id,
+        namedInLogs(settings, settings.gatewayId.isEmpty() ? premises.identity().id.left(8) : settings.gatewayId)};
+    http::Server server{{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey}};
+    const GatewayAddress address = GatewayAddress::of(settings, server.port());
+
+    Lifecycle lifecycle;
+    const Sealer sealer{premises.key()};
+    Counters counters{settings.partitions};
+    Tracer tracer;
+    Registry registry{settings.schemasDir()};
+    // Nothing may be written to the data directory before it has its identity, but a shared store's key is checked
+    // first.
+    StartedStore store{settings.usesPostgres() ? settings : settled(settings, premises),
+                       sealer,
+                       {premises.identity().storeId, [this](const QString& id) { premises.bindStore(id); }}};
+    Spool spool{settled(settings, premises), sealer, counters};
+    const std::unique_ptr<Broker> broker =
+        settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, spool);
+    Dispatcher dispatcher{settings, spool, *broker, counters, tracer};
+
+    SharedConfig sharedConfig{store, settings.dataDir, premises.firstToken(),
+                              [this](const SchemaTexts& texts) { registry.setStored(texts); }};
+    deadletters::Archive archive{settings, spool, store};
+    deadletters::Replayer replayer{store, spool, home.holder};
+    callbacks::Sender sender{settings, store, counters, tracer};
+    jobs::JobTable jobTable{settings, store, [this] { sender.wake(); }};
+    jobs::Uploads uploads{settings, store, home.holder};
+    jobs::Runner runner{{settings, store, spool, registry, jobTable, uploads, replayer,
+                         [this] { return dispatcher.breakerState() == BreakerState::Closed; }},
+                        home.holder};
+
+    Bookkeeper bookkeeper{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archive,
+                           uploads, [this] { sender.wake(); }}};
+    Monitor monitor{settings,
+                    counters,
+                    {{"id", home.gatewayId},
+                     {"host", QSysInfo::machineHostName()},
+                     {"version", FOREBAY_VERSION},
+                     {"started_at", formatTime(wallClock())}},
+                    [this] { return bookkeeper.readings(); }};
+    api::Api api{
+        {settings,
+         home,
+         lifecycle,
+         counters,
+         tracer,
+         monitor,
+         registry,
+         spool,
+         *broker,
+         dispatcher,
+         store,
+         sharedConfig,
+         archive,
+         replayer,
+         jobTable,
+         uploads,
+         runner,
+         sender,
+         [this] { bookkeeper.recountStore(); },
+         [this](const QString& challenge) { return proofOfToken(premises.firstToken(), challenge, address.url); }}};
+};
+
+Gateway::Gateway(Settings settings, const QProcessEnvironment& environment)
+    : m_stages(std::make_unique<Stages>(std::move(settings), environment))
+{
+    m_stages->server.start(m_stages->api);
+    m_stages->premises.announce(m_stages->address);
+    log::info("gateway_started", {{"url", m_stages->address.url},
+                                  {"version", FOREBAY_VERSION},
+                                  {"broker", m_stages->settings.usesKafka() ? "kafka" : "embedded"},
+                                  {"backlog", backlogOf(m_stages->spool.lanes(), {LaneKind::Main}).records}});
+}
+
+Gateway::~Gateway()
+{
+    m_stages->lifecycle.stopping = true;
+    m_stages->server.stop();
+    m_stages.reset();
+    log::info("gateway_stopped");
+}
+
+GatewayAddress Gateway::address() const
+{
+    return m_stages->address;
+}
+
+QString Gateway::firstToken() const
+{
+    return m_stages->premises.firstToken();
+}
+
+bool Gateway::isFirstStart() const
+{
+    return m_stages->premises.isFirstStart();
+}
+
+struct CallbackWorker::Stages
+{
+    Stages(Settings given, const QProcessEnvironment& environment)
+        : settings(std::move(given)), tracer(environment, namedInLogs(settings, settings.gatewayId))
+    {
+        watcher.every(1s, [this] { store.check(); });
+    }
+
+    const Settings settings;
+    const Sealer sealer{MasterKey::load(settings.keyFile)};
+    Counters counters{1};
+    Tracer tracer;
+    StartedStore store{settings, sealer, {}};
+    callbacks::Sender sender{settings, store, counters, tracer};
+    Worker watcher{"store-watch"};
+};
+
+CallbackWorker::CallbackWorker(Settings settings, const QProcessEnvironment& environment)
+{
+    if (!settings.usesPostgres())
+        throw Failure::cannotStart("A separate callback worker needs PostgreSQL: set database_url. On SQLite, the "
+                                   "gateway sends its callbacks itself.");
+    m_stages = std::make_unique<Stages>(std::move(settings), environment);
+}
+
+CallbackWorker::~CallbackWorker() = default;
+
+} // namespace forebay

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/clock.h"
+#include "http/message.h"
+
+#include <QHostAddress>
+#include <QUrl>
+
+namespace forebay::http {
+
+struct Post
+{
+    QUrl url;
+    // Tried in turn. The URL's host is not looked up again; it only names the server in the request and in TLS.
+    QList<QHostAddress> addresses;
+    // Of two with one name, the later counts.
+    Headers headers;
+    QByteArray body;
+    Steady::time_point deadline;
+};
+
+struct PostResult
+{
+    // Nothing if no whole status line and headers came in time.
+    std::optional<int> status;
+    // The start of the reply's body, as far as it came.
+    QByteArray reply;
+    QString error;
+};
+
+// Sends each POST exactly once, on a connection of its own. It follows no redirect, keeps no cookie, uses no proxy and
+// inflates nothing; QNetworkAccessManager does all four, and sends a POST again when a server hangs up. Thread-safe.
+class Poster
+{
+public:
+    Poster();
+    // Drops what is under way, without a result.
+    ~Poster();
+    Q_DISABLE_COPY_MOVE(Poster)
+
+    // `done` is called on the poster's thread.
+    void send(Post post, qint64 replyBytes, std::function<void(PostResult)> done);
+
+private:
+    struct State;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace forebay::http

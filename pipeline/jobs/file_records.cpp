@@ -1,0 +1,44 @@
+#include "jobs/file_records.h"
+
+#include "core/decoding.h"
+
+namespace forebay::jobs {
+namespace {
+
+// Counted here rather than by records, so that gigabytes of blank lines meet the limit too.
+class LimitedSource : public ByteSource
+{
+public:
+    explicit LimitedSource(ByteSourcePtr source) : m_source(std::move(source)) {}
+
+    std::string_view next() override
+    {
+        const std::string_view piece = m_source->next();
+        if ((m_bytes += std::ssize(piece)) > limits::uploadBytes)
+            throw Failure(Status::TooLarge, "file_too_large",
+                          "The file is over 4 GiB once it is decompressed. Split it.");
+        return piece;
+    }
+
+private:
+    ByteSourcePtr m_source;
+    qint64 m_bytes = 0;
+};
+
+} // namespace
+
+FileRecords::FileRecords(Workshop& workshop, const QString& fileId)
+    : m_gate(workshop.registry.current()),
+      m_reader(m_gate.scanner(), std::make_unique<LimitedSource>(decodedText(
+                                     workshop.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }))))
+{
+}
+
+std::optional<Piece> FileRecords::next()
+{
+    std::optional<Piece> piece = m_reader.next();
+    m_count += piece ? 1 : 0;
+    return piece;
+}
+
+} // namespace forebay::jobs

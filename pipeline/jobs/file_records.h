@@ -1,0 +1,30 @@
+#pragma once
+
+#include "jobs/task.h"
+
+namespace forebay::jobs {
+
+// The records of an uploaded file, from its start.
+class FileRecords
+{
+public:
+    FileRecords(Workshop& workshop, const QString& fileId);
+
+    // Throws a Failure if the file is broken, or over a limit.
+    std::optional<Piece> next();
+
+    Gate& gate() { return m_gate; }
+    // The number of records given so far.
+    qint64 count() const { return m_count; }
+    qint64 textBytes() const { return m_reader.bytesRead(); }
+    // Of the file as it was uploaded.
+    qint64 bytesRead() const { return m_bytesRead; }
+
+private:
+    qint64 m_bytesRead = 0;
+    qint64 m_count = 0;
+    Gate m_gate;
+    RecordReader m_reader;
+};
+
+} // namespace forebay::jobs

@@ -1,0 +1,248 @@
+#include "jobs/ingest_task.h"
+
+#include "core/bytes.h"
+#include "core/format.h"
+
+#include <QJsonDocument>
+
+namespace forebay::jobs {
+namespace {
+
+// A job stays this far ahead of the broker at most, so that live records never queue behind a whole file.
+constexpr qint64 aheadBytes = 16 * MiB;
+constexpr qint64 batchBytes = 2 * MiB;
+// Of what is only passed over, a step reads this much.
+constexpr qint64 skimBytes = 8 * MiB;
+
+} // namespace
+
+QString placeMark(const QString& jobId)
+{
+    return "job/" + jobId + "/place";
+}
+
+QString fileMark(const QString& fileId)
+{
+    return "file/" + fileId;
+}
+
+RecordId IngestTask::seedOf(const QString& fileId)
+{
+    return RecordId::derivedFrom(view(fileMark(fileId).toLatin1()));
+}
+
+IngestTask::IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> alreadySent)
+    : m_workshop(workshop),
+      m_job(std::move(job)),
+      m_originTexts{m_job.tenant.toUtf8(), m_job.traceparent.toUtf8(), m_job.id.toUtf8(),
+                    m_job.fileId.toUtf8(), m_job.actor.toUtf8(),       m_job.peerAddress.toUtf8()},
+      m_alreadySent(std::move(alreadySent)),
+      m_fileSize(workshop.uploads.sizeOf(m_job.fileId)),
+      m_flightBytes(std::min(aheadBytes, workshop.settings.spoolMaxBytes / 2))
+{
+    m_furthest = workshop.spool.marks(fileMark(m_job.fileId)).value(fileMark(m_job.fileId)).toLongLong();
+    const QJsonArray place =
+        QJsonDocument::fromJson(workshop.spool.marks(placeMark(m_job.id)).value(placeMark(m_job.id))).array();
+    if (place.isEmpty())
+        m_stored.next = from == From::TheStart ? 0 : m_furthest;
+    else
+        m_stored = {place[0].toInteger(), place[1].toInteger(), place[2].toInteger()};
+    m_read = m_stored;
+    if (m_furthest > 0)
+        m_phase = Phase::Reading;
+    // What this job stored before a restart, or as a replay, may be in any lane.
+    if (!place.isEmpty() || m_job.kind == Kind::Reparse)
+        addCheckpoint([](const Lane& lane) { return lane.kind != LaneKind::Mirror; }, 0);
+}
+
+Step IngestTask::step()
+{
+    if (m_phase == Phase::Delivering) {
+        bytesInFlight();
+        return m_checkpoints.empty() ? Step{.finish = finish()} : waitForBroker();
+    }
+    if (bytesInFlight() >= m_flightBytes)
+        return waitForBroker();
+    m_pause = {};
+
+    if (m_batch.empty() && !m_atEnd) {
+        try {
+            if (!m_file)
+                m_file = std::make_unique<FileRecords>(m_workshop, m_job.fileId);
+            if (m_phase == Phase::Probing)
+                probe();
+            else
+                readBatch();
+        } catch (const Failure& failure) {
+            m_broken = failure;
+            m_atEnd = true;
+        }
+    }
+    if (!m_batch.empty())
+        storeBatch();
+    if (m_atEnd) {
+        m_file.reset();
+        m_phase = Phase::Delivering;
+    }
+    return {};
+}
+
+// A CSV export or a log would become a dead letter for each line, none of which could be repaired.
+void IngestTask::probe()
+{
+    for (const qint64 until = m_file->textBytes() + skimBytes; m_file->textBytes() < until;) {
+        const std::optional<Piece> piece = m_file->next();
+        if (!piece && m_file->count() == 0)
+            throw Failure(Status::Invalid, "empty_file", "The file holds no records.");
+        if (!piece)
+            throw Failure(Status::Invalid, "not_envelopes",
+                          "The file holds no JSON envelope; it looks like CSV, a log or other text. For raw EXPLAIN "
+                          "output and auto_explain logs, use `forebay send`.");
+        if (piece->text.starts_with('{') &&
+            (m_file->count() == 1 || piece->text.find("\"query_hash\"") != std::string_view::npos)) {
+            m_file.reset();
+            m_phase = Phase::Reading;
+            return;
+        }
+    }
+}
+
+void IngestTask::readBatch()
+{
+    const RecordId seed = seedOf(m_job.fileId);
+    const Origin origin{view(m_originTexts[0]), view(m_originTexts[1]), view(m_originTexts[2]),
+                        view(m_originTexts[3]), view(m_originTexts[4]), view(m_originTexts[5])};
+    m_file->gate().use(m_workshop.registry.current());
+    for (const qint64 until = m_file->textBytes() + skimBytes;
+         m_batchBytes < std::min(batchBytes, m_flightBytes / 2) && m_file->textBytes() < until;) {
+        const qint64 position = m_file->count();
+        const std::optional<Piece> piece = m_file->next();
+        m_bytesRead = m_file->bytesRead();
+        m_atEnd = !piece;
+        if (!piece)
+            return;
+        if (position < m_read.next || (position < std::ssize(m_alreadySent) && m_alreadySent[size_t(position)]))
+            continue;
+        Verdict verdict = m_file->gate().judge(*piece);
+        ++(verdict.rejection ? m_read.rejected : m_read.accepted);
+        m_read.next = position + 1;
+        m_batch.push_back(recordOf(seed.at(position), view(m_batchTexts.emplace_back(copyOf(piece->text))), origin,
+                                   verdict.queryHash, std::move(verdict.rejection)));
+        m_batchBytes += m_batch.back().weight();
+    }
+}
+
+void IngestTask::storeBatch()
+{
+    const qint64 furthest = std::max(m_furthest, m_read.next);
+    m_workshop.spool.store(
+        m_batch, {{placeMark(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
+                  {fileMark(m_job.fileId), QByteArray::number(furthest)}});
+    std::vector<bool> usedPartitions(size_t(m_workshop.settings.partitions));
+    for (const Record& record : m_batch) {
+        if (!record.rejection)
+            usedPartitions[size_t(partitionOf(record.queryHash.text(), m_workshop.settings.partitions))] = true;
+    }
+    const bool anyRejected = m_read.rejected > m_stored.rejected;
+    addCheckpoint(
+        [&](const Lane& lane) {
+            return lane.kind == LaneKind::Main ? !lane.retired && usedPartitions[size_t(lane.partition)]
+                                               : lane.kind == LaneKind::Store && anyRejected;
+        },
+        m_batchBytes);
+    m_furthest = furthest;
+    m_stored = m_read;
+    m_batch.clear();
+    m_batchTexts.clear();
+    m_batchBytes = 0;
+}
+
+void IngestTask::addCheckpoint(const std::function<bool(const Lane&)>& matters, qint64 bytes)
+{
+    Checkpoint& checkpoint = m_checkpoints.emplace_back(Checkpoint{{}, bytes});
+    for (const Lane& lane : m_workshop.spool.lanes()) {
+        if (matters(lane))
+            checkpoint.lanes[lane.id] = lane.last;
+    }
+}
+
+// Drops the checkpoints that have been passed.
+qint64 IngestTask::bytesInFlight()
+{
+    const std::vector<Lane> lanes = m_workshop.spool.lanes();
+    std::erase_if(m_checkpoints, [&](const Checkpoint& checkpoint) {
+        return std::ranges::all_of(lanes, [&](const Lane& lane) {
+            return !checkpoint.lanes.contains(lane.id) || lane.acknowledged >= checkpoint.lanes.at(lane.id);
+        });
+    });
+    qint64 bytes = 0;
+    for (const Checkpoint& checkpoint : m_checkpoints)
+        bytes += checkpoint.bytes;
+    return bytes;
+}
+
+Step IngestTask::waitForBroker()
+{
+    constexpr auto longestPause = 200ms;
+    m_pause = std::min<Millis>(m_pause + 1ms + m_pause / 16, longestPause);
+    if (m_pause == longestPause) {
+        if (const std::optional<Failure> failure = loss())
+            return {.finish = Finish::failed(resultSoFar(), *failure)};
+    }
+    return {.wait = m_pause};
+}
+
+std::optional<Failure> IngestTask::loss()
+{
+    const Marks marks = m_workshop.spool.marks("job/" + m_job.id + '/');
+    m_refused = std::min(marks.value(lossMark(m_job.id, Loss::Refused)).toLongLong(), m_stored.accepted);
+    const QString remedy = " The file is kept: a REPARSE job with request_json.all sends it again.";
+    if (marks.contains(lossMark(m_job.id, Loss::Evicted)))
+        return Failure(Status::Invalid, "records_evicted",
+                       "Some of its records were evicted from the full spool before the broker had them." + remedy);
+    if (marks.contains(lossMark(m_job.id, Loss::Damaged)))
+        return Failure(Status::Invalid, "spool_damaged",
+                       "Some of its records were in a damaged chunk of the spool." + remedy);
+    return std::nullopt;
+}
+
+Finish IngestTask::finish()
+{
+    if (const std::optional<Failure> failure = loss())
+        return Finish::failed(resultSoFar(), *failure);
+
+    const qint64 accepted = m_stored.accepted - m_refused;
+    const qint64 rejected = m_stored.rejected + m_refused;
+    Finish finish{Ending::Succeeded,
+                  resultSoFar(),
+                  formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
+                  {}};
+    if (m_broken)
+        finish = Finish::failed(resultSoFar(), *m_broken);
+    else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
+        finish = Finish::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
+                                                "No record in the file is valid. Its " +
+                                                    formatCount(rejected, "dead letter") + " say why."});
+
+    // A file that is over a limit, or damaged here, has more to give; one with nothing to give is not kept at all.
+    const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
+                           m_broken->status() == Status::Unsupported || m_broken->code() == "empty_file" ||
+                           m_broken->code() == "not_envelopes";
+    if (exhausted)
+        finish.alongside = [id = m_job.fileId, keep = m_furthest > 0](Database& database) {
+            (keep ? Uploads::markIngested : Uploads::unlist)(database, id);
+        };
+    return finish;
+}
+
+QJsonObject IngestTask::progress() const
+{
+    return progressOf(m_phase == Phase::Delivering ? "delivering" : "reading", m_bytesRead, m_fileSize, "bytes");
+}
+
+QJsonObject IngestTask::resultSoFar() const
+{
+    return {{"accepted", m_stored.accepted - m_refused}, {"rejected", m_stored.rejected + m_refused}};
+}
+
+} // namespace forebay::jobs

@@ -1,0 +1,256 @@
+#include "jobs/replay_task.h"
+
+#include "core/format.h"
+#include "jobs/ingest_task.h"
+
+namespace forebay::jobs {
+namespace {
+
+using deadletters::Outcome;
+
+constexpr qint64 largestBatch = 1000;
+constexpr int longestBackOffPower = 6;
+constexpr size_t listedFailures = 10;
+
+Repair repairFrom(const JsonFields& fields)
+{
+    Repair repair{.remove = fields.texts("remove")};
+    const QJsonObject set = fields.object("set");
+    for (auto field = set.begin(); field != set.end(); ++field)
+        repair.set[field.key()] = toJsonText(field.value());
+    if (repair.set.contains("raw_explain_output") || repair.remove.contains("raw_explain_output"))
+        throw Failure::invalid("set", "A replay keeps the plan's bytes, so set and remove cannot name "
+                                      "raw_explain_output. To change a plan, resubmit an edited copy.");
+    return repair;
+}
+
+// Once the job has begun to read, the file's open dead letters include its own, which it must not take up again.
+qint64 revisionToReplay(Workshop& workshop, const Job& job)
+{
+    return workshop.spool.marks(placeMark(job.id)).isEmpty() ? workshop.store.read(&deadletters::Totals::read).revision
+                                                             : 0;
+}
+
+class ReparseTask final : public Task
+{
+public:
+    ReparseTask(Workshop& workshop, const Job& job)
+        : m_workshop(workshop),
+          m_job(job),
+          m_replay(workshop, job,
+                   {.selection = {.states = {"open"},
+                                  .equal = {{"file_id", job.fileId}},
+                                  .asOf = revisionToReplay(workshop, job)},
+                    .rate = workshop.settings.replayRate})
+    {
+    }
+
+    Step step() override
+    {
+        Step step = m_ingest ? m_ingest->step() : m_replay.step();
+        if (step.finish && !m_ingest) {
+            startIngest();
+            return {};
+        }
+        if (step.finish)
+            step.finish->result = merged(m_replay.resultSoFar(), step.finish->result);
+        return step;
+    }
+
+    QJsonObject progress() const override { return m_ingest ? m_ingest->progress() : m_replay.progress(); }
+    QJsonObject resultSoFar() const override
+    {
+        return merged(m_replay.resultSoFar(), m_ingest ? m_ingest->resultSoFar() : QJsonObject());
+    }
+    bool isReadingFile() const override { return m_ingest && m_ingest->isReadingFile(); }
+
+private:
+    void startIngest()
+    {
+        const bool all = m_job.request["all"].toBool();
+        std::vector<bool> justReplayed;
+        if (all) {
+            m_replay.forEachReplayed([&, seed = IngestTask::seedOf(m_job.fileId)](const RecordId& id) {
+                const auto position = size_t(std::min(id.positionFrom(seed), limits::uploadBytes));
+                justReplayed.resize(std::max(justReplayed.size(), position + 1));
+                justReplayed[position] = true;
+            });
+        }
+        m_ingest = std::make_unique<IngestTask>(m_workshop, m_job,
+                                                all ? IngestTask::From::TheStart : IngestTask::From::WhereItStopped,
+                                                std::move(justReplayed));
+    }
+
+    Workshop& m_workshop;
+    Job m_job;
+    ReplayTask m_replay;
+    std::unique_ptr<IngestTask> m_ingest;
+};
+
+} // namespace
+
+ReplayOrder ReplayOrder::from(const QJsonObject& request, const Settings& settings, const SchemaSet& schemas)
+{
+    const JsonFields fields(request,
+                            {"ids", "filter", "as_of", "rate", "dry_run", "set", "remove", "callback", "draft"});
+    const JsonFields draft(fields.object("draft"), {"version", "text"});
+    ReplayOrder order{deadletters::Selection::fromRequest(request, {"open"}),
+                      fields.integer("rate", 1, 1'000'000).value_or(settings.replayRate),
+                      fields.flag("dry_run"),
+                      repairFrom(fields),
+                      draft.text("version"),
+                      draft.text("text").toUtf8()};
+    if (!order.selection.states.isEmpty() && !order.selection.states.contains("open"))
+        throw Failure::invalid("state", "Only open dead letters are replayed. Restore the others first.");
+    order.selection.states = {"open"};
+    if (fields.has("draft") && !order.dryRun)
+        throw Failure::invalid("draft", "A draft schema is for a dry run only. To replay under it, save it first.");
+    if (fields.has("draft"))
+        withDraft(schemas, order.draftVersion, order.draftSchema);
+    return order;
+}
+
+ReplayTask::ReplayTask(Workshop& workshop, Job job, ReplayOrder order)
+    : m_workshop(workshop),
+      m_job(std::move(job)),
+      m_order(std::move(order)),
+      m_draftSchemas(m_order.draftVersion.isEmpty()
+                         ? nullptr
+                         : withDraft(*workshop.registry.current(), m_order.draftVersion, m_order.draftSchema)),
+      m_counted(workshop.store, m_order.selection),
+      m_matches(workshop.store, m_order.selection)
+{
+    loadOutcome();
+    m_total = m_outcome.passed + m_outcome.failed();
+}
+
+// The letters' histories are the record of what was done, whatever became of the task that did it.
+void ReplayTask::loadOutcome()
+{
+    if (m_order.dryRun || !m_outcomeIsStale)
+        return;
+    m_workshop.replayer.recover();
+    m_outcome = m_workshop.store.read([&](Database& database) {
+        Outcome outcome;
+        Rows rows = database.query("SELECT reason, detail, count(DISTINCT seq) FROM dead_letter_events WHERE job_id = "
+                                   "? AND event IN ('replayed', 'replay_failed') "
+                                   "GROUP BY reason, detail",
+                                   {m_job.id});
+        while (rows.next()) {
+            const auto* reason = std::ranges::find(reasonNames, rows.text(0));
+            if (reason == reasonNames.end())
+                outcome.passed += rows.integer(2);
+            else
+                outcome.add({.failures = {{{Reason(reason - reasonNames.begin()), rows.text(1).toStdString()},
+                                           rows.integer(2)}}});
+        }
+        return outcome;
+    });
+    m_outcomeIsStale = false;
+}
+
+void ReplayTask::forEachReplayed(const std::function<void(const RecordId&)>& visit)
+{
+    m_workshop.store.read([&](Database& database) {
+        for (Rows rows = database.query("SELECT l.id FROM dead_letter_events e JOIN dead_letters l ON l.seq = e.seq "
+                                        "WHERE e.job_id = ? AND e.event = 'replayed'",
+                                        {m_job.id});
+             rows.next();)
+            visit(RecordId::fromString(rows.text(0)));
+    });
+}
+
+Step ReplayTask::count()
+{
+    m_total += std::ssize(m_counted.next(10 * largestBatch));
+    return {};
+}
+
+Step ReplayTask::backOff(const QString& why)
+{
+    const std::chrono::seconds wait(1 << std::min(m_backOffs, longestBackOffPower));
+    if (m_backOffs <= longestBackOffPower)
+        m_workshop.table.note(m_job.id, "waiting", QString("Waiting %1 s: %2").arg(wait.count()).arg(why));
+    ++m_backOffs;
+    return {.wait = wait};
+}
+
+Step ReplayTask::step()
+{
+    if (!m_counted.atEnd())
+        return count();
+    loadOutcome();
+    if (m_batch.empty() && m_matches.atEnd()) {
+        const QString message = formatCount(m_outcome.passed) + (m_order.dryRun ? " would pass, " : " replayed, ") +
+                                formatCount(m_outcome.failed()) + (m_order.dryRun ? " would fail." : " failed again.");
+        return {.finish = Finish{Ending::Succeeded, resultSoFar(), message, {}}};
+    }
+    const deadletters::Treatment treatment{m_draftSchemas ? m_draftSchemas : m_workshop.registry.current(),
+                                           m_order.repair};
+    if (m_batch.empty())
+        m_batch = m_matches.next(m_order.dryRun || !m_order.selection.text.isEmpty()
+                                     ? std::min(largestBatch, m_order.dryRun ? largestBatch : m_order.rate)
+                                     : std::clamp<qint64>(m_order.rate / 10, 1, largestBatch));
+    if (m_order.dryRun || m_batch.empty()) {
+        m_outcome.add(m_workshop.replayer.tryOut(m_batch, treatment));
+        m_batch.clear();
+        return {};
+    }
+
+    if (!m_workshop.breakerIsClosed())
+        return backOff("the breaker is not closed.");
+    if (const std::optional<Failure> obstacle =
+            m_workshop.spool.queue().isSaturated() ? queueSaturated() : m_workshop.spool.obstacle())
+        return backOff(obstacle->message());
+    const auto started = Steady::now();
+    try {
+        m_outcomeIsStale = true;
+        m_outcome.add(
+            m_workshop.replayer.replay(m_batch, m_order.selection.asOf.value_or(0), treatment,
+                                       {"replayed", m_job.actor, m_job.id}, [&](Database& database, Outcome total) {
+                                           total.add(m_outcome);
+                                           JobTable::report(database, m_job.id, progressWith(total), resultWith(total));
+                                       }));
+        m_outcomeIsStale = false;
+    } catch (const Failure& failure) {
+        m_workshop.replayer.recover();
+        return backOff(failure.message());
+    }
+    m_backOffs = 0;
+    // Lost time is made up only a little, so that a pause is not followed by a burst.
+    m_nextBatchAt = std::max(m_nextBatchAt, started - 20ms) +
+                    std::chrono::microseconds(std::ssize(m_batch) * 1'000'000 / m_order.rate);
+    m_batch.clear();
+    return {.wait = m_matches.atEnd() ? 0ms : std::chrono::floor<Millis>(m_nextBatchAt - Steady::now())};
+}
+
+QJsonObject ReplayTask::progressWith(const Outcome& outcome) const
+{
+    const char* phase = !m_counted.atEnd() ? "counting"
+                        : m_backOffs > 0   ? "waiting"
+                        : m_order.dryRun   ? "checking"
+                                           : "replaying";
+    return progressOf(phase, outcome.passed + outcome.failed(), m_total, "dead letters");
+}
+
+QJsonObject ReplayTask::resultWith(const Outcome& outcome) const
+{
+    std::vector<std::pair<std::pair<Reason, std::string>, qint64>> commonest(outcome.failures.begin(),
+                                                                             outcome.failures.end());
+    std::ranges::stable_sort(commonest, std::greater(), [](const auto& failure) { return failure.second; });
+    commonest.resize(std::min(commonest.size(), listedFailures));
+    return {{m_order.dryRun ? "would_pass" : "replayed", outcome.passed},
+            {m_order.dryRun ? "would_fail" : "failed", outcome.failed()},
+            {"failures", toJsonArray(commonest, [](const auto& failure) {
+                 return QJsonObject{{"reason", nameOf(failure.first.first)},
+                                    {"detail", QString::fromStdString(failure.first.second)},
+                                    {"count", failure.second}};
+             })}};
+}
+
+std::unique_ptr<Task> makeReparseTask(Workshop& workshop, const Job& job)
+{
+    return std::make_unique<ReparseTask>(workshop, job);
+}
+
+} // namespace forebay::jobs

@@ -1,0 +1,213 @@
+#include "jobs/runner.h"
+
+#include "jobs/ingest_task.h"
+#include "jobs/replay_task.h"
+#include "jobs/survey_task.h"
+
+namespace forebay::jobs {
+namespace {
+
+// Later ones wait their turn in the store.
+constexpr int activeJobs = 100;
+// Each holds buffers for its file.
+constexpr int surveysAtOnce = 2;
+constexpr auto reportInterval = 250ms;
+constexpr auto retryPause = 1s;
+constexpr int ticksBetweenTidying = 10;
+
+} // namespace
+
+Runner::Runner(Workshop workshop, QString holder) : m_workshop(std::move(workshop)), m_holder(std::move(holder))
+{
+    m_worker.every(1s, [this] {
+        // Other gateways create and cancel jobs, and delete files, only in a shared store.
+        const bool shared = m_workshop.store.isShared();
+        m_needsTidying = m_needsTidying || (shared && ++m_ticks % ticksBetweenTidying == 0);
+        if (shared || m_needsRefresh || m_needsTidying)
+            refresh();
+    });
+    wake();
+}
+
+Runner::~Runner()
+{
+    m_worker.stop();
+}
+
+void Runner::interrupt(const QString& id, const std::function<void()>& cancel)
+{
+    m_worker.call([&] {
+        const auto active = std::ranges::find(m_active, id, [](const Active& each) { return each.job.id; });
+        if (active != m_active.end() && active->task)
+            report(*active);
+        cancel();
+        refresh();
+    });
+}
+
+void Runner::refresh()
+{
+    m_needsRefresh = true;
+    if (m_workshop.store.outage())
+        return;
+    m_workshop.replayer.recover();
+    std::list<Active> current;
+    for (Job& job : m_workshop.table.unfinished(m_holder, activeJobs)) {
+        const auto known = std::ranges::find(m_active, job.id, [](const Active& each) { return each.job.id; });
+        if (known == m_active.end())
+            current.push_back({.job = std::move(job)});
+        else
+            current.splice(current.end(), m_active, known);
+    }
+    m_needsTidying = m_needsTidying || !m_active.empty();
+    m_active = std::move(current);
+    m_needsRefresh = false;
+    if (!m_active.empty())
+        m_roundSoon();
+    if (m_needsTidying)
+        tidy();
+}
+
+// Removes what is kept for jobs and files that are gone.
+void Runner::tidy()
+{
+    QSet<QString> alive = m_workshop.uploads.sweep();
+    for (const Active& active : m_active)
+        alive += active.job.id;
+    Marks stale;
+    for (const char* prefix : {"job/", "file/"}) {
+        for (const QString& name : m_workshop.spool.marks(prefix).keys()) {
+            if (!alive.contains(name.section('/', 1, 1)))
+                stale[name] = {};
+        }
+    }
+    if (!stale.isEmpty())
+        m_workshop.spool.store({}, stale);
+    m_needsTidying = false;
+}
+
+void Runner::runRound()
+{
+    std::optional<Steady::time_point> earliest;
+    QSet<QString> filesBeingSent;
+    bool someoneReads = false;
+    int surveys = 0;
+    bool anyEnded = false;
+    for (auto active = m_active.begin(); active != m_active.end();) {
+        const Job& job = active->job;
+        const auto reads = [&] {
+            return !active->finish && (active->task ? active->task->isReadingFile() : job.kind == Kind::ParseAndIngest);
+        };
+        const bool isSurvey = !job.sendsFile() && job.kind != Kind::Replay;
+        const bool mustWait = (reads() && someoneReads) || (job.sendsFile() && filesBeingSent.contains(job.fileId)) ||
+                              (isSurvey && ++surveys > surveysAtOnce);
+        if (!mustWait && Steady::now() >= active->nextStepAt && !advance(*active)) {
+            active = m_active.erase(active);
+            anyEnded = true;
+            continue;
+        }
+        someoneReads = someoneReads || reads();
+        if (job.sendsFile())
+            filesBeingSent += job.fileId;
+        if (!mustWait)
+            earliest = std::min(earliest.value_or(active->nextStepAt), active->nextStepAt);
+        ++active;
+    }
+
+    if (anyEnded) {
+        m_needsTidying = true;
+        m_refreshSoon();
+    }
+    const auto now = Steady::now();
+    if (earliest && *earliest <= now) {
+        m_roundSoon();
+    } else if (earliest && (!m_roundAt || *earliest < *m_roundAt)) {
+        m_roundAt = earliest;
+        m_worker.after(std::chrono::ceil<Millis>(*earliest - now), [this] {
+            m_roundAt.reset();
+            m_roundSoon();
+        });
+    }
+}
+
+bool Runner::advance(Active& active)
+{
+    const QString& id = active.job.id;
+    try {
+        if (!active.begun && !m_workshop.table.begin(id))
+            return false;
+        active.begun = true;
+        if (!active.finish)
+            takeStep(active);
+        if (const std::optional<Finish>& finish = active.finish) {
+            const QJsonObject progress =
+                merged(active.task ? active.task->progress() : QJsonObject(), {{"phase", "ended"}});
+            const bool ended =
+                m_workshop.table.end(id, finish->ending, finish->result, finish->message, [&](Database& database) {
+                    JobTable::report(database, id, progress, finish->result);
+                    if (finish->alongside)
+                        finish->alongside(database);
+                });
+            if (ended)
+                log::info("job_ended", {{"job_id", id},
+                                        {"kind", nameOf(active.job.kind)},
+                                        {"succeeded", finish->ending == Ending::Succeeded}});
+            return false;
+        }
+        // A file goes on into the spool while the store is away.
+        return Steady::now() < active.nextReportAt || m_workshop.store.outage() || report(active);
+    } catch (const Failure& failure) {
+        active.nextStepAt = Steady::now() + retryPause;
+        if (std::exchange(active.lastDelay, failure.code()) != failure.code())
+            m_worker.post([this, id, message = failure.message()] {
+                log::warning("job_delayed", {{"job_id", id}, {"error", message}});
+                if (!m_workshop.store.outage())
+                    m_workshop.table.note(id, "waiting", message);
+            });
+        return true;
+    }
+}
+
+void Runner::takeStep(Active& active)
+{
+    try {
+        if (!active.task)
+            active.task = taskFor(active.job);
+        Step step = active.task->step();
+        active.finish = std::move(step.finish);
+        active.nextStepAt = Steady::now() + step.wait;
+    } catch (const Failure& failure) {
+        if (failure.worthRetrying())
+            throw;
+        active.finish = Finish::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
+    }
+}
+
+// Returns false if the job has been cancelled.
+bool Runner::report(Active& active)
+{
+    active.nextReportAt = Steady::now() + reportInterval;
+    std::pair latest(active.task->progress(), active.task->resultSoFar());
+    if (latest == active.reported)
+        return true;
+    const bool running = m_workshop.store.write(
+        [&](Database& database) { return JobTable::report(database, active.job.id, latest.first, latest.second); });
+    active.reported = std::move(latest);
+    return running;
+}
+
+std::unique_ptr<Task> Runner::taskFor(const Job& job)
+{
+    if (job.kind == Kind::ParseAndIngest)
+        return std::make_unique<IngestTask>(m_workshop, job, IngestTask::From::WhereItStopped);
+    if (job.kind == Kind::Reparse)
+        return makeReparseTask(m_workshop, job);
+    if (job.kind != Kind::Replay)
+        return makeSurveyTask(m_workshop, job);
+    ReplayOrder order =
+        ReplayOrder::from(job.secretRequest["order"].toObject(), m_workshop.settings, *m_workshop.registry.current());
+    order.selection.tenant = job.secretRequest["tenant"].toString();
+    return std::make_unique<ReplayTask>(m_workshop, job, std::move(order));
+}
+
+} // namespace forebay::jobs

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "jobs/task.h"
+
+#include <list>
+
+namespace forebay::jobs {
+
+// Runs the jobs of this data directory, a step of each in turn, so that a long one holds up no other.
+class Runner
+{
+public:
+    Runner(Workshop workshop, QString holder);
+    // A job that is under way stays RUNNING, and resumes at the next start.
+    ~Runner();
+    Q_DISABLE_COPY_MOVE(Runner)
+
+    // Looks for new and cancelled jobs now rather than at the next poll.
+    void wake() { m_refreshSoon(); }
+    // For a job that may be running here: returns once its latest counts are in the store, so that a cancellation
+    // that follows reports them. `cancel` runs between two of its steps.
+    void interrupt(const QString& id, const std::function<void()>& cancel);
+
+private:
+    struct Active
+    {
+        Job job;
+        std::unique_ptr<Task> task;
+        std::optional<Finish> finish;
+        Steady::time_point nextStepAt;
+        Steady::time_point nextReportAt;
+        bool begun = false;
+        QString lastDelay;
+        std::pair<QJsonObject, QJsonObject> reported;
+    };
+
+    void refresh();
+    void tidy();
+    void runRound();
+    // Returns false once the job has ended.
+    bool advance(Active& active);
+    void takeStep(Active& active);
+    bool report(Active& active);
+    std::unique_ptr<Task> taskFor(const Job& job);
+
+    Workshop m_workshop;
+    const QString m_holder;
+
+    // Of the thread only.
+    std::list<Active> m_active;
+    std::optional<Steady::time_point> m_roundAt;
+    bool m_needsRefresh = true;
+    bool m_needsTidying = true;
+    int m_ticks = 0;
+
+    Worker m_worker{"jobs"};
+    Wakeup m_refreshSoon{m_worker, [this] { refresh(); }};
+    Wakeup m_roundSoon{m_worker, [this] { runRound(); }};
+};
+
+} // namespace forebay::jobs

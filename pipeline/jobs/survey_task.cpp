@@ -1,0 +1,273 @@
+#include "jobs/survey_task.h"
+
+#include "core/bytes.h"
+#include "core/format.h"
+#include "jobs/file_records.h"
+#include "telemetry/traffic.h"
+
+#include <QJsonDocument>
+#include <QRandomGenerator>
+
+namespace forebay::jobs {
+namespace {
+
+constexpr qint64 stepBytes = 4 * MiB;
+constexpr qint64 largestSample = 1000;
+
+class Collector
+{
+public:
+    Collector() = default;
+    virtual ~Collector() = default;
+    Q_DISABLE_COPY_MOVE(Collector)
+
+    virtual void add(const Piece& piece, const Verdict& verdict, const Scanner& envelope) = 0;
+    virtual QJsonObject result() const = 0;
+};
+
+// Counts by a text of the user's, in bounded memory.
+class Counts
+{
+public:
+    void add(std::string_view text)
+    {
+        constexpr size_t kinds = 100;
+        const std::string key = text.empty() ? "(none)" : excerpt(text);
+        ++m_counts[m_counts.size() < kinds || m_counts.contains(key) ? key : "(other)"];
+    }
+
+    QJsonObject toJson() const
+    {
+        QJsonObject object;
+        for (const auto& [key, count] : m_counts)
+            object[textOf(key)] = count;
+        return object;
+    }
+
+private:
+    std::map<std::string, qint64> m_counts;
+};
+
+class Description final : public Collector
+{
+public:
+    void add(const Piece& piece, const Verdict& verdict, const Scanner& envelope) override
+    {
+        const auto size = qint64(piece.text.size());
+        m_smallest = m_records++ == 0 ? size : std::min(m_smallest, size);
+        m_largest = std::max(m_largest, size);
+        m_bytes += size;
+        m_engines.add(envelope.envelopeText("engine"));
+        m_versions.add(envelope.envelopeText("plan_version"));
+        if (verdict.rejection) {
+            m_rejections.add(nameOf(verdict.rejection->reason));
+        } else if (const std::optional<Timestamp> time =
+                       parseTime(textOf(envelope.envelopeText("execution_timestamp")))) {
+            m_first = std::min(m_first.value_or(*time), *time);
+            m_last = std::max(m_last, time);
+        }
+    }
+
+    QJsonObject result() const override
+    {
+        return {{"by_engine", m_engines.toJson()},
+                {"by_plan_version", m_versions.toJson()},
+                {"by_rejection", m_rejections.toJson()},
+                {"size_bytes", QJsonObject{{"min", m_smallest},
+                                           {"max", m_largest},
+                                           {"mean", m_bytes / std::max<qint64>(m_records, 1)},
+                                           {"total", m_bytes}}},
+                {"time_range", QJsonObject{{"first", timeOrNull(m_first)}, {"last", timeOrNull(m_last)}}}};
+    }
+
+private:
+    Counts m_engines;
+    Counts m_versions;
+    Counts m_rejections;
+    qint64 m_records = 0;
+    qint64 m_smallest = 0;
+    qint64 m_largest = 0;
+    qint64 m_bytes = 0;
+    std::optional<Timestamp> m_first;
+    std::optional<Timestamp> m_last;
+};
+
+class Relation final : public Collector
+{
+public:
+    explicit Relation(int partitions) : m_volumes(size_t(partitions)) {}
+
+    void add(const Piece& /*piece*/, const Verdict& verdict, const Scanner& /*envelope*/) override
+    {
+        if (verdict.rejection)
+            return;
+        ++m_volumes[size_t(partitionOf(verdict.queryHash.text(), int(m_volumes.size())))];
+        ++m_counts[std::string(verdict.queryHash.text())];
+        // Counts are exact up to this many fingerprints. Past it the rarest are forgotten, which the hottest survive.
+        constexpr size_t remembered = 100'000;
+        for (qint64 rare = 1; m_counts.size() > (rare == 1 ? remembered : remembered / 2); rare *= 2) {
+            std::erase_if(m_counts, [&](const auto& entry) { return entry.second <= rare; });
+            m_exact = false;
+        }
+    }
+
+    QJsonObject result() const override
+    {
+        std::vector<HotFingerprints::Entry> entries;
+        for (const auto& [hash, count] : m_counts)
+            entries.push_back({QueryHash(hash), count});
+        const auto total = double(std::reduce(m_volumes.begin(), m_volumes.end()));
+        const QJsonArray hottest =
+            toJsonArray(hottestOf(std::move(entries), 10), [&](const HotFingerprints::Entry& entry) {
+                return QJsonObject{{"query_hash", textOf(entry.queryHash.text())},
+                                   {"records", entry.records},
+                                   {"share", double(entry.records) / total},
+                                   {"partition", partitionOf(entry.queryHash.text(), int(m_volumes.size()))}};
+            });
+        return {{"partitions", qint64(m_volumes.size())},
+                {"records_by_partition", toJsonArray(m_volumes, std::identity())},
+                {"skew", skewOf(m_volumes)},
+                {"fingerprints", m_exact ? QJsonValue(qint64(m_counts.size())) : QJsonValue()},
+                {"hottest", hottest}};
+    }
+
+private:
+    std::vector<qint64> m_volumes;
+    std::unordered_map<std::string, qint64> m_counts;
+    bool m_exact = true;
+};
+
+// Reservoir sampling.
+class Sample final : public Collector
+{
+public:
+    explicit Sample(qint64 size) : m_size(size) {}
+
+    void add(const Piece& piece, const Verdict& verdict, const Scanner& /*envelope*/) override
+    {
+        if (verdict.rejection)
+            return;
+        const qint64 slot = m_seen < m_size ? m_seen : m_random.bounded(m_seen + 1);
+        ++m_seen;
+        if (slot >= m_size)
+            return;
+        m_kept.resize(std::max(m_kept.size(), size_t(slot + 1)));
+        m_kept[size_t(slot)] = {m_seen, withoutPlan(piece.text)};
+    }
+
+    QJsonObject result() const override
+    {
+        auto inFileOrder = m_kept;
+        std::ranges::sort(inFileOrder, {}, &Kept::first);
+        return {{"sample", toJsonArray(inFileOrder, &Kept::second)}};
+    }
+
+private:
+    using Kept = std::pair<qint64, QJsonObject>;
+
+    static QJsonObject withoutPlan(std::string_view record)
+    {
+        // The result travels in the job's callback, so an envelope's other fields are kept only while they are small.
+        constexpr size_t envelopeBytes = 2 * KiB;
+        QByteArray members;
+        forEachMember(record, [&](const Member& member) {
+            if (!member.hasKey("raw_explain_output") &&
+                size_t(members.size()) + member.quotedKey.size() + member.value.size() < envelopeBytes)
+                members += ',' + borrowed(member.quotedKey) + ':' + exactly(member.value);
+            return true;
+        });
+        return QJsonDocument::fromJson('{' + members.mid(1) + '}').object();
+    }
+
+    // A number that QJsonDocument would round is given as a string.
+    static QByteArray exactly(std::string_view value)
+    {
+        bool fits = false;
+        const QByteArray text = borrowed(value);
+        std::ignore = text.toLongLong(&fits);
+        const bool isLongNumber = (isDigit(value[0]) || value[0] == '-') && !fits &&
+                                  (value.size() > 16 || !std::isfinite(text.toDouble(&fits)) || !fits);
+        return isLongNumber ? '"' + text + '"' : text;
+    }
+
+    qint64 m_size;
+    qint64 m_seen = 0;
+    std::vector<Kept> m_kept;
+    QRandomGenerator m_random = QRandomGenerator::securelySeeded();
+};
+
+std::unique_ptr<Collector> collectorFor(const Job& job, int partitions)
+{
+    const JsonFields request(job.request);
+    if (job.kind == Kind::RelationPass)
+        return std::make_unique<Relation>(
+            int(request.integer("partitions", 1, limits::partitions).value_or(partitions)));
+    if (job.kind == Kind::SampleRefresh)
+        return std::make_unique<Sample>(request.integer("size", 1, largestSample).value_or(20));
+    return std::make_unique<Description>();
+}
+
+class SurveyTask final : public Task
+{
+public:
+    SurveyTask(Workshop& workshop, const Job& job)
+        : m_collector(collectorFor(job, workshop.settings.partitions)),
+          m_fileSize(workshop.uploads.sizeOf(job.fileId)),
+          m_file(workshop, job.fileId)
+    {
+    }
+
+    Step step() override
+    {
+        for (const qint64 until = m_file.textBytes() + stepBytes; m_file.textBytes() < until;) {
+            const std::optional<Piece> piece = m_file.next();
+            if (!piece)
+                return {.finish = finish()};
+            const Verdict verdict = m_file.gate().judge(*piece);
+            m_rejected += verdict.rejection ? 1 : 0;
+            m_collector->add(*piece, verdict, m_file.gate().scanner());
+        }
+        return {};
+    }
+
+    QJsonObject progress() const override { return progressOf("reading", m_file.bytesRead(), m_fileSize, "bytes"); }
+
+    QJsonObject resultSoFar() const override
+    {
+        return {{"records", m_file.count()}, {"would_pass", m_file.count() - m_rejected}, {"would_fail", m_rejected}};
+    }
+
+private:
+    Finish finish() const
+    {
+        return {Ending::Succeeded,
+                merged(m_collector->result(), resultSoFar()),
+                "Read " + formatCount(m_file.count(), "record") + ".",
+                {}};
+    }
+
+    std::unique_ptr<Collector> m_collector;
+    qint64 m_fileSize;
+    FileRecords m_file;
+    qint64 m_rejected = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Task> makeSurveyTask(Workshop& workshop, const Job& job)
+{
+    return std::make_unique<SurveyTask>(workshop, job);
+}
+
+void checkFileJobRequest(const Job& job)
+{
+    if (job.kind == Kind::ParseAndIngest || job.kind == Kind::Replay)
+        throw Failure::invalid(
+            "job_kind", job.kind == Kind::Replay
+                            ? "A REPLAY job is made by POST /api/v1/dead-letters:replay."
+                            : "A PARSE_AND_INGEST job is made by an upload. To send a stored file again, use REPARSE.");
+    std::ignore = JsonFields(job.request).flag("all");
+    collectorFor(job, 1);
+}
+
+} // namespace forebay::jobs

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "jobs/job.h"
+#include "jobs/sealed_file.h"
+#include "store/audit.h"
+#include "store/store.h"
+
+#include <QSet>
+
+namespace forebay::jobs {
+
+// Uploaded files: sealed in the data directory, and listed in the store. The store has the last word: a file that it
+// does not list is removed. Thread-safe.
+class Uploads
+{
+public:
+    // A file while it is written and until its row is committed. Unless kept, it is removed when this is destroyed.
+    class Incoming
+    {
+    public:
+        explicit Incoming(Uploads& uploads);
+        ~Incoming();
+        Q_DISABLE_COPY_MOVE(Incoming)
+
+        const QString& id() const { return m_id; }
+        SealedFileWriter& writer() { return *m_writer; }
+        // Adds its row, within the transaction that creates `job`.
+        void list(Database& database, const Job& job, const QString& name);
+
+    private:
+        Uploads& m_uploads;
+        QString m_id;
+        qint64 m_reserved = 0;
+        bool m_mayBeListed = false;
+        std::unique_ptr<SealedFileWriter> m_writer;
+    };
+
+    Uploads(const Settings& settings, Store& store, QString holder);
+
+    ByteSourcePtr open(const QString& id, std::function<void(qint64)> onRead) const;
+    qint64 sizeOf(const QString& id);
+
+    // Gives `job` its file, or the newest of its dataset, and that file's gateway. Throws a Failure if there is none.
+    static void assign(Database& database, Job& job);
+    static void markIngested(Database& database, const QString& id);
+    static void unlist(Database& database, const QString& id);
+
+    QJsonObject list(const QString& tenant, const QString& dataset, Page page);
+    // Throws a Failure if a job is using it.
+    void remove(const QString& id, const Actor& actor);
+    // Removes the files that the store does not list, and returns the ids of those that it does.
+    QSet<QString> sweep();
+
+    // Of this gateway's files, those that would not be reclaimed to make room.
+    qint64 pinnedBytes(Database& database) const;
+    QStringList unsent(Database& database) const;
+
+private:
+    QString pathOf(const QString& id) const { return m_directory + '/' + id; }
+    void reserve(qint64 bytes);
+    bool reclaimOne();
+
+    const Settings& m_settings;
+    Store& m_store;
+    const QString m_holder;
+    const QString m_directory;
+    std::atomic<qint64> m_bytes = 0;
+    std::mutex m_sweeping;
+    Guarded<QSet<QString>> m_incoming;
+};
+
+} // namespace forebay::jobs

@@ -1,0 +1,176 @@
+#include "scan/scanner.h"
+
+#include "core/bytes.h"
+#include "scan/json_text.h"
+#include "scan/value_builder.h"
+
+#include <boost/json/basic_parser_impl.hpp>
+
+#include <unordered_set>
+
+namespace forebay {
+namespace {
+
+namespace json = boost::json;
+
+json::parse_options parseOptions()
+{
+    json::parse_options options;
+    options.max_depth = limits::recordDepth;
+    return options;
+}
+
+bool startsBrokenUtf8(std::string_view text)
+{
+    for (size_t length = 1; length <= std::min<size_t>(4, text.size()); ++length) {
+        if (QByteArrayView(text.data(), qsizetype(length)).isValidUtf8())
+            return false;
+    }
+    return !text.empty();
+}
+
+const char* syntaxFault(std::string_view text, size_t at)
+{
+    const std::string_view before = trimmed(text.substr(0, at));
+    const std::string_view rest = text.substr(std::min(at - (before.ends_with('-') ? 1 : 0), text.size()));
+    const char found = at < text.size() ? text[at] : '\0';
+    if (rest.starts_with("Infinity") || rest.starts_with("-Infinity") || rest.starts_with("NaN"))
+        return "a bare Infinity or NaN is not JSON; PostgreSQL prints them for some estimates, and the agent must "
+               "quote them";
+    if (before.empty())
+        return "the record is not JSON";
+    if (uchar(found) < ' ')
+        return "a string holds a raw line break or control character, or lacks its closing quote";
+    if (found == '\'' || rest.starts_with("\xE2\x80\x9C"))
+        return "JSON strings need straight double quotes";
+    if (before.back() == ',' && (found == '}' || found == ']'))
+        return "a comma stands before a closing bracket";
+    if (found == ':')
+        return "a key stands where a value belongs, as in an array; PostgreSQL 15 prints that for some MERGE plans";
+    return "an unexpected character breaks the JSON";
+}
+
+Rejection faultOf(const json::error_code& error, std::string_view text, size_t at)
+{
+    const auto position = qint64(at);
+    if (error == json::error::too_deep)
+        return {Reason::TooDeep, "the record is nested more than 1000 levels deep", position};
+    if (error == json::error::incomplete)
+        return {Reason::MalformedJson, "the record ends before its JSON is complete; it may have been cut off",
+                position};
+    if (startsBrokenUtf8(text.substr(at)))
+        return {Reason::InvalidUtf8,
+                "the record is not UTF-8; check the client encoding of the agent's database session", position};
+    if (error == json::error::illegal_leading_surrogate || error == json::error::illegal_trailing_surrogate ||
+        error == json::error::expected_utf16_escape)
+        return {Reason::InvalidUtf8, "a \\u escape is half of a surrogate pair, and so no character", position};
+    return {Reason::MalformedJson, syntaxFault(text, at), position};
+}
+
+Rejection repeatedKeyFault(std::string_view text, const json::object& object)
+{
+    Rejection fault{Reason::DuplicateKey, "the envelope has a key twice"};
+    std::unordered_set<std::string_view> seen(object.size());
+    forEachMember(text, [&](const Member& member) {
+        if (seen.insert(member.quotedKey).second)
+            return true;
+        fault.detail = "the envelope has the key \"" +
+                       excerpt(member.quotedKey.substr(1, member.quotedKey.size() - 2)) + "\" twice";
+        fault.position = member.quotedKey.data() - text.data();
+        return false;
+    });
+    return fault;
+}
+
+// Boost.JSON refuses an exponent past 2^31, which JSON allows. A smaller one of the same length is as infinite.
+std::string withSmallerExponents(std::string_view text)
+{
+    constexpr size_t keptDigits = 8;
+    std::string copy(text);
+    for (size_t at = 0; at < text.size(); at = text[at] == '"' ? endOfString(text, at) : at + 1) {
+        if (text[at] != 'e' && text[at] != 'E')
+            continue;
+        const size_t first = std::min(text.find_first_not_of("+-0", at + 1), text.size());
+        const size_t digits = std::min(text.find_first_not_of("0123456789", first), text.size()) - first;
+        if (digits > keptDigits)
+            copy.replace(first, digits, std::string(digits - keptDigits, '0') + std::string(keptDigits, '9'));
+    }
+    return copy;
+}
+
+} // namespace
+
+struct Scanner::State
+{
+    json::basic_parser<ValueBuilder> parser{parseOptions()};
+
+    size_t parse(std::string_view text, int levels, json::error_code& error)
+    {
+        parser.reset();
+        parser.handler().start(levels);
+        return parser.write_some(false, text.data(), text.size(), error);
+    }
+};
+
+Scanner::Scanner() : m_state(std::make_unique<State>()) {}
+
+Scanner::~Scanner() = default;
+
+Scan Scanner::scanFirst(std::string_view text, int levels)
+{
+    json::error_code error;
+    size_t consumed = m_state->parse(text, levels, error);
+    size_t read = consumed;
+    if (error == json::error::exponent_overflow) {
+        read = endOfValue(text, 0);
+        consumed = m_state->parse(withSmallerExponents(text.substr(0, read)), levels, error);
+    }
+    if (error)
+        return {error == json::error::incomplete ? text.size() : read, false, faultOf(error, text, consumed)};
+
+    while (consumed > 0 && isJsonSpace(text[consumed - 1]))
+        --consumed;
+    ValueBuilder& builder = m_state->parser.handler();
+    if (builder.overflowed())
+        return {consumed, true,
+                Rejection{Reason::TooLarge, "the record has over a million values for its schema to check"}};
+    builder.finish();
+    if (builder.repeatsKey())
+        return {consumed, true, repeatedKeyFault(text, value().get_object())};
+    return {consumed, true, std::nullopt};
+}
+
+Scan Scanner::scanWhole(std::string_view text, int levels)
+{
+    Scan scan = scanFirst(text, levels);
+    if (const std::string_view rest = trimmed(text.substr(scan.length)); scan.wellFormed && !rest.empty())
+        return {scan.length, false,
+                Rejection{Reason::MalformedJson, "text follows the end of the JSON value", rest.data() - text.data()}};
+    return scan;
+}
+
+const json::value& Scanner::value() const
+{
+    return m_state->parser.handler().value().value(); // NOLINT(bugprone-unchecked-optional-access): it throws
+}
+
+std::string_view Scanner::envelopeText(std::string_view key) const
+{
+    ValueBuilder& builder = m_state->parser.handler();
+    if (const auto& built = builder.value(); built) {
+        const json::value* member = built->is_object() ? built->get_object().if_contains(key) : nullptr;
+        return member && member->is_string() ? std::string_view(member->get_string()) : std::string_view();
+    }
+    const std::string* note = builder.noteFor(key);
+    return note ? *note : std::string_view();
+}
+
+std::string excerpt(std::string_view text)
+{
+    size_t length = std::min<size_t>(text.size(), 64);
+    while (length > 0 && length < text.size() && (uchar(text[length]) & 0xC0) == 0x80)
+        --length;
+    return std::string(text.substr(0, length));
+}
+
+} // namespace forebay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/byte_source.h"
+
+namespace forebay {
+
+// The unread part of a text, for readers that need to look ahead by a whole record.
+class TextWindow
+{
+public:
+    // The window points into `text`. With `more`, the text goes on, but refill() will not be called.
+    explicit TextWindow(std::string_view text, bool more = false, qint64 firstLine = 1)
+        : m_rest(text), m_more(more), m_line(firstLine)
+    {
+    }
+    explicit TextWindow(ByteSourcePtr source) : m_source(std::move(source)), m_more(true) {}
+
+    std::string_view rest() const { return m_rest; }
+    // Whether the text goes on after rest().
+    bool hasMore() const { return m_more; }
+    qint64 offset() const { return m_offset; }
+    qint64 line() const { return m_line; }
+
+    void consume(size_t count);
+    // Makes rest() longer, and moves it; returns false if there is nothing to ask. Throws a Failure if the source is
+    // broken, or rest() is already larger than a whole request may be.
+    bool refill();
+
+private:
+    ByteSourcePtr m_source;
+    QByteArray m_buffer;
+    std::string_view m_rest;
+    bool m_more;
+    qint64 m_offset = 0;
+    qint64 m_line = 1;
+};
+
+} // namespace forebay

@@ -1,0 +1,94 @@
+#include "spool/admission.h"
+
+#include "core/format.h"
+
+#include <cmath>
+
+namespace forebay {
+
+IntakeQueue::IntakeQueue(qint64 capacity, double highWatermark)
+    : m_high(qint64(std::ceil(double(capacity) * highWatermark)))
+{
+}
+
+bool IntakeQueue::tryAdd(qint64 records)
+{
+    if (m_saturated)
+        return false;
+    m_depth += records;
+    m_saturated = m_depth >= m_high;
+    return true;
+}
+
+void IntakeQueue::remove(qint64 records)
+{
+    m_depth -= records;
+    m_saturated = m_saturated && m_depth > m_high / 2;
+}
+
+Failure queueSaturated()
+{
+    return {Status::Busy, "queue_saturated",
+            "Records are coming in faster than the disk syncs them. Nothing was stored: send them again shortly."};
+}
+
+Failure idempotencyConflict()
+{
+    return {Status::Conflict, "idempotency_key_reused",
+            "This Idempotency-Key was used before with another body. Nothing was stored."};
+}
+
+Failure diskFull(const Settings& settings)
+{
+    return {Status::Unavailable, "disk_full",
+            QString("The data directory's disk has less than disk_reserve_bytes (%1) free. Nothing was stored: free "
+                    "some space, and retry.")
+                .arg(formatBytes(settings.diskReserveBytes))};
+}
+
+Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
+           Timestamp now)
+    : m_settings(settings), m_downstream(std::move(downstream)), m_diskIsFull(freeDisk < settings.diskReserveBytes)
+{
+    const Backlog main = backlogOf(lanes, {LaneKind::Main});
+    m_spoolBytes = main.bytes;
+    m_spoolIsMoving = now - main.oldest.value_or(now) < settings.flushInterval + 1s;
+    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Mirror, LaneKind::Store}).bytes;
+}
+
+std::optional<Failure> Room::take(const std::vector<Record>& records)
+{
+    // What they will take once compressed is not known yet; it is no more than this.
+    qint64 accepted = 0;
+    qint64 rejected = 0;
+    for (const Record& record : records)
+        (record.rejection ? rejected : accepted) += record.weight();
+
+    if (m_diskIsFull && !records.empty())
+        return diskFull(m_settings);
+    if (accepted > 0 && m_downstream.brokerFull)
+        return m_downstream.brokerFull;
+
+    // A request too large to share the spool waits for an empty one, which under steady traffic never comes.
+    const qint64 half = m_settings.spoolMaxBytes / 2;
+    const bool asGoodAsEmpty = m_spoolBytes == 0 || (accepted > half && m_spoolBytes < half && m_spoolIsMoving);
+    if (accepted > 0 && m_spoolBytes + accepted > m_settings.spoolMaxBytes && !asGoodAsEmpty &&
+        m_settings.spoolWhenFull == WhenFull::Refuse)
+        return Failure(
+            Status::Unavailable, "spool_full",
+            QString("The spool has reached spool_max_bytes (%1), because the broker is not taking records. Nothing was "
+                    "stored: retry once it is, or raise spool_max_bytes.")
+                .arg(formatBytes(m_settings.spoolMaxBytes)));
+    if (rejected > 0 && m_deadLetterBytes > 0 && m_deadLetterBytes + rejected > m_settings.dlqMaxBytes)
+        return Failure(
+            Status::Unavailable, "dead_letters_full",
+            QString(
+                "This request has records that would be rejected, and dead letters have reached dlq_max_bytes (%1). "
+                "Nothing was stored: replay or discard some (`forebay dlq`), or raise dlq_max_bytes.")
+                .arg(formatBytes(m_settings.dlqMaxBytes)));
+    m_spoolBytes += accepted;
+    m_deadLetterBytes += rejected;
+    return std::nullopt;
+}
+
+} // namespace forebay

@@ -1,0 +1,58 @@
+// Whether there is room for more records: in the intake queue, in the spool, and in the stores behind it.
+#pragma once
+
+#include "core/failure.h"
+#include "core/settings.h"
+#include "spool/lane.h"
+
+namespace forebay {
+
+// Counts records that are read but not yet synced. It closes at one mark and opens at a lower one, so it cannot flap.
+// While open it takes a request of any size, or a large one could be refused for ever.
+class IntakeQueue
+{
+public:
+    IntakeQueue(qint64 capacity, double highWatermark);
+
+    bool tryAdd(qint64 records);
+    void remove(qint64 records);
+    qint64 depth() const { return m_depth; }
+    bool isSaturated() const { return m_saturated; }
+
+private:
+    qint64 m_high;
+    qint64 m_depth = 0;
+    bool m_saturated = false;
+};
+
+Failure queueSaturated();
+Failure idempotencyConflict();
+Failure diskFull(const Settings& settings);
+
+// What the other stores report of themselves.
+struct Downstream
+{
+    qint64 openDeadLetterBytes = 0;
+    std::optional<Failure> brokerFull;
+};
+
+// The room that one commit has.
+class Room
+{
+public:
+    Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
+         Timestamp now);
+
+    // Takes room for all of `records`, or says why there is none.
+    std::optional<Failure> take(const std::vector<Record>& records);
+
+private:
+    const Settings& m_settings;
+    Downstream m_downstream;
+    bool m_diskIsFull;
+    bool m_spoolIsMoving;
+    qint64 m_spoolBytes;
+    qint64 m_deadLetterBytes;
+};
+
+} // namespace forebay

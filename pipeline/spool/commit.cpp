@@ -1,0 +1,161 @@
+#include "spool/commit.h"
+
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "core/files.h"
+#include "core/limits.h"
+#include "spool/idempotency.h"
+#include "telemetry/counters.h"
+
+#include <ranges>
+
+namespace forebay {
+
+Spool::Commit::Commit(Spool& spool, std::vector<Submission>& submissions, const Releases& releases)
+    : m_spool(spool),
+      m_file(*spool.m_file),
+      m_submissions(submissions),
+      m_releases(releases),
+      m_byPartition(size_t(spool.m_settings.partitions))
+{
+}
+
+void Spool::Commit::write()
+{
+    m_file.transaction([&] {
+        applyReleases();
+        Room room(m_spool.m_settings, m_file.lanes(), m_spool.m_downstream.get(), freeDiskBytes(m_spool.m_path), m_now);
+        for (Submission& submission : m_submissions)
+            m_receipts.push_back(admit(submission, room));
+        appendChunks();
+        evictOverflow();
+        m_spool.m_keys->write(m_now);
+    });
+}
+
+void Spool::Commit::applyReleases()
+{
+    for (const auto& [lane, last] : m_releases.damaged)
+        m_damaged += m_file.setAside(lane, last) ? 1 : 0;
+    // These go past the cap on dead letters: they were accepted, and their lane must go on.
+    for (const QByteArray& encoded : m_releases.refused) {
+        for (Record& record : decodeRecords(view(encoded), 0).value_or(std::vector<Record>())) {
+            record.acceptedAt = m_now;
+            if (!record.origin.jobId.empty())
+                m_file.countLoss(textOf(record.origin.jobId), Loss::Refused, 1);
+            route(m_derived.emplace_back(std::move(record)));
+        }
+    }
+    for (const auto& [lane, upTo] : m_releases.acknowledged)
+        m_file.acknowledge(lane, upTo);
+}
+
+Receipt Spool::Commit::admit(Submission& submission, Room& room)
+{
+    if (const std::optional<IdempotentRequest>& request = submission.idempotency) {
+        if (const std::optional<IdempotentRequest> first = m_spool.m_keys->find(request->keyHash, m_now)) {
+            if (first->bodyChecksum == request->bodyChecksum)
+                return {.firstReply = first->reply};
+            return {.failure = idempotencyConflict()};
+        }
+    }
+    if (std::optional<Failure> refusal = room.take(submission.records))
+        return {.failure = std::move(refusal)};
+
+    for (Record& record : submission.records) {
+        record.acceptedAt = m_now;
+        route(record);
+    }
+    m_file.setMarks(submission.marks);
+    if (submission.idempotency)
+        m_spool.m_keys->add(*submission.idempotency, m_now);
+    return {};
+}
+
+void Spool::Commit::route(const Record& record)
+{
+    if (!record.rejection) {
+        m_byPartition[size_t(partitionOf(record.queryHash.text(), m_spool.m_settings.partitions))].push_back(&record);
+        return;
+    }
+    m_rejected.push_back(&record);
+    m_mirrored.push_back(
+        qint64(record.value.size()) <= limits::recordBytes ? &record : &m_derived.emplace_back(record.withoutValue()));
+}
+
+void Spool::Commit::appendChunks()
+{
+    const auto append = [&](LaneId lane, RecordSpan records) {
+        while (!records.empty()) {
+            const RecordSpan leading = leadingRecords(records, limits::chunkBytes);
+            Chunk& chunk = m_chunks.emplace_back(m_file.append(lane, leading));
+            records = records.subspan(leading.size());
+            // More than the tail would keep is not held until then.
+            if ((m_heldBytes += chunk.plain.size()) > limits::tailBytes)
+                chunk.plain.clear();
+        }
+    };
+    for (int partition = 0; const std::vector<const Record*>& records : m_byPartition)
+        append(m_file.laneFor(LaneKind::Main, partition++), records);
+    append(m_file.laneFor(LaneKind::Mirror), m_mirrored);
+    append(m_file.laneFor(LaneKind::Store), m_rejected);
+}
+
+void Spool::Commit::evictOverflow()
+{
+    if (m_spool.m_settings.spoolWhenFull != WhenFull::EvictOldest || m_chunks.empty())
+        return;
+    while (backlogOf(m_file.lanes(), {LaneKind::Main}).bytes > m_spool.m_settings.spoolMaxBytes) {
+        const qint64 records = m_file.evictOldest(m_chunks);
+        if (records == 0)
+            break;
+        m_evicted += records;
+    }
+}
+
+void Spool::Commit::countDeadLetter(const Record& record)
+{
+    const Rejection& rejection = *record.rejection;
+    const bool byBroker = rejection.reason == Reason::BrokerDispatchFailed;
+    ++m_spool.m_counters.deadLetters[size_t(rejection.reason)];
+    m_spool.m_counters.rejected += byBroker ? 0 : 1;
+    log::write(log::Level::Warning, byBroker ? "broker_dispatch_failed" : "schema_validation_failed", [&] {
+        return QJsonObject{{"reason", nameOf(rejection.reason)},
+                           {"error", textOf(rejection.detail)},
+                           {"payload_hash", QString::fromLatin1(sha256(record.value).toHex())},
+                           {"dead_letter_id", record.id.toString()},
+                           {"source", textOf(record.origin.source)}};
+    });
+}
+
+void Spool::Commit::publish()
+{
+    Counters& counters = m_spool.m_counters;
+    const auto now = Steady::now();
+    for (int partition = 0; const std::vector<const Record*>& records : m_byPartition) {
+        counters.accepted += qint64(records.size());
+        if (!records.empty())
+            counters.traffic.add(partition, now, records | std::views::transform(&Record::queryHash));
+        ++partition;
+    }
+    for (const Record* record : m_rejected)
+        countDeadLetter(*record);
+    counters.damaged += m_damaged;
+    counters.evicted += m_evicted;
+    if (m_evicted > 0)
+        log::error("spool_evicted", {{"records", m_evicted}, {"total", counters.evicted.load()}});
+
+    m_spool.m_tail.change([&](Tail& tail) {
+        for (const Chunk& chunk : m_chunks) {
+            if (!chunk.plain.isEmpty())
+                tail.add(chunk);
+        }
+    });
+    m_spool.m_lanes.set(m_file.lanes());
+    m_spool.m_listeners.with([&](const std::list<Listener>& listeners) {
+        for (const Listener& listener : listeners)
+            listener(m_chunks);
+    });
+}
+
+} // namespace forebay

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "spool/spool.h"
+
+namespace forebay {
+
+// One transaction of the spool, and what follows from it.
+class Spool::Commit
+{
+public:
+    Commit(Spool& spool, std::vector<Submission>& submissions, const Releases& releases);
+
+    // Throws a Failure if nothing was stored.
+    void write();
+    // After write(): counts and logs what happened, and hands the chunks to their readers.
+    void publish();
+
+    std::vector<Receipt>& receipts() { return m_receipts; }
+
+private:
+    void applyReleases();
+    Receipt admit(Submission& submission, Room& room);
+    void route(const Record& record);
+    void appendChunks();
+    void evictOverflow();
+    void countDeadLetter(const Record& record);
+
+    Spool& m_spool;
+    SpoolFile& m_file;
+    std::vector<Submission>& m_submissions;
+    const Releases& m_releases;
+    const Timestamp m_now = wallClock();
+
+    std::vector<Receipt> m_receipts;
+    std::deque<Record> m_derived; // refused records, and mirrors without their values
+    std::vector<std::vector<const Record*>> m_byPartition;
+    std::vector<const Record*> m_mirrored;
+    std::vector<const Record*> m_rejected;
+    std::vector<Chunk> m_chunks;
+    qint64 m_heldBytes = 0;
+    qint64 m_evicted = 0;
+    qint64 m_damaged = 0;
+};
+
+} // namespace forebay

@@ -1,0 +1,105 @@
+#include "spool/idempotency.h"
+
+#include "core/limits.h"
+
+#include <QtEndian>
+
+namespace forebay {
+namespace {
+
+constexpr qsizetype keyHashBytes = 32;
+constexpr qsizetype checksumBytes = 16;
+// Old keys go in steps of this size, so that few commits pay for it.
+constexpr qint64 dropStep = 2048;
+
+qint64 tagOf(const QByteArray& keyHash)
+{
+    return qFromLittleEndian<qint64>(keyHash.constData());
+}
+
+} // namespace
+
+IdempotencyKeys::IdempotencyKeys(Database& database, qint64 capacity) : m_database(database), m_capacity(capacity)
+{
+    m_firstId = std::max<qint64>(database.integer("SELECT min(id) FROM idempotency_keys"), 1);
+    m_nextId = database.integer("SELECT max(id) FROM idempotency_keys") + 1;
+    m_rows.reserve(size_t(m_nextId - m_firstId));
+    for (Rows rows = database.query("SELECT id, tag FROM idempotency_keys ORDER BY id"); rows.next();)
+        m_rows[rows.integer(1)] = quint32(rows.integer(0));
+    if (!m_rows.empty())
+        m_oldest = fromEpochMillis(database.integer("SELECT created_at FROM idempotency_keys ORDER BY id LIMIT 1"));
+}
+
+std::optional<IdempotentRequest> IdempotencyKeys::find(const QByteArray& keyHash, Timestamp now)
+{
+    if (const auto added = m_added.constFind(keyHash); added != m_added.cend())
+        return *added;
+    const auto indexed = m_rows.find(tagOf(keyHash));
+    if (indexed == m_rows.end())
+        return std::nullopt;
+    const qint64 id = m_firstId + quint32(indexed->second - quint32(m_firstId));
+    Rows row = m_database.query("SELECT answer FROM idempotency_keys WHERE id = ? AND created_at > ?",
+                                {id, now - limits::idempotencyWindow});
+    const QByteArray answer = row.next() ? row.bytes(0) : QByteArray();
+    if (!answer.startsWith(keyHash))
+        return std::nullopt;
+    return IdempotentRequest{keyHash, answer.mid(keyHashBytes, checksumBytes),
+                             answer.mid(keyHashBytes + checksumBytes)};
+}
+
+void IdempotencyKeys::add(const IdempotentRequest& request, Timestamp now)
+{
+    const qint64 id = m_nextId + qint64(m_indexed.size());
+    m_added.insert(request.keyHash, request);
+    m_indexed.emplace_back(tagOf(request.keyHash), id);
+    m_addedRows.insert(m_addedRows.end(), {id, tagOf(request.keyHash), now,
+                                           QByteArray(request.keyHash + request.bodyChecksum + request.reply)});
+}
+
+bool IdempotencyKeys::hasExpired(Timestamp now) const
+{
+    // With some slack, or each second would drop that second's keys.
+    return m_oldest && now - *m_oldest > limits::idempotencyWindow + 1min;
+}
+
+void IdempotencyKeys::write(Timestamp now)
+{
+    m_database.forList("INSERT INTO idempotency_keys VALUES %1", {}, m_addedRows, 4);
+    m_oldestAfter = m_oldest || m_added.isEmpty() ? m_oldest : now;
+
+    const qint64 surplus = m_nextId - m_firstId - m_capacity;
+    if (surplus < std::min(dropStep, m_capacity) && !hasExpired(now))
+        return;
+    m_oldestAfter.reset();
+    for (Rows rows = m_database.query("SELECT id, tag, created_at FROM idempotency_keys ORDER BY id");
+         !m_oldestAfter && rows.next();) {
+        const auto count = qint64(m_dropped.size());
+        if (count < surplus || (count < 8 * dropStep && rows.time(2) <= now - limits::idempotencyWindow))
+            m_dropped.emplace_back(rows.integer(1), rows.integer(0));
+        else
+            m_oldestAfter = rows.time(2);
+    }
+    if (!m_dropped.empty())
+        m_database.execute("DELETE FROM idempotency_keys WHERE id <= ?", {m_dropped.back().second});
+}
+
+void IdempotencyKeys::settle(bool committed)
+{
+    if (committed) {
+        for (const auto& [tag, id] : m_indexed)
+            m_rows[tag] = quint32(id);
+        for (const auto& [tag, id] : m_dropped) {
+            if (const auto indexed = m_rows.find(tag); indexed != m_rows.end() && indexed->second == quint32(id))
+                m_rows.erase(indexed);
+            m_firstId = id + 1;
+        }
+        m_nextId += qint64(m_indexed.size());
+        m_oldest = m_oldestAfter;
+    }
+    m_added.clear();
+    m_addedRows.clear();
+    m_indexed.clear();
+    m_dropped.clear();
+}
+
+} // namespace forebay

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "spool/spool.h"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+namespace forebay {
+
+// The answers to requests that carried an Idempotency-Key. They commit with their records, in the spool's database.
+class IdempotencyKeys
+{
+public:
+    IdempotencyKeys(Database& database, qint64 capacity);
+
+    // The first request under this key, also if it was added in the transaction that is still open.
+    std::optional<IdempotentRequest> find(const QByteArray& keyHash, Timestamp now);
+    void add(const IdempotentRequest& request, Timestamp now);
+
+    // Each transaction ends with write() and then, once it has committed or failed, settle().
+    void write(Timestamp now);
+    void settle(bool committed);
+
+    bool hasExpired(Timestamp now) const;
+
+private:
+    Database& m_database;
+    const qint64 m_capacity;
+    // From the start of a key's hash to the low bits of its row id. The row settles a collision.
+    boost::unordered_flat_map<qint64, quint32> m_rows;
+    qint64 m_firstId = 1;
+    qint64 m_nextId = 1;
+    std::optional<Timestamp> m_oldest;
+
+    // Of the open transaction.
+    QHash<QByteArray, IdempotentRequest> m_added;
+    SqlValues m_addedRows;
+    std::vector<std::pair<qint64, qint64>> m_indexed;
+    std::vector<std::pair<qint64, qint64>> m_dropped;
+    std::optional<Timestamp> m_oldestAfter;
+};
+
+} // namespace forebay

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "spool/record.h"
+
+namespace forebay {
+
+enum class LaneId : int {};
+
+enum class LaneKind {
+    Main,   // one partition's accepted records
+    Mirror, // rejected records, for the DLQ topic
+    Store,  // rejected records, for the dead-letter table
+};
+
+// A queue of records within the spool. Each has one reader, and holds up no other lane.
+struct Lane
+{
+    LaneId id{};
+    LaneKind kind = LaneKind::Main;
+    int partition = 0;
+    // Opened under another partition count: it takes nothing new, and drains before the lanes that followed it.
+    bool retired = false;
+
+    Sequence last = 0;
+    Sequence acknowledged = 0;
+    // Running sums of sealed bytes.
+    qint64 bytesWritten = 0;
+    qint64 bytesReleased = 0;
+    std::optional<Timestamp> oldest;
+
+    qint64 records() const { return last - acknowledged; }
+    qint64 bytes() const { return bytesWritten - bytesReleased; }
+};
+
+struct Backlog
+{
+    qint64 records = 0;
+    qint64 bytes = 0;
+    std::optional<Timestamp> oldest;
+};
+
+inline Backlog backlogOf(const std::vector<Lane>& lanes, std::initializer_list<LaneKind> kinds)
+{
+    Backlog backlog;
+    for (const Lane& lane : lanes) {
+        if (std::ranges::find(kinds, lane.kind) == kinds.end())
+            continue;
+        backlog.records += lane.records();
+        backlog.bytes += lane.bytes();
+        if (lane.oldest && (!backlog.oldest || lane.oldest < backlog.oldest))
+            backlog.oldest = lane.oldest;
+    }
+    return backlog;
+}
+
+// Records of one lane from one commit, before sealing or after opening.
+struct Chunk
+{
+    LaneId lane{};
+    Sequence first = 0;
+    Sequence last = 0;
+    QByteArray plain; // empty if it is damaged
+};
+
+} // namespace forebay

@@ -1,0 +1,41 @@
+#include "spool/lane_reader.h"
+
+#include "core/bytes.h"
+
+namespace forebay {
+
+std::optional<Chunk> LaneReader::chunkAfter(LaneId lane, Sequence after)
+{
+    if (std::optional<Chunk> fresh = m_spool.takeFresh(lane, after))
+        return fresh;
+    if (!m_database)
+        m_database = Database::openSqlite(m_spool.path(), Database::Access::Read);
+    return SpoolFile::read(*m_database, m_spool.sealer(), lane, after);
+}
+
+Slice LaneReader::read(const Lane& lane, Sequence after, qint64 bytes)
+{
+    Slice slice{.last = std::max(after, lane.acknowledged)};
+    while (slice.last < lane.last && slice.bytes < bytes) {
+        const std::optional<Chunk> chunk = chunkAfter(lane.id, slice.last);
+        if (!chunk) { // evicted since `lane` was looked at
+            slice.last = lane.last;
+            break;
+        }
+        std::vector<Record> records = decodeRecords(view(chunk->plain), chunk->first).value_or(std::vector<Record>());
+        if (records.empty() || records.back().sequence != chunk->last) {
+            m_spool.reportDamage(*chunk);
+            records.clear();
+        }
+        for (Record& record : records) {
+            if (record.sequence > slice.last)
+                slice.records.push_back(std::move(record));
+        }
+        slice.last = chunk->last;
+        slice.bytes += chunk->plain.size();
+        slice.chunks.push_back(chunk->plain);
+    }
+    return slice;
+}
+
+} // namespace forebay

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "spool/spool.h"
+
+namespace forebay {
+
+// Consecutive records of one lane.
+struct Slice
+{
+    std::vector<Record> records;
+    // Acknowledging this releases the records, and any damaged or evicted ones among them.
+    Sequence last = 0;
+    qint64 bytes = 0;
+    std::vector<QByteArray> chunks; // what the records point into
+};
+
+// Reads lanes in order: from memory while the reader keeps up, else from disk. For one thread.
+class LaneReader
+{
+public:
+    explicit LaneReader(Spool& spool) : m_spool(spool) {}
+
+    // The records past `after`, in whole chunks, until they come to about `bytes`. A damaged chunk is reported and
+    // passed over.
+    Slice read(const Lane& lane, Sequence after, qint64 bytes);
+
+private:
+    std::optional<Chunk> chunkAfter(LaneId lane, Sequence after);
+
+    Spool& m_spool;
+    std::unique_ptr<Database> m_database;
+};
+
+} // namespace forebay

@@ -1,0 +1,66 @@
+// The spool on disk: spool.db, a SQLite database in WAL mode with synchronous=FULL.
+//
+// - A sender may be answered once transaction() has returned, and not before.
+// - Each lane's sequences count up from 1 without gaps and are never used again, even when the lane has emptied.
+// - A chunk is never rewritten. It is deleted once all its records are acknowledged; the lane remembers how far into a
+//   chunk the acknowledgement reaches.
+// - A chunk is sealed with its row id, and so opens only at its own lane and sequence.
+// - Opening reads the two ends of each lane and nothing between, so it takes the same time for any backlog.
+//
+// For one thread.
+#pragma once
+
+#include "core/database.h"
+#include "core/sealer.h"
+#include "spool/lane.h"
+
+#include <QMap>
+
+namespace forebay {
+
+// By name. In a change, an empty value removes the mark.
+using Marks = QMap<QString, QByteArray>;
+
+enum class Loss { Evicted, Damaged, Refused };
+// The mark that counts a job's records which will never reach the main topic.
+QString lossMark(const QString& jobId, Loss loss);
+
+class SpoolFile
+{
+public:
+    SpoolFile(const QString& path, const Sealer& sealer, int partitions);
+
+    // Oldest first, so retired lanes come before those that followed them.
+    const std::vector<Lane>& lanes() const { return m_lanes; }
+    LaneId laneFor(LaneKind kind, int partition = 0) const;
+    Database& database() { return *m_database; }
+    Marks marks(const QString& prefix);
+
+    // The changes below happen within `changes`. If it throws, the file and lanes() are as before.
+    void transaction(const std::function<void()>& changes);
+
+    Chunk append(LaneId id, RecordSpan records);
+    void acknowledge(LaneId id, Sequence upTo);
+    // Keeps a copy for a post-mortem. Returns false if the chunk has gone in the meantime.
+    bool setAside(LaneId id, Sequence last);
+    // Drops the main lanes' oldest chunk that `spared` does not list, and returns its number of records; 0 if none.
+    qint64 evictOldest(const std::vector<Chunk>& spared);
+    void setMarks(const Marks& marks);
+    void countLoss(const QString& jobId, Loss loss, qint64 records);
+
+    // The first chunk that has a record past `after`. Works on any connection to the file.
+    static std::optional<Chunk> read(Database& database, const Sealer& sealer, LaneId id, Sequence after);
+
+private:
+    void openLanes(int partitions);
+    void loadLanes();
+    void loadHead(Lane& lane);
+    void countLossOfChunk(qint64 rowId, Loss loss);
+    Lane& laneWith(LaneId id);
+
+    const Sealer& m_sealer;
+    std::unique_ptr<Database> m_database;
+    std::vector<Lane> m_lanes;
+};
+
+} // namespace forebay

@@ -1,0 +1,146 @@
+#include "store/shared_config.h"
+
+#include "core/files.h"
+#include "core/format.h"
+#include "core/ids.h"
+#include "core/tokens.h"
+
+#include <QFile>
+
+namespace forebay {
+namespace {
+
+constexpr const char* firstTokenName = "operator";
+constexpr const char* tokenColumns = "id, name, role, tenant_id, created_at";
+
+const QStringList& roleNames()
+{
+    static const QStringList names = {"ingest", "viewer", "operator"};
+    return names;
+}
+
+} // namespace
+
+QString nameOf(Role role)
+{
+    return roleNames()[int(role)];
+}
+
+Role roleNamed(const QString& name)
+{
+    if (!roleNames().contains(name))
+        throw Failure::invalid("role", "role must be ingest, viewer or operator.");
+    return Role(roleNames().indexOf(name));
+}
+
+SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
+                           std::function<void(const SchemaTexts&)> onSchemas)
+    : m_store(store),
+      m_path(dataDir + "/shared.json"),
+      m_first(std::make_shared<Principal>(
+          Principal{sha256(view(firstToken.toUtf8())), firstTokenName, Role::Operator, {}})),
+      m_onSchemas(std::move(onSchemas))
+{
+    if (QFile::exists(m_path))
+        m_saved = parseJsonObject(readFile(m_path), m_path);
+    adopt(m_saved);
+}
+
+std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view token) const
+{
+    // Only hashes are compared, so the time that it takes tells nothing about a token.
+    return m_principals.with([hash = sha256(token)](const auto& principals) { return principals.value(hash); });
+}
+
+void SharedConfig::adopt(const QJsonObject& copy)
+{
+    QHash<QByteArray, std::shared_ptr<const Principal>> principals = {{m_first->tokenHash, m_first}};
+    for (const QJsonValue token : copy["tokens"].toArray()) {
+        const QByteArray hash = QByteArray::fromHex(token["hash"].toString().toLatin1());
+        principals[hash] = std::make_shared<Principal>(Principal{hash, token["name"].toString().toUtf8(),
+                                                                 roleNamed(token["role"].toString()),
+                                                                 token["tenant_id"].toString().toUtf8()});
+    }
+    m_principals.set(principals);
+
+    SchemaTexts texts;
+    const QJsonObject schemas = copy["schemas"].toObject();
+    for (auto schema = schemas.begin(); schema != schemas.end(); ++schema)
+        texts[schema.key()] = schema->toString().toUtf8();
+    m_onSchemas(texts);
+}
+
+void SharedConfig::refresh()
+{
+    const std::scoped_lock lock(m_refreshing);
+    const QJsonObject copy = m_store.read([](Database& database) {
+        QJsonObject schemas;
+        for (Rows rows = database.query("SELECT version, body FROM schemas"); rows.next();)
+            schemas[rows.text(0)] = QString::fromUtf8(rows.bytes(1));
+        return QJsonObject{
+            {"tokens", database.jsonRows("SELECT hash, name, role, tenant_id FROM tokens ORDER BY hash")},
+            {"schemas", schemas}};
+    });
+    if (copy == m_saved)
+        return;
+    adopt(copy); // first, so that a full disk cannot keep a revoked token alive
+    replacePrivateFile(m_path, toJsonText(copy));
+    m_saved = copy;
+}
+
+QJsonObject SharedConfig::createToken(const Actor& actor, Role role, QString name, const QString& tenant)
+{
+    const QString id = newUuid();
+    const QString token = newToken();
+    name = name.isEmpty() ? nameOf(role) + '-' + id.left(8) : requireSlug("name", name);
+    QJsonObject created = m_store.write([&](Database& database) {
+        if (name == firstTokenName ||
+            database.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                             {id, hashOfToken(token), name, nameOf(role), SqlValue::textOrNull(tenant), wallClock()}) ==
+                0)
+            throw Failure(Status::Conflict, "name_taken",
+                          "A token named " + name + " exists already. Choose another name, or revoke that one.");
+        addAuditEntry(database, actor, "create_token",
+                      {{"name", name}, {"role", nameOf(role)}, {"tenant_id", textOrNull(tenant)}});
+        return database.jsonRows(QString("SELECT %1 FROM tokens WHERE id = ?").arg(tokenColumns), {id})[0].toObject();
+    });
+    refresh();
+    created["token"] = token;
+    return created;
+}
+
+QJsonObject SharedConfig::listTokens(Page page)
+{
+    return m_store.read([&](Database& database) {
+        return Conditions().list(database, "tokens", tokenColumns, "created_at, id", page);
+    });
+}
+
+void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
+{
+    if (idOrName == firstTokenName)
+        throw Failure(Status::Conflict, "first_token",
+                      "The first token is not in the store. To replace it, delete the file `token` in config_dir, or "
+                      "change operator_token, and restart.");
+    m_store.write([&](Database& database) {
+        const QStringList names =
+            database.texts("DELETE FROM tokens WHERE id = ? OR name = ? RETURNING name", {idOrName, idOrName});
+        if (names.isEmpty())
+            throw Failure::notFound("token with the id or name " + harmless(idOrName));
+        addAuditEntry(database, actor, "revoke_token", {{"name", names[0]}});
+    });
+    refresh();
+}
+
+void SharedConfig::putSchema(const Actor& actor, const QString& version, const QByteArray& text)
+{
+    m_store.write([&](Database& database) {
+        database.execute("INSERT INTO schemas VALUES (?, ?) ON CONFLICT (version) DO UPDATE SET body = excluded.body",
+                         {version, text});
+        addAuditEntry(database, actor, "put_schema",
+                      {{"version", version}, {"sha256", QString::fromLatin1(sha256(view(text)).toHex())}});
+    });
+    refresh();
+}
+
+} // namespace forebay

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "store/audit.h"
+#include "store/store.h"
+
+namespace forebay {
+
+enum class Role { Ingest, Viewer, Operator };
+
+QString nameOf(Role role);
+// Throws a Failure for an unknown name.
+Role roleNamed(const QString& name);
+
+// Whom a token stands for.
+struct Principal
+{
+    QByteArray tokenHash;
+    QByteArray name;
+    Role role = Role::Viewer;
+    QByteArray tenant; // empty if the token is not bound to one
+};
+
+using SchemaTexts = QMap<QString, QByteArray>;
+
+// Tokens and schemas, which are kept in the store but read from a copy in the data directory, so that they work while
+// the store is away. Thread-safe.
+class SharedConfig
+{
+public:
+    // `onSchemas` is called now, and whenever they change.
+    SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
+                 std::function<void(const SchemaTexts&)> onSchemas);
+
+    // Null for a token that is not known.
+    std::shared_ptr<const Principal> authenticate(std::string_view token) const;
+    // Renews the copy from the store.
+    void refresh();
+
+    // The result has the token itself, which is never shown again.
+    QJsonObject createToken(const Actor& actor, Role role, QString name, const QString& tenant);
+    QJsonObject listTokens(Page page);
+    void revokeToken(const Actor& actor, const QString& idOrName);
+    void putSchema(const Actor& actor, const QString& version, const QByteArray& text);
+
+private:
+    void adopt(const QJsonObject& copy);
+
+    Store& m_store;
+    const QString m_path;
+    const std::shared_ptr<const Principal> m_first;
+    const std::function<void(const SchemaTexts&)> m_onSchemas;
+    Guarded<QHash<QByteArray, std::shared_ptr<const Principal>>> m_principals;
+    std::mutex m_refreshing;
+    QJsonObject m_saved;
+};
+
+} // namespace forebay

@@ -1,0 +1,50 @@
+// What the stages count as they work. Any thread may add.
+#pragma once
+
+#include "core/rejection.h"
+#include "telemetry/traffic.h"
+
+#include <prometheus/histogram.h>
+
+#include <atomic>
+
+namespace forebay {
+
+using Counter = std::atomic<qint64>;
+
+constexpr double flushObjectiveSeconds = 0.15;
+constexpr std::array refusalStatuses = {400, 401, 403, 408, 409, 413, 415, 429, 503};
+
+enum class CallbackOutcome { Delivered, Failed, Dead };
+constexpr std::array callbackOutcomeNames = {"delivered", "failed", "dead"};
+
+struct Counters
+{
+    explicit Counters(int partitions) : delivered(size_t(partitions)), traffic(partitions) {}
+
+    void countRefusal(int status);
+    void countFlush(qint64 bytes, double seconds);
+    qint64 refusedWith(int status) const;
+
+    Counter accepted = 0;
+    Counter rejected = 0;
+    Counter evicted = 0;
+    Counter damaged = 0;
+    std::array<Counter, reasonNames.size()> deadLetters{};
+    std::array<Counter, refusalStatuses.size()> refusals{};
+    std::array<Counter, callbackOutcomeNames.size()> callbackAttempts{};
+    std::vector<Counter> delivered; // by partition
+    Traffic traffic;
+
+    prometheus::Histogram batchBytes{{1024, 4096, 16'384, 65'536, 262'144, 1'048'576, 5'242'880, 16'777'216}};
+    prometheus::Histogram flushSeconds{
+        {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, flushObjectiveSeconds, 0.25, 0.5, 1, 2.5, 10, 60}};
+    Counter flushes = 0;
+    Counter slowFlushes = 0;
+
+    // Highest since the last sample, which takes them: a sample a second would miss every peak.
+    Guarded<double> slowestFlush;
+    Counter deepestQueue = 0;
+};
+
+} // namespace forebay

@@ -1,0 +1,121 @@
+// Monitor's answer to Prometheus. Families are made at each scrape from what the stages count anyway.
+#include "telemetry/monitor.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+namespace forebay {
+namespace {
+
+using prometheus::MetricType;
+
+class Exposition
+{
+public:
+    Exposition& family(const char* name, MetricType type, const char* help, const char* label = "")
+    {
+        m_families.push_back({name, help, type, {}});
+        m_label = label;
+        return *this;
+    }
+
+    void add(double value, const std::string& labelValue = {})
+    {
+        prometheus::ClientMetric& metric = m_families.back().metric.emplace_back();
+        metric.counter.value = value;
+        metric.gauge.value = value;
+        if (!m_label.empty())
+            metric.label.push_back({m_label, labelValue});
+    }
+
+    void counter(const char* name, const char* help, qint64 value)
+    {
+        family(name, MetricType::Counter, help).add(double(value));
+    }
+    void gauge(const char* name, const char* help, double value) { family(name, MetricType::Gauge, help).add(value); }
+
+    void histogram(const char* name, const char* help, const prometheus::Histogram& histogram)
+    {
+        m_families.push_back({name, help, MetricType::Histogram, {histogram.Collect()}});
+    }
+
+    template <typename Counts, typename Name>
+    void counters(const char* name, const char* help, const char* label, const Counts& counts, Name nameAt)
+    {
+        family(name, MetricType::Counter, help, label);
+        for (size_t i = 0; i < counts.size(); ++i)
+            add(double(counts[i]), nameAt(i));
+    }
+
+    void tally(const char* name, const char* help, const char* label, const Tally& counts)
+    {
+        family(name, MetricType::Gauge, help, label);
+        for (const auto& [value, count] : counts)
+            add(double(count), value.toStdString());
+    }
+
+    QByteArray text() const { return QByteArray::fromStdString(prometheus::TextSerializer().Serialize(m_families)); }
+
+private:
+    std::vector<prometheus::MetricFamily> m_families;
+    std::string m_label;
+};
+
+} // namespace
+
+QByteArray Monitor::metrics() const
+{
+    const Readings now = m_gather();
+    const Counters& counts = m_counters;
+    Exposition out;
+
+    out.counter("pipeline_validation_success_total", "Records that passed the gate and were stored.", counts.accepted);
+    out.counter("pipeline_validation_failure_total", "Records that the gate rejected and stored as dead letters.",
+                counts.rejected);
+    out.gauge("pipeline_queue_depth", "Records read but not yet synced.", double(now.queueDepth));
+    out.gauge("pipeline_queue_capacity", "The setting queue_capacity.", double(m_settings.queueCapacity));
+    out.counters("pipeline_requests_refused_total", "Requests with records of which nothing was stored.", "status",
+                 counts.refusals, [](size_t i) { return std::to_string(refusalStatuses.at(i)); });
+    out.histogram("pipeline_batch_size_bytes", "Bytes of records in one batch for one partition.", counts.batchBytes);
+    out.histogram("ingest_flush_duration_seconds", "From a batch's hand-over to the broker's acknowledgement.",
+                  counts.flushSeconds);
+
+    out.gauge("pipeline_spool_records", "Records accepted and not yet passed on.", double(now.spoolRecords));
+    out.gauge("pipeline_spool_bytes", "What those records take, compressed and sealed.", double(now.spoolBytes));
+    out.gauge("pipeline_spool_oldest_age_seconds", "Age of the oldest of them.", now.spoolOldestAgeSeconds);
+    out.counter("pipeline_spool_evicted_total", "Records dropped under spool_when_full = evict-oldest.",
+                counts.evicted);
+    out.counter("pipeline_spool_damaged_total", "Chunks that could not be opened and were set aside.", counts.damaged);
+    out.gauge("pipeline_breaker_state", "0 closed, 1 half-open, 2 open.", double(now.breaker));
+
+    out.counters("pipeline_dead_letters_total", "Records that became dead letters.", "reason", counts.deadLetters,
+                 [](size_t i) { return reasonNames.at(i); });
+    out.tally("pipeline_dead_letter_rows", "Dead letters in the store.", "state", now.deadLetters);
+    out.counters("pipeline_partition_records_total", "Records that the broker has acknowledged.", "partition",
+                 counts.delivered, [](size_t i) { return std::to_string(i); });
+    out.family("pipeline_consumer_lag", MetricType::Gauge,
+               "Records that consumer_group has yet to read; absent while unknown.", "partition");
+    for (size_t i = 0; i < now.partitions.size(); ++i) {
+        if (const std::optional<qint64> lag = now.partitions[i].consumerLag)
+            out.add(double(*lag), std::to_string(i));
+    }
+    out.gauge("pipeline_partition_skew", "The busiest partition over the mean, across 5 minutes.",
+              skewOf(counts.traffic.recent(Steady::now())));
+
+    out.family("pipeline_store_bytes", MetricType::Gauge,
+               "What a store holds that would not be reclaimed to make room.", "store");
+    for (const StoreUse& use : now.stores)
+        out.add(double(use.bytes), use.name.toStdString());
+    out.family("pipeline_store_max_bytes", MetricType::Gauge, "What a store may hold.", "store");
+    for (const StoreUse& use : now.stores)
+        out.add(double(use.maxBytes), use.name.toStdString());
+    out.gauge("pipeline_store_available", "1 while the SQLite or PostgreSQL store can be used.",
+              now.storeAvailable ? 1 : 0);
+
+    out.counters("callback_attempts_total", "Attempts to deliver a callback; dead is a failure that was the last.",
+                 "outcome", counts.callbackAttempts, [](size_t i) { return callbackOutcomeNames.at(i); });
+    out.tally("callback_outbox_rows", "Rows in the outbox.", "status", now.callbacks);
+    return out.text();
+}
+
+} // namespace forebay

@@ -1,0 +1,228 @@
+#include "telemetry/objectives.h"
+
+#include "core/bytes.h"
+#include "core/format.h"
+#include "core/json.h"
+
+namespace forebay {
+namespace {
+
+using Result = std::optional<Finding>;
+
+// A scrape's worth: what Prometheus sees as "now".
+constexpr auto moment = 15s;
+// With fewer records than this, chance alone makes a skew.
+constexpr qint64 recordsForSkew = 100;
+
+// What holds up delivery, as far as the stages can tell.
+Finding withDeliveryCause(const Situation& now, const QString& summary)
+{
+    for (const auto* problems : {&now.readings.broker.problems, &now.readings.problems}) {
+        if (const auto blocking = std::ranges::find_if(*problems, &Problem::blocking); blocking != problems->end())
+            return {summary, blocking->what, blocking->remedy};
+    }
+    if (now.readings.breaker != BreakerState::Closed)
+        return {summary,
+                "Kafka answers again, and has to stay healthy for " +
+                    formatDuration(toSeconds(now.settings.breakerHealthy)) + " first.",
+                "Nothing: delivery resumes by itself."};
+    return {summary, "The broker takes records more slowly than they arrive, or has too few replicas in sync.",
+            "Check the broker's load and replicas, and the network to it."};
+}
+
+QString latestRejection(const Situation& now)
+{
+    return now.readings.lastRejection.isEmpty() ? "Agents send envelopes that the gate refuses."
+                                                : "The latest was " + now.readings.lastRejection + ".";
+}
+
+constexpr const char* groupDeadLetters =
+    "Group the dead letters by cause (`forebay dlq list --by detail`), mend the agent or the schema, and replay them.";
+
+Result queueSaturation(const Situation& now, double threshold)
+{
+    const double share = double(now.history.deepestQueue(moment)) / double(now.settings.queueCapacity);
+    if (share <= threshold && now.history.increase(&Sample::pushedBack, moment) == 0)
+        return std::nullopt;
+    return Finding{"The intake queue is saturated, and senders are told to retry.",
+                   "Records arrive faster than the disk syncs them.",
+                   "Check the latency of the data directory's disk. Spread agents over more gateways, or raise "
+                   "queue_capacity if these are bursts."};
+}
+
+Result validationFailureRate(const Situation& now, double threshold)
+{
+    const auto rejected = double(now.history.increase(&Sample::rejected, 1min));
+    const double share = rejected / std::max(1.0, rejected + double(now.history.increase(&Sample::accepted, 1min)));
+    if (share <= threshold)
+        return std::nullopt;
+    return Finding{formatPercent(share) + " of records are being rejected.", latestRejection(now), groupDeadLetters};
+}
+
+Result flushLatency(const Situation& now, double threshold)
+{
+    const qint64 slow = now.history.increase(&Sample::slowFlushes, 1min);
+    if (slow * 100 <= now.history.increase(&Sample::flushes, 1min))
+        return std::nullopt;
+    return withDeliveryCause(now, "Over 1% of batches take the broker longer than " + formatDuration(threshold) +
+                                      " to acknowledge.");
+}
+
+Result storeNearlyFull(const Situation& now, double threshold)
+{
+    const auto fullest = std::ranges::max_element(now.readings.stores, {}, &StoreUse::share);
+    if (fullest == now.readings.stores.end() || fullest->share() <= threshold)
+        return std::nullopt;
+    const QString summary = QString("The store \"%1\" is %2 full: %3 of %4.")
+                                .arg(fullest->name, formatPercent(fullest->share()), formatBytes(fullest->bytes),
+                                     formatBytes(fullest->maxBytes));
+    return fullest->name == "spool" ? withDeliveryCause(now, summary)
+                                    : Finding{summary, "Once it is full, senders are told to retry.", fullest->remedy};
+}
+
+Result breakerOpen(const Situation& now, double /*threshold*/)
+{
+    if (now.readings.breaker != BreakerState::Open)
+        return std::nullopt;
+    return withDeliveryCause(now, "The breaker is open: nothing goes to Kafka, and " +
+                                      formatCount(now.readings.spoolRecords, "record") + " are safe in the spool.");
+}
+
+Result oldBacklog(const Situation& now, double threshold)
+{
+    if (now.readings.spoolOldestAgeSeconds <= threshold)
+        return std::nullopt;
+    return withDeliveryCause(now, "A record has been in the spool for " +
+                                      formatDuration(now.readings.spoolOldestAgeSeconds) + ".");
+}
+
+Result eviction(const Situation& now, double threshold)
+{
+    const qint64 evicted = now.history.increase(&Sample::evicted, 15min);
+    if (double(evicted) <= threshold)
+        return std::nullopt;
+    return withDeliveryCause(now, formatCount(evicted, "accepted record") +
+                                      " were dropped from the full spool in the last 15 minutes.");
+}
+
+Result damage(const Situation& now, double threshold)
+{
+    const qint64 damaged = now.history.increase(&Sample::damaged, 1h);
+    if (double(damaged) <= threshold)
+        return std::nullopt;
+    return Finding{formatCount(damaged, "damaged chunk") + " in the spool were set aside, and their records are lost.",
+                   "The disk gave back other bytes than were written.",
+                   "Check the disk and the memory, and drain this gateway. The log event spool_chunk_damaged says how "
+                   "many records each held."};
+}
+
+Result deadLettersGrowing(const Situation& now, double threshold)
+{
+    const qint64 added = now.history.increase(&Sample::deadLetters, 5min);
+    if (double(added) <= threshold)
+        return std::nullopt;
+    return Finding{formatCount(added, "new dead letter") + " in the last 5 minutes.", latestRejection(now),
+                   groupDeadLetters};
+}
+
+Result partitionSkew(const Situation& now, double threshold)
+{
+    const double skew = skewOf(now.traffic);
+    const auto busiest = std::ranges::max_element(now.traffic, {}, &Traffic::Partition::records);
+    if (skew <= threshold || double(busiest->records) * double(now.traffic.size()) / skew < recordsForSkew ||
+        busiest->hottest.empty())
+        return std::nullopt;
+    const HotFingerprints::Entry& hottest = busiest->hottest.front();
+    return Finding{
+        QString("Partition %1 gets %2 times the mean.").arg(busiest - now.traffic.begin()).arg(skew, 0, 'f', 1),
+        QString("The fingerprint %1 is %2 of it.")
+            .arg(textOf(hottest.queryHash.text()), formatPercent(double(hottest.records) / double(busiest->records))),
+        "Sample that statement at its agents. More partitions do not help: one fingerprint always stays on one."};
+}
+
+Result lagGrowing(const Situation& now, double threshold)
+{
+    const std::optional<qint64> lag = now.history.latest().consumerLag;
+    const std::optional<qint64> before = now.history.before(5min).consumerLag;
+    if (!lag || double(*lag - before.value_or(*lag)) <= threshold)
+        return std::nullopt;
+    return Finding{"The group " + now.settings.consumerGroup + " is " + formatCount(*lag, "record") +
+                       " behind, and falling further.",
+                   "Its consumers are slow, stuck or gone.",
+                   "See whether one partition lags or all do; restart or add consumers. Intake is not affected."};
+}
+
+Result deadCallback(const Situation& now, double threshold)
+{
+    const auto dead = now.readings.callbacks.find("DEAD");
+    if (dead == now.readings.callbacks.end() || double(dead->second) <= threshold)
+        return std::nullopt;
+    return Finding{formatCount(dead->second, "callback") + " failed every attempt.",
+                   "A receiver is down, or refuses them.",
+                   "See why (`forebay callbacks list --status DEAD`), mend the receiver, and redeliver."};
+}
+
+} // namespace
+
+const std::vector<Objective>& objectives()
+{
+    static const std::vector<Objective> all = {
+        {"SpoolDamaged", "page", 0, 0s, damage},
+        {"SpoolEvicting", "page", 0, 0s, eviction},
+        {"BreakerOpen", "page", 2, 0s, breakerOpen},
+        {"StoreNearlyFull", "page", 0.8, 0s, storeNearlyFull},
+        {"SpoolBacklogOld", "page", 300, 0s, oldBacklog},
+        {"IngestionQueueSaturation", "page", 0.85, 60s, queueSaturation},
+        {"IngestionValidationFailureRate", "page", 0.05, 5min, validationFailureRate},
+        {"IngestionFlushLatencyP99", "warn", flushObjectiveSeconds, 5min, flushLatency},
+        {"DeadLettersGrowing", "warn", 0, 10min, deadLettersGrowing},
+        {"PartitionSkew", "warn", 3, 0s, partitionSkew},
+        {"ConsumerLagGrowing", "warn", 0, 10min, lagGrowing},
+        {"CallbackDead", "warn", 0, 0s, deadCallback},
+    };
+    return all;
+}
+
+double skewOf(const std::vector<Traffic::Partition>& traffic)
+{
+    std::vector<qint64> volumes;
+    std::ranges::transform(traffic, std::back_inserter(volumes), &Traffic::Partition::records);
+    return skewOf(volumes);
+}
+
+void ObjectiveWatch::update(const Situation& situation)
+{
+    for (const Objective& objective : objectives()) {
+        const Result finding = objective.check(situation, objective.threshold);
+        if (!finding) {
+            m_misses.erase(&objective);
+            continue;
+        }
+        Miss& miss = m_misses.try_emplace(&objective, Miss{.since = situation.readings.time}).first->second;
+        miss.finding = *finding;
+        if (situation.readings.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
+            log::warning("objective_breached", {{"objective", objective.name}, {"severity", objective.severity}});
+    }
+}
+
+QJsonArray ObjectiveWatch::all() const
+{
+    return toJsonArray(objectives(), [&](const Objective& objective) {
+        const QJsonObject entry = {{"name", objective.name},
+                                   {"severity", objective.severity},
+                                   {"threshold", objective.threshold},
+                                   {"for_s", qint64(objective.patience.count())},
+                                   {"state", "ok"}};
+        const auto found = m_misses.find(&objective);
+        if (found == m_misses.end())
+            return entry;
+        const Miss& miss = found->second;
+        return merged(entry, {{"state", miss.breached ? "breached" : "pending"},
+                              {"since", formatTime(miss.since)},
+                              {"summary", miss.finding.summary},
+                              {"cause", miss.finding.cause},
+                              {"next_step", miss.finding.nextStep}});
+    });
+}
+
+} // namespace forebay

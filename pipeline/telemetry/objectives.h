@@ -1,0 +1,60 @@
+// What a healthy gateway keeps to. resources/prometheus/rules.yml has the same names, thresholds and durations, and a
+// test holds the two together.
+#pragma once
+
+#include "core/settings.h"
+#include "telemetry/history.h"
+
+namespace forebay {
+
+struct Situation
+{
+    const Settings& settings;
+    const Readings& readings;
+    const History& history;
+    const std::vector<Traffic::Partition>& traffic;
+};
+
+struct Finding
+{
+    QString summary;
+    QString cause;
+    QString nextStep;
+};
+
+struct Objective
+{
+    const char* name;
+    const char* severity;
+    double threshold;
+    // How long it must be missed before that is a breach.
+    std::chrono::seconds patience;
+    std::optional<Finding> (*check)(const Situation&, double threshold);
+};
+
+const std::vector<Objective>& objectives();
+
+double skewOf(const std::vector<Traffic::Partition>& traffic);
+
+// Remembers since when each objective has been missed.
+class ObjectiveWatch
+{
+public:
+    // To be called about once a second, and for each look.
+    void update(const Situation& situation);
+
+    // Each with its `state`: ok, pending (missed, but not yet for long enough) or breached.
+    QJsonArray all() const;
+
+private:
+    struct Miss
+    {
+        Timestamp since;
+        bool breached = false;
+        Finding finding;
+    };
+
+    std::map<const Objective*, Miss> m_misses;
+};
+
+} // namespace forebay

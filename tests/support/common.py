@@ -1,0 +1,76 @@
+"""Paths, waiting, and processes that the tests start and end themselves."""
+
+import lzma
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("TEST_BINARY", ROOT / "build" / "forebay"))
+FIXTURES = ROOT / "tests" / "fixtures"
+# Test data that is too large for the repository, or not ours: a corpus of plans, and JSON Schema's test suite.
+EXTRA_DATA = Path(os.environ.get("TEST_DATA_DIR", ROOT.parent / "shared"))
+SANITIZED = "TEST_SANITIZED" in os.environ
+
+
+class Unavailable(Exception):
+    """A service that the tests need cannot be had on this machine."""
+
+
+def corpus(name):
+    """The lines of a corpus file, or None where there is no corpus."""
+    path = EXTRA_DATA / "corpus" / f"{name}.ndjson.xz"
+    return lzma.decompress(path.read_bytes()).split(b"\n")[:-1] if path.exists() else None
+
+
+def wait_for(condition, what="a condition", timeout=30, interval=0.03):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + timeout * (3 if SANITIZED else 1)
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(interval)
+    return value
+
+
+_next_port = [20000 + os.getpid() % 100 * 120]
+
+
+def free_port():
+    """From below the ephemeral range, so that no outgoing connection takes it while its server restarts."""
+    while True:
+        _next_port[0] = 20000 + (_next_port[0] - 19999) % 12000
+        with socket.socket() as trial:
+            try:
+                trial.bind(("127.0.0.1", _next_port[0]))
+            except OSError:
+                continue
+        return _next_port[0]
+
+
+def is_listening(port):
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0
+
+
+def end(process, how=signal.SIGKILL, timeout=30):
+    """Returns its exit status."""
+    if process.poll() is None:
+        process.send_signal(how)
+        process.send_signal(signal.SIGCONT)
+    return process.wait(timeout)
+
+
+def peak_memory_mib(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def cpu_seconds(pid):
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def run(*command, **options):
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True, **options).stdout
