@@ -8,7 +8,7 @@ target_include_directories(forebay_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 file(GLOB_RECURSE schema_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schemas/*")
 qt_add_resources(forebay_core schemas PREFIX / BASE "${PROJECT_SOURCE_DIR}/schemas" FILES ${schema_files})
 
-forebay_library(scan PUBLIC forebay::core PRIVATE Boost::json)
+forebay_library(scan PUBLIC forebay::core PRIVATE Boost::json simdjson::simdjson)
 forebay_library(gate PUBLIC forebay::scan PRIVATE Boost::json PkgConfig::re2)
 forebay_library(telemetry PUBLIC forebay::core PkgConfig::prometheus-cpp-core)
 forebay_library(spool PUBLIC forebay::telemetry PRIVATE Boost::headers)

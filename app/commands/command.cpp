@@ -30,7 +30,8 @@ SettingValues Invocation::settingFlags() const
 {
     SettingValues flags;
     for (const SettingDeclaration& declaration : settingDeclarations()) {
-        if (has(declaration.flag()))
+        if (has(declaration.flag()) &&
+            std::ranges::find(m_ownOptions, declaration.flag(), &Option::name) == m_ownOptions.end())
             flags[declaration.name] = values(declaration.flag());
     }
     return flags;

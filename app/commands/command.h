@@ -29,8 +29,9 @@ struct Option
 class Invocation
 {
 public:
-    Invocation(const QCommandLineParser& parser, QStringList arguments, const Console& console)
-        : m_parser(parser), m_arguments(std::move(arguments)), m_console(console)
+    Invocation(const QCommandLineParser& parser, const std::vector<Option>& ownOptions, QStringList arguments,
+               const Console& console)
+        : m_parser(parser), m_ownOptions(ownOptions), m_arguments(std::move(arguments)), m_console(console)
     {
     }
 
@@ -56,6 +57,7 @@ public:
 
 private:
     const QCommandLineParser& m_parser;
+    const std::vector<Option>& m_ownOptions; // these hide a setting of the same name
     const QStringList m_arguments;
     const Console& m_console;
     const QProcessEnvironment m_environment = QProcessEnvironment::systemEnvironment();

@@ -53,7 +53,10 @@ QStringList wordsIn(const QStringList& arguments)
     for (const Command& command : allCommands())
         addOptions(lenient, optionsOf(command), added);
     addOptions(lenient, settingOptions(), added);
-    std::ignore = lenient.parse(arguments);
+    // What follows an unknown option may be its value, and so is no command's name.
+    if (!lenient.parse(arguments) && !lenient.unknownOptionNames().isEmpty())
+        throw Failure::usage(lenient.errorText() +
+                             " `forebay --help` lists the commands, and `forebay --help settings` the settings.");
     return lenient.isSet("connect") ? QStringList() : lenient.positionalArguments();
 }
 
@@ -122,7 +125,7 @@ Exit dispatch(const QStringList& arguments, char** argv, const Console& console)
         qputenv("QT_NO_GLIB", "1"); // GLib's loop costs more for each wake-up, and only desktop themes need it
     const auto application = windowed ? consoleApplication(onlyTheName, argv, console)
                                       : std::make_unique<QCoreApplication>(onlyTheName, argv);
-    Invocation invocation(parser, given, console);
+    Invocation invocation(parser, command.options, given, console);
     return command.run(invocation);
 }
 

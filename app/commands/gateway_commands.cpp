@@ -10,6 +10,7 @@
 #include <QCoreApplication>
 #include <QTemporaryDir>
 
+#include <csignal>
 #include <malloc.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,7 @@ constexpr auto stopDeadline = 9s;
 void prepareProcess(const Invocation& invocation, const Settings& settings)
 {
     ::umask(S_IRWXG | S_IRWXO);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN); // a limit on file sizes is a full disk, not a reason to die
     log::configure(settings.logFormat, settings.gatewayId);
     for (const QString& warning : unknownVariableWarnings(invocation.environment()))
         log::warning("unknown_variable", {{"message", warning}});

@@ -39,6 +39,8 @@ std::string_view decodeBody(http::Request& request)
                           "The body is over 64 MiB once it is decompressed. Nothing was stored: split it, or upload it "
                           "as a file.");
         request.lease.grow(std::ssize(piece));
+        if (text.size() > limits::smallBodyBytes)
+            text.reserve(limits::requestBytes); // costs nothing until it is written, whereas growing would copy it
         text.append(piece.data(), std::ssize(piece));
     }
     request.body = std::move(text);

@@ -70,7 +70,7 @@ template <Action Chosen>
 http::Response actOnLetters(const Call& call)
 {
     const QJsonObject body = call.json();
-    const JsonFields onlyKnown(body, {"ids", "filter", "as_of"});
+    const JsonFields onlyKnown(body, {"ids", "filter", "as_of", "changed_after"});
     Selection selection = Selection::fromRequest(body, deadletters::usualStatesFor(Chosen));
     selection.tenant = call.actor().tenant;
     return jsonResponse(deadletters::apply(currentStore(call), Chosen, selection, call.actor(), body));

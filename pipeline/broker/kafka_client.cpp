@@ -52,7 +52,10 @@ Options optionsFor(const Settings& settings, Client::Role role, const QString& g
                        {"reconnect.backoff.max.ms", "1000"},
                        {"log.connection.close", "false"}};
     if (role == Client::Role::Producer)
-        options.insert({{"compression.type", "zstd"}, {"compression.level", "1"}, {"linger.ms", "0"}});
+        options.insert({{"compression.type", "zstd"},
+                        {"compression.level", "1"},
+                        {"linger.ms", "0"},
+                        {"message.copy.max.bytes", "256"}});
     options.insert(settings.kafkaOptions);
     // librdkafka takes aliases in the order in which they are set, and these two would follow the user's.
     if (options.contains("compression.codec"))

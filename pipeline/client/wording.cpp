@@ -38,6 +38,15 @@ QList<Trouble> troublesIn(const QJsonObject& status)
     return troubles;
 }
 
+double thresholdOf(const QJsonObject& status, const QString& objective)
+{
+    for (const QJsonValue each : status["objectives"].toArray()) {
+        if (each["name"] == objective)
+            return each["threshold"].toDouble();
+    }
+    return 0;
+}
+
 Request statusRequest(Timestamp since)
 {
     return {.path = "status", .query = {{"history_since_ms", QString::number(epochMillis(since))}}, .patience = 5s};

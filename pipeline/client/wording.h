@@ -27,6 +27,8 @@ struct Trouble
 // The gravest first, and each cause once.
 QList<Trouble> troublesIn(const QJsonObject& status);
 
+double thresholdOf(const QJsonObject& status, const QString& objective);
+
 // With only the history that is later than `since`.
 Request statusRequest(Timestamp since);
 

@@ -111,7 +111,8 @@ std::unique_ptr<Database> Database::openSqlite(const QString& path, Access acces
     database->open();
     if (access == Access::Write) {
         // What we delete is sealed, so overwriting it would only double the writes.
-        for (const char* pragma : {"journal_mode = WAL", "synchronous = FULL", "secure_delete = OFF"})
+        for (const char* pragma :
+             {"page_size = 8192", "journal_mode = WAL", "synchronous = FULL", "secure_delete = OFF"})
             database->execute(QString("PRAGMA ") + pragma);
         database->execute("PRAGMA journal_size_limit = " + QString::number(16 * MiB));
     }

@@ -79,6 +79,7 @@ Selection Selection::fromRequest(const QJsonObject& request, const QStringList& 
                                    harmless(elided(id, 64)) + " is not the id of a dead letter, which is a UUID.");
     }
     selection.asOf = fields.integer("as_of", 0, std::numeric_limits<qint64>::max());
+    selection.changedAfter = fields.integer("changed_after", 0, std::numeric_limits<qint64>::max());
     return selection;
 }
 
@@ -104,6 +105,8 @@ Conditions Selection::conditions() const
         conditions.add("received_at <= ?", {*until});
     if (asOf)
         conditions.add("revision <= ?", {*asOf});
+    if (changedAfter)
+        conditions.add("revision > ?", {*changedAfter});
     return conditions.equals("tenant_id", tenant);
 }
 

@@ -17,11 +17,13 @@ struct Selection
     QByteArray text;
     // Only those that have not changed since this revision, so that an action covers no more than was counted.
     std::optional<qint64> asOf;
+    // Only those that have, so that an action can be undone.
+    std::optional<qint64> changedAfter;
     QString tenant;
 
     // These throw a Failure that names the field. `usualStates` apply to a filter that names no state.
     static Selection fromFilter(const QJsonObject& filter, const QStringList& usualStates);
-    // From the fields `ids` or `filter`, and `as_of`.
+    // From the fields `ids` or `filter`, `as_of` and `changed_after`.
     static Selection fromRequest(const QJsonObject& request, const QStringList& usualStates);
 
     Conditions conditions() const;

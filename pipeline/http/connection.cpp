@@ -243,6 +243,8 @@ Async<> Connection::readBody(RequestParser& parser, Request& request, qint64 eno
         }
 
         const qint64 added = body.size() - before;
+        if (isWhole && parser.chunked() && body.size() > limits::smallBodyBytes)
+            body.reserve(parser.maxBodyBytes + qint64(laterReadBytes)); // rather than copy it again and again
         parser.bodyBytes += added;
         if (parser.bodyBytes > parser.maxBodyBytes)
             throw tooLarge(parser.maxBodyBytes);

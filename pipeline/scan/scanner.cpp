@@ -5,6 +5,7 @@
 #include "scan/value_builder.h"
 
 #include <boost/json/basic_parser_impl.hpp>
+#include <simdjson.h>
 
 #include <unordered_set>
 
@@ -98,14 +99,97 @@ std::string withSmallerExponents(std::string_view text)
     return copy;
 }
 
+// Gives `builder` the events that Boost.JSON would, down to `levels`.
+void replayEvents(const simdjson::dom::element& element, int levels, ValueBuilder& builder)
+{
+    using Type = simdjson::dom::element_type;
+    json::error_code unused;
+    size_t count = 0;
+    switch (element.type()) {
+    case Type::OBJECT:
+        builder.on_object_begin(unused);
+        for (const simdjson::dom::object members = element.get_object().value_unsafe();
+             const auto [key, member] : members) {
+            if (levels == 0)
+                break;
+            builder.on_key(key, key.size(), unused);
+            replayEvents(member, levels - 1, builder);
+            ++count;
+        }
+        builder.on_object_end(count, unused);
+        break;
+    case Type::ARRAY:
+        builder.on_array_begin(unused);
+        for (const simdjson::dom::array items = element.get_array().value_unsafe();
+             const simdjson::dom::element item : items) {
+            if (levels == 0)
+                break;
+            replayEvents(item, levels - 1, builder);
+            ++count;
+        }
+        builder.on_array_end(count, unused);
+        break;
+    case Type::STRING:
+        builder.on_string(element.get_string().value_unsafe(), element.get_string_length().value_unsafe(), unused);
+        break;
+    case Type::INT64:
+        builder.on_int64(element.get_int64().value_unsafe(), {}, unused);
+        break;
+    case Type::UINT64:
+        builder.on_uint64(element.get_uint64().value_unsafe(), {}, unused);
+        break;
+    case Type::BOOL:
+        builder.on_bool(element.get_bool().value_unsafe(), unused);
+        break;
+    case Type::NULL_VALUE:
+        builder.on_null(unused);
+        break;
+    default:
+        // The two libraries may round differently, and a schema's own numbers are read by Boost.JSON.
+        builder.giveUp();
+    }
+}
+
 } // namespace
 
 struct Scanner::State
 {
     json::basic_parser<ValueBuilder> parser{parseOptions()};
 
+    simdjson::dom::parser lineParser;
+    std::string paddedLine;
+    const char* refusedLineEnd = nullptr;
+
+    // simdjson is twice as fast, but must be told where the text ends, refuses long numbers, and says nothing of where
+    // a fault lies. So it gets the first try at a record that fills its line, and any doubt goes to Boost.JSON.
+    size_t parseLine(std::string_view text, int levels)
+    {
+        constexpr size_t longestLine = 256 * KiB;
+        constexpr size_t deepest = limits::recordDepth / 2;
+        const std::string_view window = text.substr(0, longestLine);
+        const std::string_view line = trimmed(window.substr(0, window.find('\n')));
+        const char* lineEnd = line.data() + line.size();
+        if (!text.starts_with('{') || !line.ends_with('}') || std::exchange(refusedLineEnd, lineEnd) == lineEnd)
+            return 0;
+        if (lineParser.capacity() < line.size() &&
+            lineParser.allocate(std::bit_ceil(line.size()), deepest) != simdjson::SUCCESS)
+            return 0;
+        const bool isPadded = text.size() - line.size() >= simdjson::SIMDJSON_PADDING;
+        const char* bytes =
+            isPadded ? line.data() : paddedLine.assign(line).append(simdjson::SIMDJSON_PADDING, ' ').data();
+        simdjson::dom::element root;
+        if (lineParser.parse(bytes, line.size(), false).get(root) != simdjson::SUCCESS)
+            return 0;
+        refusedLineEnd = nullptr;
+        parser.handler().start(levels);
+        replayEvents(root, levels, parser.handler());
+        return parser.handler().gaveUp() ? 0 : line.size();
+    }
+
     size_t parse(std::string_view text, int levels, json::error_code& error)
     {
+        if (const size_t length = parseLine(text, levels); length > 0)
+            return length;
         parser.reset();
         parser.handler().start(levels);
         return parser.write_some(false, text.data(), text.size(), error);
@@ -131,7 +215,7 @@ Scan Scanner::scanFirst(std::string_view text, int levels)
     while (consumed > 0 && isJsonSpace(text[consumed - 1]))
         --consumed;
     ValueBuilder& builder = m_state->parser.handler();
-    if (builder.overflowed())
+    if (builder.gaveUp())
         return {consumed, true,
                 Rejection{Reason::TooLarge, "the record has over a million values for its schema to check"}};
     builder.finish();

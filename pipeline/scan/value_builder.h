@@ -101,7 +101,8 @@ public:
 
     void finish() { m_value.emplace(m_stack.release()); }
 
-    bool overflowed() const { return m_levels < 0; }
+    void giveUp() { m_levels = -1; }
+    bool gaveUp() const { return m_levels < 0; }
     const std::optional<boost::json::value>& value() const { return m_value; }
     // Objects drop repeated keys as they are built.
     bool repeatsKey() const { return m_value && m_value->is_object() && m_value->get_object().size() < m_topMembers; }
@@ -120,7 +121,7 @@ private:
             return true;
         push();
         if (++m_built > 2 * limits::examinedValues) // a member is a key and a value
-            m_levels = -1;
+            giveUp();
         return true;
     }
 

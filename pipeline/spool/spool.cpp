@@ -25,6 +25,9 @@ Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters)
       m_waiting(Waiting{IntakeQueue(settings.queueCapacity, settings.queueHighWatermark)})
 {
     m_worker.call([&] {
+        // Where it shares a core, the thread then waits its turn rather than cutting in with a commit for each request.
+        const sched_param unused{};
+        ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &unused);
         auto file = std::make_unique<SpoolFile>(m_path, sealer, settings.partitions);
         m_keys = std::make_unique<IdempotencyKeys>(file->database(), limits::idempotencyKeys);
         m_lanes.set(file->lanes());

@@ -1,6 +1,7 @@
 #include "spool/spool_file.h"
 
 #include "core/bytes.h"
+#include "core/limits.h"
 #include "core/migrations.h"
 
 namespace forebay {
@@ -42,6 +43,10 @@ QString lossMark(const QString& jobId, Loss loss)
 SpoolFile::SpoolFile(const QString& path, const Sealer& sealer, int partitions)
     : m_sealer(sealer), m_database(Database::openSqlite(path, Database::Access::Write))
 {
+    // A page that is freed and used again between two checkpoints is copied to the file only once.
+    m_database->execute("PRAGMA wal_autocheckpoint = " +
+                        QString::number(12 * MiB / m_database->integer("PRAGMA page_size")));
+    m_database->execute("PRAGMA cache_size = " + QString::number(-6 * MiB / KiB));
     migrate(*m_database, "spool", sealer.keyFingerprint());
     if (m_database->integer("SELECT partition_count FROM lanes WHERE kind = 0 ORDER BY id DESC LIMIT 1") != partitions)
         m_database->transaction([&] { openLanes(partitions); });

@@ -11,6 +11,8 @@ using Result = std::optional<Finding>;
 
 // A scrape's worth: what Prometheus sees as "now".
 constexpr auto moment = 15s;
+// The range of the rates in the rules.
+constexpr auto lately = 2min;
 // With fewer records than this, chance alone makes a skew.
 constexpr qint64 recordsForSkew = 100;
 
@@ -52,8 +54,8 @@ Result queueSaturation(const Situation& now, double threshold)
 
 Result validationFailureRate(const Situation& now, double threshold)
 {
-    const auto rejected = double(now.history.increase(&Sample::rejected, 1min));
-    const double share = rejected / std::max(1.0, rejected + double(now.history.increase(&Sample::accepted, 1min)));
+    const auto rejected = double(now.history.increase(&Sample::rejected, lately));
+    const double share = rejected / std::max(1.0, rejected + double(now.history.increase(&Sample::accepted, lately)));
     if (share <= threshold)
         return std::nullopt;
     return Finding{formatPercent(share) + " of records are being rejected.", latestRejection(now), groupDeadLetters};
@@ -61,8 +63,8 @@ Result validationFailureRate(const Situation& now, double threshold)
 
 Result flushLatency(const Situation& now, double threshold)
 {
-    const qint64 slow = now.history.increase(&Sample::slowFlushes, 1min);
-    if (slow * 100 <= now.history.increase(&Sample::flushes, 1min))
+    const qint64 slow = now.history.increase(&Sample::slowFlushes, lately);
+    if (slow * 100 <= now.history.increase(&Sample::flushes, lately))
         return std::nullopt;
     return withDeliveryCause(now, "Over 1% of batches take the broker longer than " + formatDuration(threshold) +
                                       " to acknowledge.");

@@ -8,8 +8,9 @@ CREATE TABLE lanes (
     acknowledged INTEGER NOT NULL DEFAULT 0
 );
 
+-- In the order of writing, and found through an index. Kept in the order of lanes, each commit would split a page of each.
 CREATE TABLE chunks (
-    id INTEGER PRIMARY KEY,           -- lane << 46 | sequence of its last record
+    id INTEGER NOT NULL UNIQUE,       -- lane << 46 | sequence of its last record
     records INTEGER NOT NULL,
     bytes_before INTEGER NOT NULL,    -- a running sum, so that a lane's size is known from its two ends
     accepted_at INTEGER NOT NULL,
