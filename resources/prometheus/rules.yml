@@ -1,0 +1,84 @@
+# Alerts for Forebay. They expect the scrape job to be named forebay. docs/runbook.md says what to do about each.
+groups:
+  - name: explain-ingestion-slo
+    rules:
+      - alert: GatewayDown
+        expr: up{job="forebay"} == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+      - alert: IngestionQueueSaturation
+        expr: >
+          pipeline_queue_depth / pipeline_queue_capacity > 0.85
+          or sum without (status) (irate(pipeline_requests_refused_total{status="429"}[2m])) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "The intake queue of {{ $labels.instance }} is saturated, and senders are told to retry."
+      - alert: IngestionValidationFailureRate
+        expr: >
+          rate(pipeline_validation_failure_total[2m])
+          / (rate(pipeline_validation_failure_total[2m]) + rate(pipeline_validation_success_total[2m])) > 0.05
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} rejects {{ $value | humanizePercentage }} of its records."
+      - alert: IngestionFlushLatencyP99
+        expr: histogram_quantile(0.99, rate(ingest_flush_duration_seconds_bucket[2m])) > 0.15
+        for: 5m
+        labels: {severity: warn}
+        annotations:
+          summary: "The broker takes {{ $value | humanizeDuration }} to acknowledge batches of {{ $labels.instance }}."
+      - alert: StoreNearlyFull
+        expr: pipeline_store_bytes / pipeline_store_max_bytes > 0.8
+        labels: {severity: page}
+        annotations:
+          summary: "The store {{ $labels.store }} of {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
+      - alert: BreakerOpen
+        expr: pipeline_breaker_state == 2
+        labels: {severity: page}
+        annotations:
+          summary: "No broker answers {{ $labels.instance }}; its records wait in the spool."
+      - alert: SpoolBacklogOld
+        expr: pipeline_spool_oldest_age_seconds > 300
+        labels: {severity: page}
+        annotations:
+          summary: "A record has waited {{ $value | humanizeDuration }} in the spool of {{ $labels.instance }}."
+      # The second halves catch what happened between a start and the first scrape.
+      - alert: SpoolEvicting
+        expr: >
+          increase(pipeline_spool_evicted_total[15m]) > 0
+          or (pipeline_spool_evicted_total > 0 unless pipeline_spool_evicted_total offset 15m)
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} has dropped accepted records from its full spool."
+      - alert: SpoolDamaged
+        expr: >
+          increase(pipeline_spool_damaged_total[1h]) > 0
+          or (pipeline_spool_damaged_total > 0 unless pipeline_spool_damaged_total offset 1h)
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} found a damaged chunk in its spool; check its disk."
+      - alert: DeadLettersGrowing
+        expr: sum without (reason) (increase(pipeline_dead_letters_total[5m])) > 0
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: "{{ $labels.instance }} keeps getting records that it has to reject."
+      - alert: PartitionSkew
+        expr: pipeline_partition_skew > 3 and increase(pipeline_validation_success_total[5m]) >= 100
+        labels: {severity: warn}
+        annotations:
+          summary: "One partition gets {{ $value | humanize }} times the mean from {{ $labels.instance }}."
+      - alert: ConsumerLagGrowing
+        expr: sum without (partition) (pipeline_consumer_lag - pipeline_consumer_lag offset 5m) > 0
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: "The consumers that {{ $labels.instance }} watches keep falling behind."
+      - alert: CallbackDead
+        expr: callback_outbox_rows{status="DEAD"} > 0
+        labels: {severity: warn}
+        annotations:
+          summary: "{{ $value }} callbacks have failed every attempt."
