@@ -1,0 +1,269 @@
+#include "console/desk.h"
+#include "core/files.h"
+#include "kit/cells.h"
+#include "kit/charts.h"
+
+#include <QClipboard>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QProcess>
+#include <QStringEncoder>
+#include <QTabBar>
+#include <QTcpServer>
+#include <QTcpSocket>
+
+namespace forebay::test {
+
+class PagesTest : public QObject
+{
+    Q_OBJECT
+
+    static void drop(QWidget& target, const QString& path)
+    {
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(path)});
+        QDragEnterEvent enter({5, 5}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QDropEvent dropped({5, 5}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(&target, &enter);
+        QApplication::sendEvent(&target, &dropped);
+    }
+
+private Q_SLOTS:
+    void aTableFollowsAnyChangeAndKeepsItsSelection()
+    {
+        forSeeds(60, [](QRandomGenerator& random) {
+            ui::Table table("Test",
+                            {ui::cells::textColumn("Id", 0, "id"), ui::cells::countColumn("Count", 5, "count")});
+            const QAbstractItemModelTester tester(&table.rows());
+            for (int round = 0; round < 10; ++round) {
+                QList<QJsonObject> rows;
+                for (int id = 0; id < 12; ++id) {
+                    if (random.bounded(3) > 0)
+                        rows.insert(random.bounded(rows.size() + 1),
+                                    {{"id", QString::number(id)}, {"count", random.bounded(2)}});
+                }
+                const QJsonValue chosen = table.chosen().value("id");
+                table.setRows(rows);
+                QCOMPARE(table.rows().rowCount(), rows.size());
+                for (int at = 0; at < rows.size(); ++at)
+                    QCOMPARE(table.rows().rowAt(at), rows[at]);
+                const bool stays =
+                    std::ranges::any_of(rows, [&](const QJsonObject& row) { return row["id"] == chosen; });
+                QCOMPARE(table.chosen().value("id").toString(), stays ? chosen.toString() : QString());
+                table.choose("id", QString::number(random.bounded(12)));
+            }
+        });
+    }
+
+    void overviewAndPartitionsShowLiveFigures()
+    {
+        Desk desk;
+        desk.open();
+        TRY_SHOWS(desk.shownText(), "waiting for the first record");
+        desk.send(QByteArrayList(300, envelope(1)) + envelopes(20));
+        const QString hot = envelope(1).mid(15, 32);
+        TRY_SHOWS(desk.shownText(), "The fingerprint " + hot);
+        const auto charted = [&](int seconds) {
+            return desk.find<ui::TimeChart>("Throughput")
+                .readingsAt(-seconds)
+                .value(0)
+                .contains(QRegularExpression("Accepted: [1-9]"));
+        };
+        QTRY_VERIFY(charted(0) || charted(1) || charted(2));
+        desk.click("Look into it");
+        TRY_SHOWS(desk.rowText("Hot fingerprints", 0), hot);
+        QCOMPARE(desk.rowsIn("Partition table"), 12);
+
+        desk.clickRow("Hot fingerprints", 0);
+        QTest::keyClick(&desk.find<ui::Table>("Hot fingerprints"), Qt::Key_Return);
+        QTRY_COMPARE(desk.rowsIn("Records"), 100);
+        const QString newest = desk.rowText("Records", 0);
+        desk.send({envelope(1)});
+        QTRY_COMPARE(desk.rowText("Records", 1), newest);
+        desk.type("Go to offset", "5");
+        QTest::keyClick(&desk.find<QLineEdit>("Go to offset"), Qt::Key_Return);
+        QTRY_VERIFY(desk.rowText("Records", 99).startsWith("5|"));
+    }
+
+    void anOutageIsNamedFirstAndClosingAsks()
+    {
+        QTcpServer silent;
+        QVERIFY(silent.listen(QHostAddress::LocalHost));
+        Desk desk(
+            {{"kafka_brokers", {"127.0.0.1:" + QString::number(silent.serverPort())}}, {"breaker_failures", {"1"}}});
+        desk.send(envelopes(7));
+        desk.open();
+        TRY_SHOWS(desk.shownText(), "The breaker is open");
+        QCOMPARE(desk.label("Broker state"), "Open");
+        QVERIFY(!desk.window->close());
+        QVERIFY(desk.window->findChild<QMessageBox*>()->text().contains("7 records in the spool"));
+    }
+
+    void aDroppedFileIsAJobWhoseCallbackCanBeRedelivered()
+    {
+        QTcpServer receiver;
+        QVERIFY(receiver.listen(QHostAddress::LocalHost));
+        QByteArray answer = "HTTP/1.1 500 No\r\nContent-Length: 9\r\n\r\n<i>no</i>";
+        connect(&receiver, &QTcpServer::newConnection, [&] { receiver.nextPendingConnection()->write(answer); });
+        Desk desk;
+        const QString path = desk.scratch.directory.filePath("plans.ndjson");
+        replacePrivateFile(path, (envelopes(5) + QByteArrayList{"junk"}).join('\n'));
+        desk.open();
+        desk.goTo("Jobs");
+        desk.find<QPushButton>("Upload", true);
+        drop(desk.find<ui::Page>("Jobs page"), path);
+        desk.type("Callback URL", "http://127.0.0.1:" + QString::number(receiver.serverPort()));
+        desk.type("Callback secret", "the secret itself");
+        QVERIFY(!desk.shownText().contains("the secret itself"));
+        desk.click("Start the upload");
+        TRY_SHOWS(desk.label("Job summary"), "5 accepted, 1 rejected");
+        QTRY_COMPARE(desk.rowsIn("Timeline"), 3);
+        desk.click("Show its dead letters");
+        QTRY_COMPARE(desk.rowsIn("Dead letter list"), 1);
+
+        desk.goTo("Callbacks");
+        desk.clickRow("Callback list", 0);
+        TRY_SHOWS(desk.code("Reply"), "<i>no</i>");
+        TRY_SHOWS(desk.rowText("Callback list", 0), QRegularExpression(R"(\|in \d+ s\|)"));
+        answer = "HTTP/1.1 204 OK\r\n\r\n";
+        desk.click("Redeliver");
+        TRY_SHOWS(desk.rowText("Attempts", 1), "|204|");
+        TRY_SHOWS(desk.rowText("Callback list", 0), "Delivered");
+    }
+
+    void aJobIsCancelled()
+    {
+        Desk desk;
+        desk.send(envelopes(100, "v3"));
+        desk.api->json(client::Request::post("dead-letters:replay", {{"filter", QJsonObject()}, {"rate", 1}}));
+        desk.open();
+        desk.goTo("Jobs");
+        desk.clickRow("Job list", 0);
+        desk.click("Cancel job");
+        TRY_SHOWS(desk.rowText("Job list", 0), "Cancelled|Replay");
+    }
+
+    void aSchemaIsTriedAsItIsTypedAndABrokenFileIsShown()
+    {
+        Desk desk;
+        replacePrivateFile(desk.scratch.settings.schemasDir() + "/v9.json", R"({"type":"nonsense"})");
+        desk.open();
+        desk.goTo("Schemas");
+        TRY_SHOWS(desk.code("Schema text"), "explain-envelope/v1.json");
+        desk.find<QTabBar>("Ways to try it").setCurrentIndex(1);
+        desk.find<ui::CodeEdit>("Sample envelope").setPlainText(envelope(0, "v1", "[]"));
+        TRY_SHOWS(desk.label("Verdict on the schema"), "rejects the sample: raw_explain_output must be an object");
+        QTest::keyClicks(&desk.find<ui::CodeEdit>("Schema text"), "x");
+        TRY_SHOWS(desk.label("Verdict on the schema"), "not JSON");
+        QVERIFY(!desk.find<QPushButton>("Save").isEnabled());
+        desk.clickRow("Versions", 2);
+        TRY_SHOWS(desk.shownText(), "which is no JSON type");
+        desk.clickRow("Versions", 0);
+        QVERIFY(desk.code("Schema text").startsWith('x'));
+    }
+
+    void whatIsPastedOrDroppedIsJudgedSentAndSeenToArrive()
+    {
+        Desk desk;
+        desk.open();
+        desk.goTo("Send");
+        auto& text = desk.find<ui::CodeEdit>("Text to send");
+        text.setPlainText("Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)");
+        TRY_SHOWS(desk.banner("Verdict"), "FORMAT JSON");
+        text.selectAll();
+        QApplication::clipboard()->setText(readFile(sourcePath("tests/fixtures/raw/mysql_v2_G.txt")));
+        text.paste();
+        TRY_SHOWS(desk.rowText("Verdicts", 0), "|Valid|Partition ");
+        QCOMPARE(desk.onTopic(), 0);
+        desk.click("Send the records");
+        TRY_SHOWS(desk.rowText("Verdicts", 0), "|Arrived|");
+
+        desk.click("Copy as curl");
+        const QString command = QApplication::clipboard()->text();
+        QVERIFY(!command.contains(desk.gateway->firstToken()));
+        QCOMPARE(QProcess::execute("sh", {"-c", "FOREBAY_TOKEN=" + desk.gateway->firstToken() + "; " + command +
+                                                    " -fsS -o /dev/null"}),
+                 0);
+
+        const QString saved = desk.scratch.directory.filePath("journal é.log");
+        const QByteArray inUtf16 = QStringEncoder(QStringConverter::Utf16LE, QStringConverter::Flag::WriteBom)(
+            readTextFile(sourcePath("tests/fixtures/raw/auto_explain_pg18_stderr.log")).replace('\n', "\r\n"));
+        replacePrivateFile(saved, inUtf16);
+        drop(*text.viewport(), saved);
+        TRY_SHOWS(desk.banner("Verdict"), "20 records ready");
+        TRY_SHOWS(desk.rowText("Verdicts", 19), "|Valid|");
+        desk.click("Send the records");
+        TRY_SHOWS(desk.rowText("Verdicts", 19), "|Arrived|");
+        QCOMPARE(desk.onTopic(), 22);
+    }
+
+    void aViewerIsOfferedNothingThatItMayNotDo()
+    {
+        Desk desk;
+        desk.send({"junk"});
+        desk.open({.endpoints = {{.url = desk.endpoint().url, .token = desk.newToken({{"role", "viewer"}})}}});
+        TRY_SHOWS(desk.label("Mode"), "Role: viewer");
+        desk.goTo("Dead letters");
+        desk.clickRow("Dead letter list", 0);
+        for (const char* name : {"Replay", "Discard", "Export", "Edit", "Search in payloads"})
+            QVERIFY2(!desk.find<QWidget>(name).isEnabled() && desk.find<QWidget>(name).toolTip().contains("viewer"),
+                     name);
+        desk.goTo("Send");
+        TRY_SHOWS(desk.shownText(), "not open to this token");
+    }
+
+    void aFleetIsSummedUpAndALostGatewayIsStaleUntilItIsBack()
+    {
+        Desk first({{"gateway_id", {"first"}}});
+        Desk second({{"gateway_id", {"second"}}});
+        first.open({.endpoints = {first.endpoint(), second.endpoint()}});
+        TRY_SHOWS(first.rowText("Gateways", 1), "|Healthy|");
+        TRY_SHOWS(first.banner("Fleet summary"), "All 2 gateways are well");
+        second.gateway.reset();
+        TRY_SHOWS(first.banner("Fleet summary"), "1 of 2 gateways needs attention");
+        first.clickRow("Gateways", 1);
+        first.click("Open gateway");
+        TRY_SHOWS(first.banner("Connection"), "stale");
+        QCOMPARE(first.label("Intake state"), "Stale");
+        second.start();
+        QTRY_COMPARE(first.label("Intake state"), "Ready");
+    }
+
+    void everyPageOpensByKeyboardFitsASmallScreenAndNamesItsControls()
+    {
+        Desk desk;
+        desk.open();
+        for (int key = Qt::Key_1;
+             const QString page : {"Overview", "Partitions", "Dead letters", "Jobs", "Callbacks", "Schemas", "Send"}) {
+            QTest::keyClick(desk.window.get(), Qt::Key(key++), Qt::ControlModifier);
+            desk.find<ui::Page>(page + " page");
+        }
+        QVERIFY(desk.window->minimumSizeHint().width() <= 1280 && desk.window->minimumSizeHint().height() <= 680);
+        for (const QWidget* each : desk.window->findChildren<QWidget*>()) {
+            const bool isPart = each->window() != desk.window.get() ||
+                                qobject_cast<QAbstractItemView*>(each->parent()) ||
+                                each->objectName().startsWith("qt_");
+            if ((each->focusPolicy() & Qt::TabFocus) != 0 && !isPart && !each->focusProxy())
+                QVERIFY2(!each->accessibleName().isEmpty(), each->metaObject()->className());
+            if (const auto* label = qobject_cast<const QLabel*>(each))
+                QVERIFY(label->textFormat() == Qt::PlainText || label->text().isEmpty());
+        }
+    }
+
+    void theLayoutIsRemembered()
+    {
+        Desk desk;
+        desk.open();
+        desk.goTo("Jobs");
+        desk.find<ui::Table>("Job list").setColumnWidth(1, 211);
+        desk.open();
+        desk.goTo("Jobs");
+        QCOMPARE(desk.find<ui::Table>("Job list").columnWidth(1), 211);
+    }
+};
+
+const bool pagesTest = registered<PagesTest>();
+
+} // namespace forebay::test
+
+#include "pages_test.moc"

@@ -1,0 +1,111 @@
+// libFuzzer targets for the parsers that we wrote. FUZZ_TARGET picks one; without it, their names are printed.
+#include "capture/envelope_reader.h"
+#include "core/bytes.h"
+#include "core/decoding.h"
+#include "core/failure.h"
+#include "core/format.h"
+#include "gate/gate.h"
+#include "harness/samples.h"
+#include "http/multipart.h"
+#include "scan/json_text.h"
+#include "spool/record.h"
+#include "telemetry/tracer.h"
+
+#include <iostream>
+
+namespace forebay::test {
+namespace {
+
+void require(bool holds)
+{
+    if (!holds)
+        std::abort();
+}
+
+// The record reader, the scanner, the gate with its date-times, and the functions on JSON text.
+void fuzzRecords(std::string_view input)
+{
+    static const SchemaSetPtr schemas = Registry("/nonexistent").current();
+    Gate gate(schemas);
+    QByteArrayList wellFormed;
+    for (RecordReader reader(gate.scanner(), input); const std::optional<Piece> piece = reader.next();) {
+        require(!piece->text.empty());
+        const Verdict verdict = gate.judge(*piece);
+        require(verdict.rejection || !verdict.queryHash.isEmpty());
+        require(Scanner().scanWhole(view(' ' + copyOf(piece->text))).wellFormed == piece->scan.wellFormed);
+        if (piece->scan.wellFormed)
+            wellFormed += copyOf(piece->text);
+    }
+    for (RecordReader reader(gate.scanner(), inPieces(input, quint32(input.size()), 64)); reader.next();) {
+    }
+    for (const QByteArray& record : std::as_const(wellFormed)) {
+        require(minified(view(indented(view(record)))) == minified(view(record)));
+        require(
+            !record.startsWith('{') ||
+            Scanner().scanWhole(view(Repair{{{"plan_version", "2"}}, {"engine"}}.applyTo(view(record)))).wellFormed);
+    }
+    indented(input);
+    harmless(copyOf(input));
+}
+
+// A schema, with its patterns, and then on the next line a value for it.
+void fuzzSchema(std::string_view input)
+{
+    const size_t split = std::min(input.find('\n'), input.size());
+    const Schema schema(copyOf(input.substr(0, split)));
+    if (Scanner scanner; !scanner.scanWhole(input.substr(split), schema.levels()).fault)
+        std::ignore = schema.check(scanner.value());
+}
+
+// Every form of raw output, log prefixes, and the masking of literals.
+void fuzzRaw(std::string_view input)
+{
+    const capture::WrapOptions options{.logZone = QTimeZone("Europe/Dublin")};
+    for (capture::EnvelopeReader reader(inPieces(input, quint32(input.size()), 512), options,
+                                        capture::EnvelopeReader::Form::Raw);
+         const auto item = reader.next();)
+        require(item->envelope.isEmpty() != item->problem.isEmpty());
+}
+
+// What frames bytes: chunks, traceparents, multipart forms and compression.
+void fuzzFraming(std::string_view input)
+{
+    for (const Record& record : decodeRecords(input, 1).value_or(std::vector<Record>()))
+        require(
+            decodeRecords(view(encodeRecords(std::array{&record})), 1).value_or(std::vector<Record>()).at(0).value ==
+            record.value);
+    if (const std::optional<TraceContext> context = TraceContext::parse(input))
+        require(context->traceId.size() == 16 && context->spanId.size() == 8);
+
+    const ByteSourcePtr body = inPieces(input, quint32(input.size()), 64);
+    if (input.starts_with("--")) {
+        for (http::MultipartReader form("multipart/form-data; boundary=b", *body); form.nextPart();) {
+        }
+    }
+    const ByteSourcePtr text = decodedText(memorySource(input));
+    for (int pieces = 0; pieces < 8 && !text->next().empty(); ++pieces) {
+    }
+}
+
+} // namespace
+} // namespace forebay::test
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size)
+{
+    using namespace forebay::test;
+    static const auto target = [] {
+        const QMap<QByteArray, void (*)(std::string_view)> targets = {
+            {"records", fuzzRecords}, {"schema", fuzzSchema}, {"raw", fuzzRaw}, {"framing", fuzzFraming}};
+        if (!targets.contains(qgetenv("FUZZ_TARGET"))) {
+            std::cout << targets.keys().join(' ').toStdString() << '\n' << std::flush;
+            std::_Exit(0);
+        }
+        return targets[qgetenv("FUZZ_TARGET")];
+    }();
+    try {
+        target({data, size});
+    } catch (const forebay::Failure&) { // NOLINT(bugprone-empty-catch): a refusal is a right answer
+    }
+    return 0;
+}

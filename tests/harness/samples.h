@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/byte_source.h"
+#include "core/settings.h"
+
+#include <QRandomGenerator>
+#include <QTemporaryDir>
+
+namespace forebay::test {
+
+// Runs a property for `count` seeds, from TEST_SEED or 1 on, and names the seed with which it fails.
+void forSeeds(int count, const std::function<void(QRandomGenerator&)>& property);
+
+// Valid JSON with the awkward things in it: brackets and quotes in strings, long numbers, text beyond ASCII.
+QByteArray randomJson(QRandomGenerator& random, int depth);
+QByteArray randomObject(QRandomGenerator& random, int depth = 3);
+QByteArray envelope(int number, const QByteArray& version = "v1", const QByteArray& plan = R"({"Plan":{}})");
+
+// Gives `bytes`, which must outlive it, in pieces of 1 to `longest` bytes.
+ByteSourcePtr inPieces(std::string_view bytes, quint32 seed, int longest);
+
+// In the repository, and among the test data that is not ours to keep there.
+QString sourcePath(const QString& relative);
+QString extraDataPath(const QString& relative);
+
+// Defaults, in a directory of their own and on any free port.
+struct Scratch
+{
+    explicit Scratch(const SettingValues& flags = {});
+
+    QTemporaryDir directory;
+    Settings settings;
+};
+
+} // namespace forebay::test

@@ -1,0 +1,162 @@
+#include "callbacks/sender.h"
+#include "harness/samples.h"
+#include "harness/suites.h"
+#include "jobs/job_table.h"
+
+#include <QTcpServer>
+#include <QTcpSocket>
+
+namespace forebay::test {
+
+using callbacks::Reach;
+using callbacks::TargetGuard;
+
+// Only the classifier: nothing here looks up a name or opens a connection.
+class TargetGuardTest : public QObject
+{
+    Q_OBJECT
+
+    static bool permits(const QString& url, const QString& address, Reach reach = Reach::Public,
+                        const QStringList& allowed = {})
+    {
+        return !TargetGuard(allowed).permitted(QUrl(url), reach, {QHostAddress(address)}).isEmpty();
+    }
+
+private Q_SLOTS:
+    void onlyPublicAddressesArePublic()
+    {
+        for (const char* address : {"0.0.0.0",
+                                    "10.1.2.3",
+                                    "100.64.0.1",
+                                    "127.255.0.1",
+                                    "169.254.169.254",
+                                    "172.31.255.255",
+                                    "192.0.0.192",
+                                    "192.168.1.1",
+                                    "198.19.0.1",
+                                    "224.0.0.1",
+                                    "255.255.255.255",
+                                    "::",
+                                    "::1",
+                                    "::10.0.0.1",
+                                    "::ffff:10.0.0.1",
+                                    "::ffff:a9fe:a9fe",
+                                    "64:ff9b::7f00:1",
+                                    "64:ff9b:1::1",
+                                    "2002:c0a8:101::",
+                                    "2001::1",
+                                    "2001:db8::1",
+                                    "fc00::1",
+                                    "fd00:ec2::254",
+                                    "fe80::1%eth0",
+                                    "fec0::1",
+                                    "ff02::1"})
+            QVERIFY2(!permits("https://hooks.test/", address), address);
+        for (const char* address : {"9.255.255.255", "11.0.0.0", "100.128.0.0", "172.32.0.0", "::ffff:11.0.0.1",
+                                    "64:ff9b::b00:1", "2002:b00:1::", "2a00::1"})
+            QVERIFY2(permits("https://hooks.test/", address) && !permits("http://hooks.test/", address), address);
+    }
+
+    void oddSpellingsAreRefusedAtOnce()
+    {
+        for (const char* host : {"2130706433", "0x7f.1", "0177.0.0.1", "127.1", "127.0.0.1.", "0", "[::ffff:127.0.0.1]",
+                                 "[0:0:0:0:0:ffff:a9fe:a9fe]", "0xa9fea9fe", "LOCALHOST.", "a.localhost",
+                                 "１２７.０.０.１", "%31%32%37.0.0.1"})
+            QVERIFY2(!TargetGuard({}).mightPermit(QUrl(QString("https://") + host + "/"), Reach::Public), host);
+        QVERIFY(TargetGuard({}).mightPermit(QUrl("https://hooks.test/"), Reach::Public));
+        QVERIFY(!TargetGuard({}).mightPermit(QUrl("http://hooks.test/"), Reach::Loopback));
+    }
+
+    void anAllowanceCoversNoMoreThanItNames()
+    {
+        QVERIFY(permits("http://a.test/", "::ffff:10.2.0.1", Reach::Public, {"10.2.0.0/16"}));
+        QVERIFY(!permits("http://a.test/", "10.3.0.1", Reach::Public, {"10.2.0.0/16", "b.test"}));
+        QVERIFY(permits("http://B.test./", "10.3.0.1", Reach::Public, {"b.test"}) &&
+                !permits("http://a.b.test/", "10.3.0.1", Reach::Public, {"b.test"}));
+        QVERIFY(permits("http://a.test/", "::1", Reach::Loopback) &&
+                !permits("https://a.test/", "10.0.0.1", Reach::Loopback));
+        QCOMPARE(TargetGuard({}).permitted(QUrl("https://a.test/"), Reach::Public,
+                                           {QHostAddress("10.0.0.1"), QHostAddress("11.0.0.1")}),
+                 {QHostAddress("11.0.0.1")});
+    }
+};
+
+// On SQLite, or on the PostgreSQL database in TEST_DATABASE_URL.
+class OutboxTest : public QObject
+{
+    Q_OBJECT
+
+    const Scratch m_scratch{SettingValues{{"database_url", {qEnvironmentVariable("TEST_DATABASE_URL")}}}};
+    const Sealer m_sealer{MasterKey::generate()};
+    std::unique_ptr<Store> m_store;
+
+    static QString newJob(jobs::JobTable& table, const QString& url)
+    {
+        const jobs::Job job{.tenant = "t", .workspace = "w", .home = {"here", "here"}, .actor = "test"};
+        return table.create(job, callbacks::Bundle{url, {}, {}, Reach::Loopback}, {}, [](Database&, jobs::Job&) {})
+            .reply.value("id")
+            .toString();
+    }
+
+private Q_SLOTS:
+    void initTestCase() { (m_store = std::make_unique<Store>(m_scratch.settings, m_sealer))->check(); }
+
+    void theRealScheduleIsKept()
+    {
+        QTcpServer closed;
+        QVERIFY(closed.listen(QHostAddress::LocalHost));
+        const QString url = "http://127.0.0.1:" + QString::number(closed.serverPort());
+        connect(&closed, &QTcpServer::newConnection, [&] { delete closed.nextPendingConnection(); });
+
+        jobs::JobTable table(m_scratch.settings, *m_store, [] {});
+        const QString job = newJob(table, url);
+        table.end(job, jobs::Ending::Succeeded, {}, {});
+        const auto row = [&] {
+            return m_store->read([&](Database& database) {
+                return callbacks::list(database, {.jobId = job}, {1, 0}).value("items")[0];
+            });
+        };
+
+        std::atomic<Timestamp> now = wallClock();
+        Counters counters(1);
+        Tracer tracer({}, {});
+        callbacks::Sender sender(m_scratch.settings, *m_store, counters, tracer, [&] { return now.load(); });
+        for (int attempts = 1; const Millis wait : std::initializer_list<Millis>{30s, 5min, 1h, 6h}) {
+            QTRY_COMPARE(row()["attempts"].toInt(), attempts);
+            QCOMPARE(row()["next_attempt_at"].toString(), formatTime(now.load() + wait));
+            now = now.load() + wait - 1ms;
+            sender.wake();
+            QTest::qWait(30);
+            QCOMPARE(row()["attempts"].toInt(), attempts++);
+            now = now.load() + 1ms;
+            sender.wake();
+        }
+        QTRY_COMPARE(row()["status"].toString(), "DEAD");
+        QCOMPARE(row()["attempts"].toInt(), 5);
+    }
+
+    void aJobCannotEndWithoutItsCallback()
+    {
+        jobs::JobTable table(m_scratch.settings, *m_store, [] {});
+        const QString job = newJob(table, "http://127.0.0.1:1/");
+        const auto withoutOutbox = [](Database& database) {
+            database.execute("ALTER TABLE flyquery_callback_outbox RENAME TO gone");
+        };
+        QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::Ending::Succeeded, {}, {}, withoutOutbox));
+        QCOMPARE(table.item(job, {}).value("status"), "PENDING");
+        QVERIFY(table.end(job, jobs::Ending::Cancelled, {}, {}) && !table.end(job, jobs::Ending::Succeeded, {}, {}));
+        QCOMPARE(m_store->read([&](Database& database) {
+            return callbacks::list(database, {.jobId = job}, {5, 0}).value("total");
+        }),
+                 1);
+    }
+
+    void cleanupTestCase() { m_store.reset(); }
+};
+
+const bool targetGuardTest = registered<TargetGuardTest>();
+const bool outboxTest = registered<OutboxTest>();
+
+} // namespace forebay::test
+
+#include "callbacks_test.moc"

@@ -1,0 +1,104 @@
+#include "core/bytes.h"
+#include "core/decoding.h"
+#include "core/format.h"
+#include "core/ids.h"
+#include "core/sealer.h"
+#include "harness/samples.h"
+#include "harness/suites.h"
+
+#include <QProcess>
+
+namespace forebay::test {
+
+class CoreTest : public QObject
+{
+    Q_OBJECT
+
+private Q_SLOTS:
+    void aPartitionIsTheWholeHashModuloTheCount()
+    {
+        forSeeds(500, [](QRandomGenerator& random) {
+            const int partitions = 1 + random.bounded(1024);
+            QByteArray digits;
+            int expected = 0;
+            for (int length = 16 + random.bounded(49); length > 0; --length) {
+                const int digit = random.bounded(16);
+                digits += QByteArray::number(digit, 16);
+                expected = (expected * 16 + digit) % partitions;
+            }
+            QCOMPARE(partitionOf(QueryHash(view(digits)).text(), partitions), expected);
+            digits[random.bounded(digits.size())] = "/:`gA \xE9"[random.bounded(7)];
+            QVERIFY(QueryHash(view(digits)).isEmpty());
+        });
+    }
+
+    void aRecordIdTellsItsPositionAndSurvivesBeingPrinted()
+    {
+        forSeeds(200, [](QRandomGenerator& random) {
+            const RecordId seed = RecordId::derivedFrom(view(randomObject(random)));
+            const qint64 position = random.bounded(qint64(1) << 32);
+            QCOMPARE(RecordId::fromString(seed.at(position).toString()).positionFrom(seed), position);
+        });
+    }
+
+    void sealedBytesOpenOnlyUnchangedInTheirPlaceAndUnderTheirKey()
+    {
+        const MasterKey key = MasterKey::generate();
+        const Sealer sealer(key);
+        const Sealer nextRun(key);
+        const Sealer stranger(MasterKey::generate());
+        forSeeds(200, [&](QRandomGenerator& random) {
+            const QByteArray plain = randomObject(random).repeated(random.bounded(20));
+            QByteArray sealed = sealer.seal(view(plain), "here");
+            QCOMPARE(nextRun.open(view(sealed), "here"), plain);
+            QVERIFY(sealed != sealer.seal(view(plain), "here"));
+            QVERIFY(!sealer.open(view(sealed), "there") && !stranger.open(view(sealed), "here"));
+            QVERIFY(!sealer.open(view(sealed.left(random.bounded(sealed.size()))), "here"));
+            const qsizetype at = random.bounded(sealed.size());
+            sealed[at] = char(sealed[at] ^ 1 << random.bounded(8));
+            QVERIFY(!sealer.open(view(sealed), "here"));
+        });
+    }
+
+    void compressedMembersDecodeHoweverTheyArriveAndACutIsNoticed()
+    {
+        const auto decode = [](const QByteArray& bytes, quint32 seed) {
+            QByteArray text;
+            const ByteSourcePtr source = decodedText(inPieces(view(bytes), seed, 200));
+            for (std::string_view piece; !(piece = source->next()).empty();)
+                text += borrowed(piece);
+            return text;
+        };
+        for (const char* program : {"gzip", "zstd", "xz"}) {
+            forSeeds(4, [&](QRandomGenerator& random) {
+                const QByteArray text = randomObject(random).repeated(1 << random.bounded(15));
+                QProcess packer;
+                packer.start(program, {"-c"});
+                packer.write(text);
+                packer.closeWriteChannel();
+                QVERIFY(packer.waitForFinished());
+                const QByteArray twice = packer.readAll().repeated(2);
+                QCOMPARE(decode(twice, random.generate()), text.repeated(2));
+                QVERIFY_THROWS_EXCEPTION(std::runtime_error, decode(twice.chopped(1 + random.bounded(8)), 1));
+            });
+        }
+    }
+
+    void harmlessTextHoldsNoControlCharacter()
+    {
+        QCOMPARE(harmless(QByteArray("é\x1B[\xFF\xC2\x9B\xE2\x82")), R"(é\x1b[\xff\u009b\xe2\x82)");
+        forSeeds(200, [](QRandomGenerator& random) {
+            QByteArray noise;
+            for (int length = random.bounded(40); length > 0; --length)
+                noise += char(random.generate());
+            QVERIFY(
+                std::ranges::none_of(harmless(noise), [](QChar c) { return c.category() == QChar::Other_Control; }));
+        });
+    }
+};
+
+const bool coreTest = registered<CoreTest>();
+
+} // namespace forebay::test
+
+#include "core_test.moc"

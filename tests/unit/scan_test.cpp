@@ -1,0 +1,131 @@
+#include "core/bytes.h"
+#include "harness/samples.h"
+#include "harness/suites.h"
+#include "scan/json_text.h"
+#include "scan/record_reader.h"
+
+#include <boost/json/value.hpp>
+
+namespace forebay::test {
+
+class ScanTest : public QObject
+{
+    Q_OBJECT
+
+    // Those that are not JSON come back with a question mark in front.
+    static QByteArrayList piecesOf(const QByteArray& text, QRandomGenerator& random)
+    {
+        const auto readAll = [](RecordReader reader) {
+            QByteArrayList pieces;
+            while (const std::optional<Piece> piece = reader.next())
+                pieces += (piece->scan.wellFormed ? "" : "?") + copyOf(piece->text);
+            return pieces;
+        };
+        Scanner scanner;
+        const QByteArrayList whole = readAll({scanner, view(text)});
+        return readAll({scanner, inPieces(view(text), random.generate(), 1 << random.bounded(8))}) == whole
+                   ? whole
+                   : QByteArrayList{"they differ when streamed"};
+    }
+
+    static QByteArrayList someRecords(QRandomGenerator& random, bool pretty)
+    {
+        QByteArrayList records;
+        for (int count = 1 + random.bounded(5); count > 0; --count)
+            records += pretty ? indented(view(randomObject(random))) : randomObject(random);
+        return records;
+    }
+
+private Q_SLOTS:
+    void everyFormGivesTheSameRecords()
+    {
+        forSeeds(400, [](QRandomGenerator& random) {
+            const QByteArrayList records = someRecords(random, random.bounded(2) == 0);
+            for (const char* between : {"\n", "\r\n\r\n", "", " \n  ", "\n\xEF\xBB\xBF"})
+                QCOMPARE(piecesOf(records.join(between), random), records);
+            for (const char* between : {",", ",\n", "\n, "})
+                QCOMPARE(piecesOf("[ " + records.join(between) + "\n]\n", random), records);
+        });
+    }
+
+    void aBadLineSpoilsNoNeighbour()
+    {
+        forSeeds(1000, [](QRandomGenerator& random) {
+            QByteArrayList lines = someRecords(random, false);
+            QByteArrayList expected = lines;
+            const QByteArray whole = randomObject(random);
+            const QByteArrayList bad = {whole.left(1 + random.bounded(whole.size() - 1)).trimmed(), whole + " x",
+                                        "[INFO] started", "}", "x" + whole};
+            const qsizetype at = random.bounded(lines.size() + 1);
+            lines.insert(at, bad[random.bounded(bad.size())]);
+            expected.insert(at, '?' + lines[at]);
+            QCOMPARE(piecesOf(lines.join('\n'), random), expected);
+        });
+    }
+
+    void aBrokenPrettyRecordIsOneRecord()
+    {
+        forSeeds(1000, [](QRandomGenerator& random) {
+            QByteArrayList records = someRecords(random, true);
+            QByteArrayList expected = records;
+            const qsizetype at = random.bounded(records.size());
+            QByteArrayList lines = records[at].split('\n');
+            const qsizetype line = 1 + random.bounded(lines.size() - 2);
+            if (const int fault = random.bounded(3); fault == 0)
+                lines.resize(line + 1);
+            else
+                lines[line] += fault == 1 ? " oops" : " \"";
+            records[at] = lines.join('\n');
+            expected[at] = '?' + records[at];
+            QCOMPARE(piecesOf(records.join('\n'), random), expected);
+        });
+    }
+
+    void aBrokenElementOfAnArrayIsOneRecord()
+    {
+        forSeeds(500, [](QRandomGenerator& random) {
+            QByteArrayList records = someRecords(random, random.bounded(2) == 0);
+            QByteArrayList expected = records;
+            const qsizetype at = random.bounded(records.size());
+            expected[at] = '?' + records[at].insert(records[at].indexOf('"'), "oops ");
+            QCOMPARE(piecesOf("[\n" + records.join(records[0].contains('\n') ? ",\n" : ",") + "\n]", random), expected);
+        });
+    }
+
+    void bothParsersAgreeOnEveryRecord()
+    {
+        forSeeds(3000, [](QRandomGenerator& random) {
+            QByteArray record = randomObject(random);
+            if (random.bounded(2) == 0)
+                record.insert(1 + random.bounded(record.size() - 1),
+                              QByteArrayList{"\"", "0", "-", ",", "\xC3", "\t", R"(\ud800)", R"(\udc00)", "e",
+                                             "\xED\xA0\x80"}[random.bounded(10)]);
+            const int levels = 1 + random.bounded(4);
+            Scanner onItsLine;
+            Scanner afterSpace; // which simdjson is never given
+            const Scan fast = onItsLine.scanWhole(view(record), levels);
+            const Scan thorough = afterSpace.scanWhole(view(' ' + record), levels);
+            QCOMPARE(fast.fault.has_value(), thorough.fault.has_value());
+            QVERIFY(fast.fault || onItsLine.value() == afterSpace.value());
+        });
+    }
+
+    void layoutNeverChangesATokenAndARepairNoOtherMember()
+    {
+        forSeeds(500, [](QRandomGenerator& random) {
+            const QByteArray plan = randomJson(random, 4);
+            QCOMPARE(minified(view(indented(view(plan)))), plan);
+
+            const QByteArray pretty = indented(view(R"({"a":1,"plan":)" + plan + R"(,"z":2,"a":3})"));
+            const QByteArray repaired = Repair{{{"z", "[]"}, {"new", "null"}}, {"a"}}.applyTo(view(pretty));
+            QCOMPARE(minified(view(repaired)), R"({"plan":)" + plan + R"(,"z":[],"new":null})");
+            QCOMPARE(copyOf(memberValue(view(repaired), "plan")), copyOf(memberValue(view(pretty), "plan")));
+        });
+    }
+};
+
+const bool scanTest = registered<ScanTest>();
+
+} // namespace forebay::test
+
+#include "scan_test.moc"

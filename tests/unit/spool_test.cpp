@@ -1,0 +1,200 @@
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "harness/samples.h"
+#include "harness/suites.h"
+#include "spool/idempotency.h"
+#include "spool/lane_reader.h"
+#include "telemetry/counters.h"
+
+namespace forebay::test {
+
+// The spool as it ought to be: for each lane, its unacknowledged values by sequence.
+class SpoolModel
+{
+public:
+    explicit SpoolModel(QRandomGenerator& random) : m_random(random) { reopen(); }
+
+    void step()
+    {
+        const int choice = m_random.bounded(12);
+        if (choice == 0) {
+            reopen();
+            return;
+        }
+        const auto before = m_lanes;
+        try {
+            m_file->transaction([&] {
+                for (int changes = 1 + m_random.bounded(3); changes > 0; --changes)
+                    change();
+                if (choice == 1)
+                    throw Failure::storage("the disk is full");
+            });
+        } catch (const Failure&) {
+            m_lanes = before;
+        }
+    }
+
+    void compare()
+    {
+        for (const auto& [id, expected] : m_lanes)
+            QVERIFY(expected.values.empty() || std::ranges::count(m_file->lanes(), id, &Lane::id) == 1);
+        for (const Lane& lane : m_file->lanes()) {
+            std::map<Sequence, QByteArray> found;
+            Sequence at = lane.acknowledged;
+            while (const std::optional<Chunk> chunk = SpoolFile::read(m_file->database(), m_sealer, lane.id, at)) {
+                for (const Record& record :
+                     decodeRecords(view(chunk->plain), chunk->first).value_or(std::vector<Record>()))
+                    found[record.sequence] = copyOf(record.value);
+                at = chunk->last;
+            }
+            found.erase(found.begin(), found.upper_bound(lane.acknowledged));
+            const Expected& expected = m_lanes[lane.id];
+            QVERIFY(found == expected.values);
+            QCOMPARE(lane.last, expected.last);
+            QCOMPARE(lane.records(), std::ssize(found));
+            QCOMPARE(lane.oldest.has_value(), !found.empty());
+            QCOMPARE(lane.bytes(), m_file->database().integer(
+                                       "SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ?", {int(lane.id)}));
+        }
+        QCOMPARE(std::ranges::count_if(m_file->lanes(),
+                                       [](const Lane& lane) { return lane.kind == LaneKind::Main && !lane.retired; }),
+                 m_partitions);
+    }
+
+private:
+    struct Expected
+    {
+        std::map<Sequence, QByteArray> values;
+        Sequence last = 0;
+    };
+
+    void reopen()
+    {
+        m_file.reset();
+        m_partitions = 1 + m_random.bounded(3);
+        m_file.emplace(m_scratch.directory.filePath("spool.db"), m_sealer, m_partitions);
+        m_file->database().execute("PRAGMA synchronous = OFF");
+    }
+
+    void change()
+    {
+        const int choice = m_random.bounded(7);
+        if (choice < 4) {
+            append(m_file->laneFor(LaneKind(m_random.bounded(4) % 3), m_random.bounded(m_partitions)));
+        } else if (choice < 6) {
+            const Lane& lane = m_file->lanes()[size_t(m_random.bounded(int(m_file->lanes().size())))];
+            const Sequence upTo = m_random.bounded(lane.last + 1);
+            m_file->acknowledge(lane.id, upTo);
+            std::erase_if(m_lanes[lane.id].values, [&](const auto& entry) { return entry.first <= upTo; });
+        } else {
+            qint64 evicted = m_file->evictOldest({});
+            for (const Lane& lane : m_file->lanes()) {
+                if (lane.kind == LaneKind::Main)
+                    evicted -= qint64(std::erase_if(
+                        m_lanes[lane.id].values, [&](const auto& entry) { return entry.first <= lane.acknowledged; }));
+            }
+            QCOMPARE(evicted, 0);
+        }
+    }
+
+    void append(LaneId lane)
+    {
+        Expected& expected = m_lanes[lane];
+        std::deque<Record> records;
+        std::vector<const Record*> pointers;
+        for (int count = 1 + m_random.bounded(4); count > 0; --count)
+            pointers.push_back(&records.emplace_back(Record{
+                .acceptedAt = wallClock(), .value = view(expected.values[++expected.last] = randomObject(m_random))}));
+        m_file->append(lane, pointers);
+    }
+
+    QRandomGenerator& m_random;
+    Scratch m_scratch;
+    Sealer m_sealer{MasterKey::generate()};
+    int m_partitions = 0;
+    std::optional<SpoolFile> m_file;
+    std::map<LaneId, Expected> m_lanes;
+};
+
+class SpoolTest : public QObject
+{
+    Q_OBJECT
+
+private Q_SLOTS:
+    void behavesAsItsModel()
+    {
+        forSeeds(12, [](QRandomGenerator& random) {
+            SpoolModel model(random);
+            for (int step = 0; step < 120 && !QTest::currentTestFailed(); ++step) {
+                model.step();
+                model.compare();
+            }
+        });
+    }
+
+    void aReaderThatFallsBehindTheTailReadsOnFromDisk()
+    {
+        const Scratch scratch(SettingValues{{"partitions", {"1"}}});
+        const Sealer sealer(MasterKey::generate());
+        Counters counters(1);
+        Spool spool(scratch.settings, sealer, counters);
+        const auto valueAt = [](Sequence sequence) { return QByteArray::number(sequence).leftJustified(200'000, '.'); };
+        constexpr Sequence count = 200;
+        for (Sequence sequence = 1; sequence <= count; ++sequence)
+            spool.store({{.queryHash = QueryHash("0123456789abcdef"), .value = view(valueAt(sequence))}}, {});
+
+        LaneReader reader(spool);
+        QVERIFY(!spool.takeFresh(spool.lanes().back().id, 0));
+        for (Sequence at = 0; at < count;) {
+            const Slice slice = reader.read(spool.lanes().back(), at, 1'000'000);
+            QVERIFY(!slice.records.empty());
+            for (const Record& record : slice.records)
+                QVERIFY(record.value == view(valueAt(++at)));
+        }
+    }
+
+    void keysAreRememberedForADayAndUpToTheirNumber()
+    {
+        const Scratch scratch;
+        const Sealer sealer(MasterKey::generate());
+        SpoolFile file(scratch.directory.filePath("spool.db"), sealer, 1);
+        const auto keyOf = [](int number) { return sha256(view(QByteArray::number(number))); };
+        const Timestamp start = wallClock();
+        std::optional<IdempotencyKeys> keys(std::in_place, file.database(), 10);
+        for (int number = 0; number < 45; ++number) {
+            file.transaction([&] {
+                keys->add({keyOf(number), QByteArray(16, 'c'), QByteArray::number(number)}, start);
+                keys->write(start);
+            });
+            keys->settle(true);
+        }
+        keys->add({keyOf(45), QByteArray(16, 'c'), "never committed"}, start);
+        keys->settle(false);
+
+        for (int run = 0; run < 2; ++run, keys.emplace(file.database(), 10)) {
+            for (int number = 35; number < 45; ++number)
+                QCOMPARE(keys->find(keyOf(number), start + 23h).value_or(IdempotentRequest()).reply,
+                         QByteArray::number(number));
+            QVERIFY(!keys->find(keyOf(20), start) && !keys->find(keyOf(45), start) &&
+                    !keys->find(keyOf(44), start + 24h));
+        }
+        file.transaction([&] { keys->write(start + 25h); });
+        QCOMPARE(file.database().integer("SELECT count(*) FROM idempotency_keys"), 0);
+    }
+
+    void theQueueClosesAtOneMarkAndOpensAtALowerOne()
+    {
+        IntakeQueue queue(100, 0.85);
+        QVERIFY(queue.tryAdd(84) && queue.tryAdd(1000) && !queue.tryAdd(1));
+        queue.remove(1041);
+        QVERIFY(!queue.tryAdd(1));
+        queue.remove(1);
+        QVERIFY(queue.tryAdd(1));
+    }
+};
+
+const bool spoolTest = registered<SpoolTest>();
+
+} // namespace forebay::test
+
+#include "spool_test.moc"

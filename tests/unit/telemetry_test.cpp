@@ -1,0 +1,124 @@
+#include "broker/breaker.h"
+#include "core/bytes.h"
+#include "harness/samples.h"
+#include "harness/suites.h"
+#include "telemetry/objectives.h"
+
+#include <QJsonArray>
+
+namespace forebay::test {
+
+class TelemetryTest : public QObject
+{
+    Q_OBJECT
+
+    // The second at which an objective is first breached, when `eachSecond` happens; -1 if not within an hour.
+    static int secondOfBreach(const QString& name, const std::function<void(Counters&, Readings&, int)>& eachSecond)
+    {
+        const Scratch scratch;
+        Counters counters(1);
+        History history;
+        ObjectiveWatch watch;
+        for (int second = 0; second < 3600; ++second) {
+            Readings readings{.time = fromEpochMillis(0) + std::chrono::seconds(second), .partitions = {{}}};
+            if (second > 0)
+                eachSecond(counters, readings, second);
+            history.add(Sample::take(counters, readings), counters.delivered);
+            watch.update({scratch.settings, readings, history, {{}}});
+            if (std::ranges::any_of(watch.all(), [&](const QJsonValue& each) {
+                    return each["name"] == name && each["state"] == "breached";
+                }))
+                return second;
+        }
+        return -1;
+    }
+
+private Q_SLOTS:
+    void objectivesWaitAsLongAsTheySay()
+    {
+        QCOMPARE(secondOfBreach("IngestionQueueSaturation",
+                                [](Counters& counters, Readings&, int) { counters.countRefusal(429); }),
+                 61);
+        QCOMPARE(
+            secondOfBreach("IngestionQueueSaturation",
+                           [](Counters&, Readings& now, int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
+            -1);
+        QCOMPARE(secondOfBreach("IngestionValidationFailureRate",
+                                [](Counters& counters, Readings&, int) { ++counters.rejected; }),
+                 301);
+        QCOMPARE(secondOfBreach("IngestionFlushLatencyP99",
+                                [](Counters& counters, Readings&, int) { counters.countFlush(1, 0.16); }),
+                 301);
+        QCOMPARE(secondOfBreach("SpoolBacklogOld",
+                                [](Counters&, Readings& now, int second) { now.spoolOldestAgeSeconds = second; }),
+                 301);
+        QCOMPARE(
+            secondOfBreach("DeadLettersGrowing", [](Counters& counters, Readings&, int) { ++counters.deadLetters[0]; }),
+            601);
+        QCOMPARE(secondOfBreach("ConsumerLagGrowing",
+                                [](Counters&, Readings& now, int second) { now.partitions[0].consumerLag = second; }),
+                 901);
+    }
+
+    void historyKeepsAnHour()
+    {
+        Counters counters(2);
+        History history;
+        for (int second = 0; second < 8000; ++second) {
+            counters.accepted += 5;
+            history.add(Sample::take(counters, {.time = fromEpochMillis(0) + std::chrono::seconds(second)}),
+                        counters.delivered);
+        }
+        const QJsonObject all = history.toJson({});
+        QCOMPARE(all["accepted_per_s"].toArray().size(), 3601);
+        QCOMPARE(all["accepted_per_s"][0].toInt(), 5);
+        QCOMPARE(all["partition_records"].toArray().size(), 360);
+    }
+
+    void hotFingerprintsAreNeverOvercountedAndAHotOneIsFound()
+    {
+        forSeeds(30, [](QRandomGenerator& random) {
+            constexpr int stream = 3400;
+            HotFingerprints sketch;
+            QHash<QByteArray, qint64> exact;
+            for (int i = 0; i < stream; ++i) {
+                const QByteArray hash =
+                    QByteArray::number(random.bounded(5) == 0 ? 0 : random.bounded(2000)).rightJustified(16, '0');
+                sketch.add(QueryHash(view(hash)));
+                ++exact[hash];
+            }
+            for (const HotFingerprints::Entry& entry : sketch.entries())
+                QVERIFY(entry.records <= exact[copyOf(entry.queryHash.text())]);
+            QVERIFY(hottestOf(sketch.entries(), 1)[0].records >= exact[QByteArray(16, '0')] - stream / 17);
+        });
+    }
+
+    void theBreakerOpensWaitsTricklesAndCloses()
+    {
+        Breaker breaker(3, 30s);
+        Steady::time_point now;
+        const auto probe = [&](int count, bool answered) {
+            for (; count > 0; --count)
+                breaker.probed(answered, now += 1s);
+            return breaker.state();
+        };
+        QCOMPARE(probe(2, false), BreakerState::Closed);
+        QCOMPARE(probe(1, true), BreakerState::Closed);
+        QCOMPARE(probe(3, false), BreakerState::Open);
+        QCOMPARE(probe(29, true), BreakerState::Open);
+        QCOMPARE(probe(1, false), BreakerState::Open);
+        QCOMPARE(probe(30, true), BreakerState::Open);
+        QCOMPARE(breaker.allowance(now), 0);
+        QCOMPARE(probe(1, true), BreakerState::HalfOpen);
+        breaker.spend(breaker.allowance(now));
+        QVERIFY(breaker.allowance(now) == 0 && breaker.allowance(now + 1s) > 0);
+        QCOMPARE(probe(1, false), BreakerState::Open);
+        QCOMPARE(probe(31 + 4, true), BreakerState::Closed);
+    }
+};
+
+const bool telemetryTest = registered<TelemetryTest>();
+
+} // namespace forebay::test
+
+#include "telemetry_test.moc"

@@ -1,0 +1,35 @@
+#include "console/console.h"
+
+#include "console/main_window.h"
+
+#include <QApplication>
+#include <QSettings>
+
+namespace forebay::ui {
+
+std::unique_ptr<QCoreApplication> makeApplication(int& argc, char** argv)
+{
+    auto application = std::make_unique<QApplication>(argc, argv);
+    // A folder of its own, since the gateway's config directory may be read-only, or not wanted at all.
+    QApplication::setOrganizationName("forebay-console");
+    QApplication::setApplicationName("forebay");
+    QApplication::setDesktopFileName("forebay");
+    QApplication::setStyle("Fusion");
+    QApplication::setWindowIcon(theme::applicationIcon());
+    theme::apply(savedAppearance());
+    return application;
+}
+
+Appearance savedAppearance()
+{
+    return Appearance(QSettings().value("appearance").toInt());
+}
+
+void runConsole(const client::Workplace& workplace)
+{
+    MainWindow window(workplace);
+    window.show();
+    QApplication::exec();
+}
+
+} // namespace forebay::ui

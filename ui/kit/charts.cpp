@@ -1,0 +1,343 @@
+#include "kit/charts.h"
+
+#include "core/format.h"
+#include "kit/controls.h"
+
+#include <QAreaSeries>
+#include <QBarSet>
+#include <QCategoryAxis>
+#include <QChartView>
+#include <QGraphicsLayout>
+#include <QLineSeries>
+#include <QStackedBarSeries>
+
+#include <cmath>
+
+namespace forebay::ui {
+namespace {
+
+// Just above `highest`, and round when halved.
+double roundTop(double highest)
+{
+    const double power = std::pow(10, std::floor(std::log10(std::max(highest, 1.0))));
+    for (const double step : {1.0, 2.0, 3.0, 4.0, 6.0, 8.0}) {
+        if (step * power >= std::max(highest * 1.08, 2.0) && std::fmod(step * power, 2) == 0)
+            return step * power;
+    }
+    return highest * 1.08 > 10 * power ? 20 * power : 10 * power;
+}
+
+QString shortCount(double value)
+{
+    return value >= 1e6   ? QString::number(value / 1e6) + 'M'
+           : value >= 1e3 ? QString::number(value / 1e3) + 'k'
+                          : QString::number(value);
+}
+
+// A chart with no chrome, two labelled axes, and the theme's colours.
+class BareChart : public QChartView
+{
+public:
+    explicit BareChart(const QString& name)
+    {
+        setAccessibleName(name);
+        setRenderHint(QPainter::Antialiasing);
+        setFocusPolicy(Qt::NoFocus);
+        setMinimumHeight(90);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+        chart()->legend()->hide();
+        chart()->setBackgroundVisible(false);
+        chart()->layout()->setContentsMargins(0, 0, 0, 0);
+        chart()->addAxis(m_across, Qt::AlignBottom);
+        chart()->addAxis(m_upward, Qt::AlignLeft);
+        for (QCategoryAxis* axis : {m_across, m_upward}) {
+            axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
+            axis->setLineVisible(false);
+            // Qt Charts' labels are HTML, and it elides or moves them as it likes; ours are drawn in the foreground.
+            axis->setLabelsVisible(false);
+        }
+        m_across->setGridLineVisible(false);
+    }
+
+protected:
+    using Marks = QList<std::pair<double, QString>>;
+
+    void add(QAbstractSeries* series)
+    {
+        chart()->addSeries(series);
+        series->attachAxis(m_across);
+        series->attachAxis(m_upward);
+    }
+
+    void setScales(double left, double right, Marks marks, double highest)
+    {
+        m_marks = std::move(marks);
+        m_across->setRange(left, right);
+        if (const double top = roundTop(highest); top != m_upward->max()) {
+            for (const QString& label : m_upward->categoriesLabels())
+                m_upward->remove(label);
+            m_upward->setRange(0, top);
+            m_upward->append("half", top / 2);
+            m_upward->append("top", top);
+        }
+        viewport()->update();
+    }
+
+    QPointF placeOf(double x, double y) const
+    {
+        const QRectF plot = chart()->plotArea();
+        return {plot.left() + plot.width() * (x - m_across->min()) / (m_across->max() - m_across->min()),
+                plot.bottom() - plot.height() * y / m_upward->max()};
+    }
+
+    virtual void recolour() { m_upward->setGridLinePen(QPen(theme::color(Ground::Border), 1)); }
+
+    void changeEvent(QEvent* event) override
+    {
+        QChartView::changeEvent(event);
+        if (event->type() == QEvent::PaletteChange)
+            recolour();
+    }
+
+    void resizeEvent(QResizeEvent* event) override
+    {
+        QChartView::resizeEvent(event);
+        const QFontMetrics metrics(theme::font(TextStyle::Caption));
+        chart()->setPlotArea(QRectF(viewport()->rect().adjusted(metrics.horizontalAdvance("000k") + space::near,
+                                                                space::near, -2, -metrics.height() - space::tight)));
+    }
+
+    void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override
+    {
+        const QRectF plot = chart()->plotArea();
+        painter->setFont(theme::font(TextStyle::Caption));
+        painter->setPen(theme::color(Tone::Muted));
+        const QFontMetricsF metrics(painter->font());
+        for (const double value : {0.0, m_upward->max() / 2, m_upward->max()})
+            painter->drawText(
+                QRectF(0, placeOf(0, value).y() - space::apart, plot.left() - space::near + 2, 2 * space::apart),
+                Qt::AlignRight | Qt::AlignVCenter, shortCount(value));
+        for (const auto& [x, text] : std::as_const(m_marks)) {
+            const double width = metrics.horizontalAdvance(text);
+            const double left =
+                std::clamp(placeOf(x, 0).x() - width / 2, plot.left(), std::max(plot.left(), plot.right() - width));
+            painter->drawText(QPointF(left, plot.bottom() + space::tight + metrics.ascent()), text);
+        }
+    }
+
+private:
+    QCategoryAxis* m_across = new QCategoryAxis;
+    QCategoryAxis* m_upward = new QCategoryAxis;
+    Marks m_marks;
+};
+
+// A flat stretch needs only its two ends, which also makes an idle chart the same from one second to the next.
+QList<QPointF> withoutFlatMiddles(const QList<QPointF>& points)
+{
+    QList<QPointF> kept;
+    for (qsizetype i = 0; i < points.size(); ++i) {
+        if (i == 0 || i + 1 == points.size() || points[i].y() != points[i - 1].y() ||
+            points[i].y() != points[i + 1].y())
+            kept += points[i];
+    }
+    return kept;
+}
+
+} // namespace
+
+class TimeChart::View final : public BareChart
+{
+public:
+    View(const QString& name, const QList<Line>& lines, FormatValue format)
+        : BareChart(name), m_lines(lines), m_format(std::move(format))
+    {
+        m_area = new QAreaSeries(new QLineSeries(this));
+        add(m_area);
+        for (qsizetype i = 0; i < lines.size(); ++i)
+            add(m_series.emplace_back(new QLineSeries));
+        setMouseTracking(true);
+        View::recolour();
+    }
+
+    void setData(const Points& points, int span, double limit, const QString& limitName)
+    {
+        m_points = points;
+        Points drawn;
+        double highest = limit;
+        for (const QList<QPointF>& line : points) {
+            drawn += withoutFlatMiddles(line);
+            for (const QPointF& point : line)
+                highest = std::max(highest, point.y());
+        }
+        if (std::tie(drawn, span, limit) == std::tie(m_drawn, m_span, m_limit))
+            return;
+        std::tie(m_drawn, m_span, m_limit, m_limitName) = std::tie(drawn, span, limit, limitName);
+        for (qsizetype i = 0; i < drawn.size(); ++i)
+            m_series[i]->replace(drawn[i]);
+        m_area->upperSeries()->replace(drawn[0]);
+        const auto ago = [](double seconds) {
+            return (seconds < 60 ? QString::number(seconds) + " s" : QString::number(seconds / 60) + " min") + " ago";
+        };
+        setScales(-span, 0, {{-span, ago(span)}, {0, "now"}}, highest);
+    }
+
+    QStringList readingsAt(double seconds) const
+    {
+        QStringList readings;
+        for (qsizetype i = 0; i < m_points.size(); ++i) {
+            const auto nearest = std::ranges::min_element(
+                m_points[i], {}, [&](const QPointF& point) { return std::abs(point.x() - seconds); });
+            if (nearest != m_points[i].end() && std::abs(nearest->x() - seconds) <= std::max(1.0, m_span / 50.0))
+                readings += m_lines[i].name + ": " + m_format(nearest->y());
+        }
+        return readings;
+    }
+
+protected:
+    void recolour() override
+    {
+        BareChart::recolour();
+        m_area->setPen(Qt::NoPen);
+        m_area->setBrush(theme::wash(m_lines[0].tone, 0.12F));
+        for (qsizetype i = 0; i < m_series.size(); ++i)
+            m_series[i]->setPen(QPen(theme::color(m_lines[i].tone), 1.5, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
+    }
+
+    void mouseMoveEvent(QMouseEvent* event) override
+    {
+        m_pointer =
+            chart()->plotArea().contains(event->position()) ? std::optional(event->position().x()) : std::nullopt;
+        viewport()->update();
+    }
+
+    void leaveEvent(QEvent* /*event*/) override
+    {
+        m_pointer.reset();
+        viewport()->update();
+    }
+
+    void drawForeground(QPainter* painter, const QRectF& exposed) override
+    {
+        BareChart::drawForeground(painter, exposed);
+        const QRectF plot = chart()->plotArea();
+        if (m_limit > 0) {
+            const double y = placeOf(0, m_limit).y();
+            painter->setPen(QPen(theme::wash(Tone::Danger, 0.7F), 1, Qt::DashLine));
+            painter->drawLine(QLineF(plot.left(), y, plot.right(), y));
+            painter->setPen(theme::color(Tone::Muted));
+            const bool hasRoomBelow = plot.bottom() - y > 2 * space::apart;
+            painter->drawText(QPointF(plot.left() + space::tight,
+                                      hasRoomBelow ? y + painter->fontMetrics().height() : y - space::tight),
+                              m_limitName);
+        }
+        if (m_pointer)
+            drawReadings(*painter, plot, *m_pointer);
+    }
+
+private:
+    void drawReadings(QPainter& painter, const QRectF& plot, double x) const
+    {
+        const double seconds = std::round(m_span * (x - plot.right()) / plot.width());
+        const QString text =
+            (QStringList{seconds > -1 ? "Now" : formatDuration(-seconds) + " ago"} + readingsAt(seconds)).join('\n');
+        QRectF box = QRectF(painter.fontMetrics().boundingRect(plot.toRect(), 0, text))
+                         .adjusted(0, 0, 2 * space::near, space::near);
+        box.moveTopLeft({x + space::near + box.width() < plot.right() ? x + space::near : x - space::near - box.width(),
+                         plot.top()});
+        painter.setPen(theme::color(Ground::Outline));
+        painter.drawLine(QLineF(x, plot.top(), x, plot.bottom()));
+        painter.setBrush(theme::color(Ground::Surface));
+        painter.drawRoundedRect(box, space::tight, space::tight);
+        painter.setPen(theme::color(Tone::Plain));
+        painter.drawText(box.adjusted(space::near, space::tight, 0, 0), text);
+    }
+
+    QList<Line> m_lines;
+    FormatValue m_format;
+    QAreaSeries* m_area;
+    QList<QLineSeries*> m_series;
+    Points m_points;
+    Points m_drawn;
+    int m_span = 0;
+    double m_limit = 0;
+    QString m_limitName;
+    std::optional<double> m_pointer;
+};
+
+TimeChart::TimeChart(const QString& name, const QList<Line>& lines, FormatValue format)
+    : m_view(new View(name + " chart", lines, std::move(format)))
+{
+    setAccessibleName(name);
+    setLayout(column({m_view}));
+    setData(Points(lines.size()), 60);
+}
+
+void TimeChart::setData(const Points& points, int spanSeconds, double limit, const QString& limitName)
+{
+    m_view->setData(points, spanSeconds, limit, limitName);
+}
+
+QStringList TimeChart::readingsAt(double seconds) const
+{
+    return m_view->readingsAt(seconds);
+}
+
+class BarChart::View final : public BareChart
+{
+public:
+    explicit View(const QString& name) : BareChart(name)
+    {
+        auto* series = new QStackedBarSeries;
+        series->append({m_usual, m_high});
+        series->setBarWidth(0.7);
+        add(series);
+        View::recolour();
+    }
+
+    void setData(const QList<double>& values, double threshold)
+    {
+        if (std::exchange(m_values, values) == values)
+            return;
+        QList<double> usual;
+        QList<double> high;
+        Marks marks;
+        for (qsizetype i = 0; i < values.size(); ++i) {
+            usual += values[i] > threshold ? 0 : values[i];
+            high += values[i] - usual.back();
+            if (i % ((values.size() + 15) / 16) == 0)
+                marks.emplace_back(double(i), QString::number(i));
+        }
+        for (const auto& [set, heights] : {std::pair{m_usual, usual}, {m_high, high}}) {
+            set->remove(0, set->count());
+            set->append(heights);
+        }
+        setScales(-0.5, double(values.size()) - 0.5, marks, values.isEmpty() ? 0 : std::ranges::max(values));
+    }
+
+protected:
+    void recolour() override
+    {
+        BareChart::recolour();
+        for (const auto& [set, tone] : {std::pair{m_usual, Tone::Accent}, {m_high, Tone::Warning}}) {
+            set->setPen(Qt::NoPen);
+            set->setBrush(theme::wash(tone, 0.8F));
+        }
+    }
+
+private:
+    QBarSet* m_usual = new QBarSet({});
+    QBarSet* m_high = new QBarSet({});
+    QList<double> m_values;
+};
+
+BarChart::BarChart(const QString& name) : m_view(new View(name))
+{
+    setLayout(column({m_view}));
+}
+
+void BarChart::setData(const QList<double>& values, double threshold)
+{
+    m_view->setData(values, threshold);
+}
+
+} // namespace forebay::ui

@@ -1,0 +1,38 @@
+// One spacing scale, named text styles, and colours by meaning, for light and dark.
+#pragma once
+
+#include <QFont>
+#include <QIcon>
+
+namespace forebay::ui {
+
+namespace space {
+constexpr int tight = 4;
+constexpr int near = 8;
+constexpr int apart = 12;
+constexpr int margin = 16;
+} // namespace space
+
+// What a text or a mark means.
+enum class Tone { Plain, Muted, Accent, Good, Warning, Danger };
+// What it stands on.
+enum class Ground { Window, Rail, Surface, Code, Hover, Selection, Border, Outline, Faint, OnAccent };
+enum class TextStyle { Body, Title, Heading, Figure, Caption, Mono };
+enum class Appearance { System, Light, Dark };
+
+namespace theme {
+
+void apply(Appearance appearance);
+
+QColor color(Tone tone);
+QColor color(Ground ground);
+// The tone, thin enough to stand behind text.
+QColor wash(Tone tone, float strength = 0.13F);
+QFont font(TextStyle style);
+// Tinted as it is drawn, so that it follows the theme and is sharp at any pixel ratio.
+QIcon icon(const QString& name, Tone tone = Tone::Plain);
+QIcon iconOnAccent(const QString& name);
+QIcon applicationIcon();
+
+} // namespace theme
+} // namespace forebay::ui

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "client/api_client.h"
+#include "core/worker.h"
+
+namespace forebay::ui {
+
+// Writes the dead letters that a filter matches to a file, on a thread of its own: pages of payloads take too long to
+// decode for the window's. Destroying it abandons the file.
+class LetterExport : public QObject
+{
+    Q_OBJECT
+
+public:
+    LetterExport(const client::Endpoint& gateway, const client::Query& filter, const QString& path);
+    ~LetterExport() override;
+    Q_DISABLE_COPY_MOVE(LetterExport)
+
+Q_SIGNALS:
+    void progressed(qint64 count);
+    void ended(qint64 count, const QString& error);
+
+private:
+    void fetchAfter(qint64 position);
+
+    struct Work;
+    std::unique_ptr<Work> m_work; // of the thread only
+    Worker m_worker{"export"};
+};
+
+} // namespace forebay::ui

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "pages/page.h"
+
+namespace forebay::ui {
+
+Page* makeOverviewPage(Session& session);
+Page* makePartitionsPage(Session& session);
+Page* makeDeadLettersPage(Session& session);
+Page* makeJobsPage(Session& session);
+Page* makeCallbacksPage(Session& session);
+Page* makeSchemasPage(Session& session);
+Page* makeSendPage(Session& session);
+// Its links name a gateway's place in `fleet` as `gateway`.
+Page* makeFleetPage(Session& current, const QList<Session*>& fleet);
+
+Tone toneOf(client::Trouble::Gravity gravity);
+// A gateway's state in a word.
+std::pair<QString, Tone> healthOf(const Session& session);
+
+} // namespace forebay::ui

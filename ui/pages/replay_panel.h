@@ -1,0 +1,40 @@
+#pragma once
+
+#include "session/replay_watch.h"
+
+class QSpinBox;
+
+namespace forebay::ui {
+
+// Repair, dry run and replay of dead letters that have been counted.
+class ReplayPanel : public QWidget
+{
+    Q_OBJECT
+
+public:
+    explicit ReplayPanel(Session& session);
+
+    // `selection` is the request's `ids`, or its `filter` and `as_of`. `sample` is one of them, to suggest a repair.
+    void open(const QJsonObject& selection, qint64 count, const QJsonObject& sample);
+    bool isBusy() const { return m_watch->isBusy(); }
+    void refresh();
+
+Q_SIGNALS:
+    void closed();
+
+private:
+    void start(bool dryRun);
+
+    Session& m_session;
+    QJsonObject m_selection;
+    Label* m_title = new Label({}, TextStyle::Heading, Tone::Plain, Label::Overflow::Elide);
+    Label* m_advice = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
+    QLineEdit* m_set = lineEdit("Set fields", "plan_version=v2, engine=postgresql");
+    QLineEdit* m_remove = lineEdit("Remove fields", "Names, separated by commas");
+    QSpinBox* m_rate;
+    ReplayWatch* m_watch;
+    QPushButton* m_dryRun;
+    QPushButton* m_replay;
+};
+
+} // namespace forebay::ui

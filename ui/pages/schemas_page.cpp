@@ -1,0 +1,245 @@
+#include "core/format.h"
+#include "kit/cells.h"
+#include "kit/code_view.h"
+#include "kit/tabs.h"
+#include "pages/pages.h"
+#include "session/remote_list.h"
+#include "session/replay_watch.h"
+
+#include <QRegularExpression>
+#include <QSplitter>
+
+namespace forebay::ui {
+namespace {
+
+Columns schemaColumns()
+{
+    const auto state = [](const QJsonObject& schema) {
+        return schema["error"].isString() ? Cell{"Broken", Tone::Danger, 0, schema["error"].toString()}
+                                          : Cell{cells::inWords(schema["source"].toString()), Tone::Muted};
+    };
+    return {cells::textColumn("Version", 0, "version", Column::Kind::Mono), {"Source", 8, Column::Kind::Pill, state}};
+}
+
+class SchemasPage final : public Page
+{
+public:
+    explicit SchemasPage(Session& gateway) : Page(gateway, "Schemas", Need::ReadGateway)
+    {
+        m_verdict->setAccessibleName("Verdict on the schema");
+        m_name->setMaximumWidth(20 * fontMetrics().averageCharWidth());
+        QWidget* onLetters = widgetOf(column({row({m_tryOnLetters, Stretch{}}), m_dryRun, Stretch{}}));
+        auto* tabs =
+            new Tabs("Ways to try it", {{"Try on open dead letters", onLetters}, {"Try on a sample", m_sample}});
+        QWidget* editor = card(column(
+            {row({new Label("plan_version", TextStyle::Body, Tone::Muted), m_name, Grow{m_verdict}, m_revert, m_save}),
+             m_fault, Grow{m_text}}));
+        QWidget* right = splitter("schema", Qt::Vertical,
+                                  {editor, card(column({row({tabs->bar(), Stretch{}}), Grow{tabs}}))}, {70, 30});
+        setHeader(row({}), row({m_new}));
+        setBody(
+            column({splitter("schemas", Qt::Horizontal, {card(column({m_versions}), space::near), right}, {23, 77})}));
+
+        connect(m_versions, &RemoteList::loaded, this, [this] {
+            if (m_shown.isEmpty() && !m_isNew)
+                m_versions->table().choose("version", m_versions->table().rows().rowAt(0)["version"]);
+        });
+        connect(&m_versions->table(), &Table::chosenChanged, this, [this] { openChosen(); });
+        const auto checkSoon = [this, later = afterPause(this, [this] { check(); })] {
+            m_compiles = false;
+            m_checking.abandon();
+            offerActions();
+            later();
+        };
+        connect(m_text, &CodeEdit::textChanged, this, checkSoon);
+        connect(m_sample, &CodeEdit::textChanged, this, checkSoon);
+        connect(m_name, &QLineEdit::textEdited, this, checkSoon);
+        connect(m_dryRun, &ReplayWatch::busyChanged, this, [this] { offerActions(); });
+    }
+
+protected:
+    void refresh() override
+    {
+        m_versions->setSource("schemas", {}, {});
+        m_versions->refresh();
+        offerActions();
+    }
+
+private:
+    QString version() const { return m_name->text().trimmed(); }
+    bool isEdited() const { return m_text->document()->isModified(); }
+
+    QJsonObject listed(const QString& name) const
+    {
+        const RowsModel& rows = m_versions->table().rows();
+        for (int at = 0; at < rows.rowCount(); ++at) {
+            if (rows.rowAt(at)["version"] == name)
+                return rows.rowAt(at);
+        }
+        return {};
+    }
+
+    // Unsaved text is put aside under its version, so that looking at another loses nothing.
+    void putDraftAside()
+    {
+        if (isEdited())
+            m_drafts[m_isNew ? QString() : m_shown] = m_text->bytes();
+        m_dryRun->clear();
+    }
+
+    void showText(const QByteArray& text, bool isDraft)
+    {
+        m_text->setBytes(text);
+        m_text->document()->setModified(isDraft);
+        offerActions();
+    }
+
+    void openChosen()
+    {
+        const QString name = m_versions->table().chosen().value("version").toString();
+        if (name.isEmpty() || (name == m_shown && isEdited()))
+            return;
+        putDraftAside();
+        m_shown = name;
+        m_isNew = false;
+        m_name->setText(name);
+        m_loading.abandon();
+        showText(m_drafts.value(name), m_drafts.contains(name));
+        if (m_drafts.remove(name) == 0)
+            m_loading.ask(client::Request::get("schemas/" + client::segment(name)), [this](const client::Reply& reply) {
+                showText(reply.failure ? QByteArray() : reply.body, false);
+            });
+    }
+
+    void startNew()
+    {
+        if (m_isNew)
+            return;
+        putDraftAside();
+        int number = 1;
+        while (!listed('v' + QString::number(number)).isEmpty())
+            ++number;
+        m_isNew = true;
+        m_shown.clear();
+        m_versions->table().clearSelection();
+        m_name->setText('v' + QString::number(number));
+        // It starts as v2, for whichever version it is saved as: a record gets here only by naming that.
+        m_loading.ask(client::Request::get("schemas/v2"), [this](const client::Reply& reply) {
+            static const QRegularExpression aboutV2(R"re(\n\s*"(\$id|title)":[^\n]*)re");
+            const QString copied = QString::fromUtf8(reply.body)
+                                       .remove(aboutV2)
+                                       .replace(R"({ "enum": ["v1", "v2"] })", R"({ "type": "string" })");
+            showText(m_drafts.contains({}) ? m_drafts.take({}) : copied.toUtf8(), true);
+            m_text->setFocus();
+        });
+    }
+
+    void check()
+    {
+        const QByteArray sample = m_sample->bytes().trimmed();
+        if (!session().forbids(Need::OperateGateway).isEmpty() || m_text->document()->isEmpty() ||
+            version().isEmpty()) {
+            m_verdict->clear();
+            return;
+        }
+        m_checking.ask({"POST",
+                        "plans:validate",
+                        {{"draft", version()}},
+                        m_text->bytes() + '\n' + (sample.isEmpty() ? "{}" : sample)},
+                       [this, sample](const client::Reply& reply) {
+                           const QJsonObject verdict = reply.json();
+                           const bool refused = !sample.isEmpty() && verdict["rejected"] != 0;
+                           m_compiles = !reply.failure;
+                           m_verdict->show(reply.failure ? reply.failure->message()
+                                           : refused     ? "It compiles, and rejects the sample: " +
+                                                           harmless(verdict["rejections"][0]["detail"].toString())
+                                           : sample.isEmpty() ? "It compiles."
+                                                              : "It compiles, and the sample passes.",
+                                           reply.failure ? Tone::Danger
+                                           : refused     ? Tone::Warning
+                                                         : Tone::Good);
+                           offerActions();
+                       });
+    }
+
+    void offerActions()
+    {
+        const QJsonObject existing = listed(version());
+        const QString forbidden = session().forbids(Need::OperateGateway);
+        const bool inFile = existing["source"] == "file";
+        m_name->setReadOnly(!m_isNew);
+        m_text->setReadOnly(!session().roleForbids(Need::OperateGateway).isEmpty());
+        offer(m_new, forbidden);
+        offer(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
+        offer(m_save,
+              inFile                           ? "A file on the gateway defines this version, and a file wins."
+              : m_isNew && !existing.isEmpty() ? "That version exists. Select it to change it."
+                                               : forbidden,
+              m_compiles && isEdited());
+        m_revert->setEnabled(isEdited() && !m_isNew);
+        if (existing["error"].isString())
+            m_fault->show({Tone::Danger,
+                           existing["in_force"].toBool() ? "This does not load; the last good one is in force."
+                                                         : "This does not load, so its records are rejected.",
+                           existing["error"].toString()});
+        else if (inFile)
+            m_fault->show({Tone::Muted, "This version is the file schemas/" + version() + ".json on the gateway.",
+                           "Changes can be tried here, and are saved there."});
+        else
+            m_fault->hide();
+    }
+
+    void save()
+    {
+        const QString name = version();
+        act({"PUT", "schemas/" + client::segment(name), {}, m_text->bytes()}, [this, name](const QJsonObject&) {
+            m_text->document()->setModified(false);
+            m_isNew = false;
+            m_shown = name;
+            connect(
+                m_versions, &RemoteList::loaded, this, [this, name] { m_versions->table().choose("version", name); },
+                Qt::SingleShotConnection);
+            m_versions->reload();
+            notice().show({Tone::Good, "The schema " + name + " is in force.",
+                           "Dead letters of this version stay open until they are replayed.", "Show them",
+                           [this, name] {
+                               Q_EMIT linkFollowed(PageId::DeadLetters, {{"plan_version", name}, {"state", "open"}});
+                           }});
+        });
+    }
+
+    QString m_shown;
+    bool m_isNew = false;
+    bool m_compiles = false;
+    QHash<QString, QByteArray> m_drafts;
+    Inquiry m_loading{session()};
+    Inquiry m_checking{session()};
+    RemoteList* m_versions = new RemoteList(session(), "Versions", schemaColumns(), "version");
+    QLineEdit* m_name = lineEdit("Version name");
+    CodeEdit* m_text = new CodeEdit("Schema text");
+    CodeEdit* m_sample = new CodeEdit("Sample envelope",
+                                      "Paste an envelope of this version, and its verdict appears above as you type.");
+    Label* m_verdict = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
+    Banner* m_fault = new Banner;
+    ReplayWatch* m_dryRun = new ReplayWatch(session());
+    QPushButton* m_new = button({"New version", "add", Look::Usual, "Ctrl+N"}, [this] { startNew(); });
+    QPushButton* m_save = button({.text = "Save", .look = Look::Primary, .shortcut = "Ctrl+S"}, [this] { save(); });
+    QPushButton* m_revert = button({.text = "Revert"}, [this] {
+        m_text->document()->setModified(false);
+        openChosen();
+    });
+    QPushButton* m_tryOnLetters = button({.text = "See how many would pass", .shortcut = "Ctrl+T"}, [this] {
+        m_dryRun->start({{"filter", QJsonObject{{"plan_version", version()}}},
+                         {"dry_run", true},
+                         {"draft", QJsonObject{{"version", version()}, {"text", QString::fromUtf8(m_text->bytes())}}}});
+    });
+};
+
+} // namespace
+
+Page* makeSchemasPage(Session& session)
+{
+    return new SchemasPage(session);
+}
+
+} // namespace forebay::ui

@@ -1,0 +1,135 @@
+#include "session/remote_list.h"
+
+#include "core/format.h"
+#include "kit/cells.h"
+
+#include <QScrollBar>
+
+namespace forebay::ui {
+namespace {
+
+constexpr qint64 pageRows = 100;
+
+} // namespace
+
+RemoteList::RemoteList(Session& session, const QString& name, Columns columns, const QString& keyField)
+    : m_inquiry(session),
+      m_table(new Table(name, std::move(columns), keyField)),
+      m_range(new Label({}, TextStyle::Caption, Tone::Muted)),
+      m_previous(button({.icon = "previous", .look = Look::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
+      m_next(button({.icon = "next", .look = Look::Quiet, .name = "Next page"}, [this] { turn(1); })),
+      m_catchUp(button({.look = Look::Chip, .name = "Show what is new"}, [this] { turn(0); })),
+      m_pager(widgetOf(row({m_catchUp, Stretch{}, m_range, m_previous, m_next}, space::tight)))
+{
+    setLayout(column({Grow{m_table}, m_pager}, space::tight));
+    m_pager->hide();
+}
+
+client::Request RemoteList::request() const
+{
+    return client::Request::search(m_path, m_query,
+                                   {{"limit", QString::number(pageRows)}, {"offset", QString::number(m_offset)}});
+}
+
+void RemoteList::setSource(const QString& path, const client::Query& query, Emptiness emptiness)
+{
+    m_emptiness = std::move(emptiness);
+    if (!path.isEmpty() && std::tie(path, query) == std::tie(m_path, m_query))
+        return;
+    std::tie(m_path, m_query) = std::tie(path, query);
+    m_offset = 0;
+    m_total.reset();
+    m_table->setRows(QJsonArray());
+    m_table->setEmptyState(path.isEmpty()        ? m_emptiness.headline
+                           : query.contains("q") ? "Searching…"
+                                                 : "Loading…",
+                           path.isEmpty() ? m_emptiness.hint : QString(), Tone::Muted);
+    m_pager->hide();
+    reload();
+}
+
+void RemoteList::turn(int pages)
+{
+    m_offset = pages == 0 ? 0 : std::max<qint64>(0, m_offset + pages * pageRows);
+    m_table->scrollToTop();
+    reload();
+}
+
+void RemoteList::reload()
+{
+    if (m_path.isEmpty())
+        m_inquiry.abandon();
+    else
+        m_inquiry.ask(request(), [this](const client::Reply& reply) { showReply(reply, false); });
+}
+
+void RemoteList::refresh()
+{
+    m_table->rows().refreshCells();
+    // A search reads every payload, which is too much to do again unasked.
+    if (!m_path.isEmpty() && (!m_query.contains("q") || !m_total))
+        m_inquiry.askAgain(request(), [this](const client::Reply& reply) { showReply(reply, true); });
+}
+
+void RemoteList::showReply(const client::Reply& reply, bool isPolled)
+{
+    if (reply.failure) {
+        m_table->setEmptyState("This cannot be shown now", reply.failure->message(), Tone::Danger);
+        return;
+    }
+    const QJsonObject list = reply.json();
+    const qint64 total = list["total"].toInteger();
+    const bool isInUse =
+        m_offset > 0 || m_table->verticalScrollBar()->value() > 0 || m_table->selectionModel()->hasSelection();
+    if (const qint64 added = total - m_total.value_or(total); isPolled && isInUse && added > 0 && total > pageRows) {
+        m_catchUp->setText(formatCount(added) + " new");
+        m_catchUp->show();
+        m_pager->show();
+        return;
+    }
+    QJsonArray rows = list["items"].toArray();
+    if (rows.isEmpty() && m_offset > 0) {
+        turn(0);
+        return;
+    }
+    if (prepareRows)
+        prepareRows(rows);
+    m_total = total;
+    m_asOf = list["as_of"];
+    m_table->setEmptyState(m_emptiness.headline, m_emptiness.hint);
+    m_table->setRows(rows);
+    m_catchUp->hide();
+    m_pager->setVisible(total > pageRows);
+    m_range->show(formatCount(m_offset + 1) + "–" + formatCount(m_offset + rows.size()) + " of " + formatCount(total),
+                  Tone::Muted);
+    m_previous->setEnabled(m_offset > 0);
+    m_next->setEnabled(m_offset + rows.size() < total);
+    Q_EMIT loaded();
+}
+
+FilterChips::FilterChips()
+{
+    setLayout(row({}, space::tight));
+}
+
+void FilterChips::setFilter(const client::Query& filter)
+{
+    m_filter = filter;
+    for (QPushButton* chip : findChildren<QPushButton*>()) {
+        chip->hide();
+        chip->deleteLater();
+    }
+    for (auto field = filter.cbegin(); field != filter.cend(); ++field) {
+        const QString name = cells::inWords(field.key());
+        layout()->addWidget(
+            button({name + ": " + harmless(elided(*field, 20)), "close", Look::Chip, {}, "Remove the filter " + name},
+                   [this, key = field.key()] {
+                       client::Query fewer = m_filter;
+                       fewer.remove(key);
+                       setFilter(fewer);
+                   }));
+    }
+    Q_EMIT changed();
+}
+
+} // namespace forebay::ui

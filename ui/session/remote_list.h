@@ -1,0 +1,79 @@
+#pragma once
+
+#include "kit/controls.h"
+#include "kit/table.h"
+#include "session/session.h"
+
+namespace forebay::ui {
+
+// A table over one of the API's lists, a page at a time, with its loading, empty and failed states.
+class RemoteList : public QWidget
+{
+    Q_OBJECT
+
+public:
+    struct Emptiness
+    {
+        QString headline;
+        QString hint;
+    };
+
+    RemoteList(Session& session, const QString& name, Columns columns, const QString& keyField = "id");
+
+    Table& table() const { return *m_table; }
+    // Starts at the first page. With an empty `path`, there is nothing to list.
+    void setSource(const QString& path, const client::Query& query, Emptiness emptiness);
+    void reload();
+    // For each tick. The rows hold still if new ones would push those that are being looked at off the page.
+    void refresh();
+
+    // Nothing while the first answer is awaited.
+    std::optional<qint64> total() const { return m_total; }
+    // Pins an action to what total() counted.
+    QJsonValue asOf() const { return m_asOf; }
+
+    // May add fields to the rows before they are shown.
+    std::function<void(QJsonArray&)> prepareRows;
+
+Q_SIGNALS:
+    void loaded();
+
+private:
+    client::Request request() const;
+    void showReply(const client::Reply& reply, bool isPolled);
+    void turn(int pages);
+
+    Inquiry m_inquiry;
+    Table* m_table;
+    Label* m_range;
+    QPushButton* m_previous;
+    QPushButton* m_next;
+    QPushButton* m_catchUp;
+    QWidget* m_pager;
+    QString m_path;
+    client::Query m_query;
+    Emptiness m_emptiness;
+    qint64 m_offset = 0;
+    std::optional<qint64> m_total;
+    QJsonValue m_asOf;
+};
+
+// The filters that are set, each as a button that takes it away.
+class FilterChips : public QWidget
+{
+    Q_OBJECT
+
+public:
+    FilterChips();
+
+    const client::Query& filter() const { return m_filter; }
+    void setFilter(const client::Query& filter);
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    client::Query m_filter;
+};
+
+} // namespace forebay::ui

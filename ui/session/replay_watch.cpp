@@ -1,0 +1,85 @@
+#include "session/replay_watch.h"
+
+#include "core/format.h"
+
+namespace forebay::ui {
+
+ReplayWatch::ReplayWatch(Session& session)
+    : m_session(session),
+      m_inquiry(session),
+      m_bar(progressBar("Replay progress")),
+      m_headline(new Label({}, TextStyle::Heading, Tone::Plain, Label::Overflow::Wrap)),
+      m_failures(new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap)),
+      m_cancel(button({.text = "Cancel", .name = "Cancel the replay"}, [this] {
+          m_session.api().send(client::Request::post("ingest-jobs/" + m_jobId + ":cancel"), this,
+                               [](const client::Reply&) {});
+      }))
+{
+    m_headline->setAccessibleName("Replay outcome");
+    setLayout(column({row({Grow{m_headline}, m_cancel}), m_bar, m_failures}));
+    m_timer.setInterval(150ms);
+    connect(&m_timer, &QTimer::timeout, this, [this] {
+        m_inquiry.askAgain(client::Request::get("ingest-jobs/" + m_jobId),
+                           [this](const client::Reply& reply) { showReply(reply); });
+    });
+    clear();
+}
+
+void ReplayWatch::clear()
+{
+    m_inquiry.abandon();
+    m_jobId.clear();
+    m_headline->clear();
+    m_failures->clear();
+    m_bar->setValue(0);
+    setBusy(false);
+}
+
+void ReplayWatch::start(const QJsonObject& request)
+{
+    clear();
+    m_headline->show("Starting…", Tone::Plain);
+    setBusy(true);
+    m_inquiry.ask(client::Request::post("dead-letters:replay", request),
+                  [this](const client::Reply& reply) { showReply(reply); });
+}
+
+void ReplayWatch::setBusy(bool busy)
+{
+    m_bar->setVisible(busy);
+    m_cancel->setVisible(busy && !m_jobId.isEmpty());
+    if (!busy)
+        m_timer.stop();
+    if (std::exchange(m_isBusy, busy) != busy)
+        Q_EMIT busyChanged();
+}
+
+void ReplayWatch::showReply(const client::Reply& reply)
+{
+    if (reply.failure) {
+        m_headline->show(reply.failure->message(), Tone::Danger);
+        setBusy(!m_jobId.isEmpty() && reply.failure->worthRetrying()); // the job outlives an outage
+        return;
+    }
+    const QJsonObject job = reply.json();
+    const QJsonValue result = job["result_json"];
+    const bool ended = client::hasEnded(job);
+    m_jobId = job["id"].toString();
+    m_timer.start();
+
+    QStringList failures;
+    for (const QJsonValue failure : result["failures"].toArray())
+        failures += formatCount(failure["count"].toInteger()) + " × " + harmless(failure["detail"].toString());
+    m_failures->show(failures.mid(0, 4).join('\n'), Tone::Muted);
+    showProgress(m_bar, job["progress"]["done"].toInteger(), job["progress"]["total"].toInteger());
+    QString headline = ended ? (job["status"] == "CANCELLED" ? "Cancelled. " : "") + client::describeResult(job)
+                             : client::describeProgress(job);
+    headline.replace(0, 1, headline.left(1).toUpper());
+    m_headline->show(headline, !ended || job["status"] == "CANCELLED" ? Tone::Plain
+                               : job["status"] == "FAILED"            ? Tone::Danger
+                               : failures.isEmpty()                   ? Tone::Good
+                                                                      : Tone::Warning);
+    setBusy(!ended);
+}
+
+} // namespace forebay::ui

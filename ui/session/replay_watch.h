@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kit/controls.h"
+#include "session/session.h"
+
+namespace forebay::ui {
+
+// Starts a replay or a dry run, and shows its progress and result, with a way to cancel it.
+class ReplayWatch : public QWidget
+{
+    Q_OBJECT
+
+public:
+    explicit ReplayWatch(Session& session);
+
+    void start(const QJsonObject& request);
+    void clear();
+    bool isBusy() const { return m_isBusy; }
+
+Q_SIGNALS:
+    void busyChanged();
+
+private:
+    void showReply(const client::Reply& reply);
+    void setBusy(bool busy);
+
+    Session& m_session;
+    Inquiry m_inquiry;
+    QTimer m_timer;
+    QProgressBar* m_bar;
+    Label* m_headline;
+    Label* m_failures;
+    QPushButton* m_cancel;
+    QString m_jobId;
+    bool m_isBusy = false;
+};
+
+} // namespace forebay::ui
