@@ -143,9 +143,9 @@ http::Handling Api::accept(const http::Request& request)
     }
     return {
         largestBodyFor(*route), route->pace == Pace::Streamed,
-        [this, route = route, call = std::move(call)](const http::RequestPtr& whole, http::Respond respond) mutable {
+        [this, found = route, call = std::move(call)](const http::RequestPtr& whole, http::Respond respond) mutable {
             call.request = whole;
-            dispatch(*route, std::move(call), std::move(respond));
+            dispatch(*found, std::move(call), std::move(respond));
         }};
 }
 

@@ -97,7 +97,9 @@ QString connectionRemedy(const Settings& settings)
 std::vector<Problem> problemsOf(const ClusterState& state, const Settings& settings)
 {
     if (state.reachable == false)
-        return {{"broker_unreachable", true, "No Kafka broker answers: " + state.fault, connectionRemedy(settings)}};
+        return {{"broker_unreachable", true,
+                 "No Kafka broker answers: " + state.fault + (state.fault.endsWith('.') ? "" : "."),
+                 connectionRemedy(settings)}};
     std::vector<Problem> problems;
     addTopicProblems(problems, state[TopicRole::Main], settings.topic, settings.partitions);
     addTopicProblems(problems, state[TopicRole::DeadLetters], settings.dlqTopic, std::nullopt);

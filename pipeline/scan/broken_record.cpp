@@ -73,6 +73,8 @@ Extent extentByLines(std::string_view text, Surroundings around)
         const bool flush = line.indent <= around.indent;
         if (flush && closesAndOpens(line.content) && (isIndented || depth == 1))
             return {endOf(line.content.substr(0, 1)), false};
+        if (flush && around.inArray && line.content.starts_with(']') && text[0] == '{' && (isIndented || depth <= 0))
+            break;
         if (flush && line.content.starts_with('{')) {
             // Without indentation, only the line before tells a nested object from the next record.
             const bool valueExpected =

@@ -105,7 +105,10 @@ public:
     bool gaveUp() const { return m_levels < 0; }
     const std::optional<boost::json::value>& value() const { return m_value; }
     // Objects drop repeated keys as they are built.
-    bool repeatsKey() const { return m_value && m_value->is_object() && m_value->get_object().size() < m_topMembers; }
+    bool repeatsKey() const
+    {
+        return m_levels > 0 && m_value && m_value->is_object() && m_value->get_object().size() < m_topMembers;
+    }
 
     // The two fields by which a dead letter is found, kept apart so that they outlast a broken plan.
     std::string* noteFor(Text key)

@@ -5,11 +5,14 @@ import dataclasses
 import functools
 import json
 import os
+import select
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.common import ROOT, corpus, cpu_seconds, end, free_port, is_listening, peak_memory_mib, run, wait_for
@@ -169,3 +172,54 @@ def throughput(start, load, beside=None, embedded=False, **settings):
             return Result(
                 delivered / (reached - figures["began"]), figures["p99_ms"], peak_memory_mib(server.process.pid), cpu_us
             )
+
+
+def paced(gateway, rate, seconds, batch=1, connections=64):
+    """Posts on a fixed schedule, and returns the sorted reply times in ms, each from when its request was due."""
+    head = f"POST /api/v1/plans HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {gateway.token}\r\nContent-Length: "
+    bodies = [ndjson(plans()[first : first + batch]) for first in range(0, len(plans()) - batch + 1, batch)]
+    requests = [f"{head}{len(body)}\r\n\r\n".encode() + body for body in bodies]
+    free = [socket.create_connection(("127.0.0.1", gateway.port)) for _ in range(connections)]
+    by_number = {connection.fileno(): connection for connection in free}
+    due, times, sent, total = {}, [], 0, int(rate * seconds / batch)
+    with select.epoll() as poller:
+        for connection in free:
+            poller.register(connection, select.EPOLLIN)
+        began = time.monotonic()
+        while len(times) < total:
+            if free and sent < total and time.monotonic() >= (at := began + sent * batch / rate):
+                connection = free.pop()
+                connection.sendall(requests[sent % len(requests)])
+                due[connection], sent = at, sent + 1
+            for number, _ in poller.poll(0 if batch == 1 else 0.001):
+                connection = by_number[number]
+                assert connection.recv(65536).startswith(b"HTTP/1.1 202")
+                times.append((time.monotonic() - due[connection]) * 1000)
+                free.append(connection)
+    for connection in free:
+        connection.close()
+    return sorted(times)
+
+
+def p99(times):
+    return sorted(times)[len(times) * 99 // 100]
+
+
+def timed(work):
+    """In seconds."""
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def fill(gateway, records, count):
+    """Posts `count` of `records` in turn, in batches, and returns the seconds that it took."""
+    body = ndjson(records[:1000])
+
+    def post(_):
+        while (status := gateway.request("POST", "plans", body).status) == 429:
+            time.sleep(0.01)
+        assert status in (202, 422), status
+
+    with ThreadPoolExecutor(3) as senders:
+        return timed(lambda: list(senders.map(post, range(count // len(records[:1000])))))

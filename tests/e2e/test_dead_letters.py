@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.common import BINARY, wait_for
+from support.common import BINARY
 from support.envelopes import (
     SAMPLES,
     by_partition,

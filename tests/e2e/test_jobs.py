@@ -22,8 +22,8 @@ from support.envelopes import (
 from support.gateway import form
 
 JOB_FIELDS = set(
-    "id ingest_job_id tenant_id workspace_id dataset_id table_id file_id snapshot_id job_kind status attempts request_json "
-    "result_json created_at started_at finished_at elapsed_ms progress gateway_id".split()
+    "id ingest_job_id tenant_id workspace_id dataset_id table_id file_id snapshot_id job_kind status attempts "
+    "request_json result_json created_at started_at finished_at elapsed_ms progress gateway_id".split()
 )
 
 

@@ -43,7 +43,7 @@ def test_sasl_over_tls(new_gateway, tmp_path):
     options = (
         f"security.protocol=sasl_ssl,ssl.ca.location={authority.certificate},sasl.mechanism=PLAIN,sasl.username=forebay"
     )
-    with Kafka(tmp_path, settings=broker) as kafka:
+    with Kafka(tmp_path, settings=broker):
         gateway = new_gateway(kafka_brokers=f"127.0.0.1:{port}", kafka_option=options + ",sasl.password=wrong").start()
         gateway.send(envelopes(20))
         wait_for(lambda: "SASL" in gateway.problems().get("broker_unreachable", {}).get("what", ""), "the cause")

@@ -1,4 +1,4 @@
-"""librdkafka's mock cluster: a sink that costs little, and can be told to fail. It keeps too little to prove no loss."""
+"""librdkafka's mock cluster: a cheap sink that can be told to fail. It keeps too little to prove no loss."""
 
 import ctypes
 import ctypes.util

@@ -99,8 +99,8 @@ private Q_SLOTS:
             const Schema schema(randomSchema(random));
             const QByteArray value = randomJson(random, 5);
             Scanner whole;
-            whole.scanWhole(view(value), 100);
-            QCOMPARE(accepts(schema, view(value)), !schema.check(whole.value()));
+            const bool expected = !whole.scanWhole(view(value), 100).fault && !schema.check(whole.value());
+            QVERIFY2(accepts(schema, view(value)) == expected, value.constData());
         });
     }
 

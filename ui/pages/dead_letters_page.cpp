@@ -65,7 +65,7 @@ public:
         QWidget* lower = splitter("dead-letter", Qt::Horizontal, {list, card(column({m_side}))}, {56, 44});
         QWidget* browser = widgetOf(column({row({m_state, m_groupBy, m_chips, Stretch{}, Grow{m_search, 3}}),
                                             Grow{splitter("dead-letter-groups", Qt::Vertical,
-                                                          {card(column({m_groups}), space::near), lower}, {28, 72})}},
+                                                          {card(column({m_groups}), space::near), lower}, {32, 68})}},
                                            space::apart));
         m_tabs = new Tabs("Dead letters or audit",
                           {{"Browse", browser}, {"Audit", card(column({m_audit}), space::near)}}, [this] { tick(); });
@@ -205,7 +205,7 @@ private:
         m_detail->show(m_letters->table().chosen(),
                        selected > 1 ? formatCount(selected, "dead letter") + " selected."
                        : count > 0  ? "Select a dead letter to see its payload, with the fault marked."
-                                    : "");
+                                    : "A dead letter's payload is shown here, with the fault marked.");
     }
 
     void changed(const Banner::Message& message)

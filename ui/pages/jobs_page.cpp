@@ -127,7 +127,9 @@ private:
     void showJob()
     {
         const QJsonObject shown = job();
-        m_hint->show(m_jobs->total() > 0 ? "Select a job to see its timeline and result." : "", Tone::Muted);
+        m_hint->show(m_jobs->total() > 0 ? "Select a job to see its timeline and result."
+                                         : "A job's timeline and result are shown here.",
+                     Tone::Muted);
         if (m_side->currentWidget() != m_uploadPanel)
             m_side->setCurrentWidget(shown.isEmpty() ? m_hint : m_detail);
         m_timeline->setSource(shown.isEmpty() ? QString() : "ingest-jobs/" + jobId() + "/events", {}, {});

@@ -12,6 +12,7 @@
 
 #include <QApplication>
 #include <QClipboard>
+#include <QDropEvent>
 #include <QFileInfo>
 #include <QMimeData>
 #include <QSplitter>
@@ -68,6 +69,8 @@ public:
         setBody(
             column({splitter("send", Qt::Horizontal, {input, card(column({m_summary, Grow{m_verdicts}}))}, {50, 50})}));
 
+        setAcceptDrops(true);
+        m_text->setAcceptDrops(false); // the whole page takes them
         m_text->interceptInsertion = [this](const QMimeData& inserted) { return attach(inserted); };
         connect(m_text, &CodeEdit::textChanged, this, [this, readSoon = afterPause(this, [this] { readText(); })] {
             forget();
@@ -80,6 +83,14 @@ public:
     Q_DISABLE_COPY_MOVE(SendPage)
 
 protected:
+    void dragEnterEvent(QDragEnterEvent* event) override { event->setAccepted(event->mimeData()->hasText()); }
+
+    void dropEvent(QDropEvent* event) override
+    {
+        if (!attach(*event->mimeData()))
+            m_text->appendPlainText(event->mimeData()->text());
+    }
+
     void refresh() override
     {
         offer(m_send, session().forbids(Need::Send), m_parcel.envelopes > 0 && !m_isSending);

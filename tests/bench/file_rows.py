@@ -1,0 +1,78 @@
+"""Large files: uploads, `forebay send`, and logs."""
+
+import contextlib
+import os
+import subprocess
+import time
+
+from bench.report import row
+from bench.rig import BATCHES, forebay, mock_cluster, plans, scratch, settled_count, throughput, timed
+from support.common import BINARY, FIXTURES, peak_memory_mib, run
+from support.envelopes import ndjson
+from support.gateway import TOPIC
+
+
+def repeated(path, content, size):
+    """Returns the number of copies."""
+    copies = -(-size // len(content))
+    with open(path, "wb") as file:
+        file.writelines([content] * copies)
+    os.sync()
+    return copies
+
+
+def measured(gateway, *arguments):
+    """Runs a command, and returns its peak memory in MiB."""
+    process = subprocess.Popen(
+        [BINARY, *map(str, arguments)], env=gateway.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    peak = 0
+    while process.poll() is None:
+        with contextlib.suppress(OSError, IndexError):  # it has just ended
+            peak = peak_memory_mib(process.pid)
+        time.sleep(0.02)
+    assert process.returncode == 0, arguments
+    return peak
+
+
+def through_gateway(path, count, *command):
+    """Records a second until the broker has the last, and the peak memory of the command and of the gateway."""
+    with scratch() as directory, mock_cluster() as kafka, forebay(directory, kafka) as gateway:
+        began = time.monotonic()
+        memory = measured(gateway, *command, path)
+        delivered, reached = settled_count(lambda: kafka.count(TOPIC), count)
+        return delivered / (reached - began), memory, peak_memory_mib(gateway.process.pid)
+
+
+@row
+def files(report):
+    """2 GiB of envelopes, uploaded and sent"""
+    with scratch() as directory:
+        path, size = directory / "plans.ndjson", report.scaled(2048)
+        count = len(plans()) * repeated(path, ndjson(plans()), size << 20)
+        runs = report.in_turns(
+            upload=lambda: through_gateway(path, count, "jobs", "submit", "--wait"),
+            batched=lambda: throughput(forebay, BATCHES()).rate,
+            send=lambda: through_gateway(path, count, "send"),
+        )
+    for work, name in [(f"Upload of {size:,} MiB", "upload"), (f"`forebay send` of {size:,} MiB", "send")]:
+        speeds, command, gateway = zip(*runs[name])
+        report.ratio(work, speeds, "batched", runs["batched"], 0.8)
+        report.figure(work + ": gateway's peak memory", max(gateway), "MiB", 128, f"command: {max(command):.0f} MiB")
+
+
+@row
+def logs(report):
+    """auto_explain logs of two sizes through `forebay send`, beside grep"""
+    log = (FIXTURES / "raw" / "auto_explain_pg15_stderr.log").read_bytes()
+    for size in (report.scaled(205), report.scaled(2048)):
+        with scratch() as directory:
+            path = directory / "postgresql.log"
+            copies = repeated(path, log, size << 20)
+            megabytes, count = copies * len(log) / 1e6, copies * log.count(b" plan:\n")
+            grep = megabytes / timed(lambda: run("grep", "-c", " plan:$", path))
+            rate, memory, _ = through_gateway(path, count, "send")
+        speed = rate / count * megabytes
+        report.ratio(f"Log of {size:,} MiB to Kafka", [speed], "grep", [grep], unit="MB/s")
+        report.figure(f"Log of {size:,} MiB: time for 100 MB", 100_000 / speed, "ms", 1000)
+        report.figure(f"Log of {size:,} MiB: command's peak memory", memory, "MiB", 128)
