@@ -1,0 +1,29 @@
+"""The README's examples, run as they stand."""
+
+import json
+import os
+import re
+import subprocess
+
+from support.common import BINARY, ROOT
+from support.envelopes import SAMPLES
+
+
+def test_the_examples_put_plans_on_a_topic_and_repair_a_dead_letter(new_gateway, tmp_path):
+    home = tmp_path / "home"
+    gateway = new_gateway(config_dir=home / ".config" / "forebay", data_dir=home / ".local" / "share" / "forebay")
+    gateway.start()
+    sending, repairing = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+
+    def run(example, **variables):
+        script = example.replace("build/forebay", str(BINARY))
+        variables = {"HOME": home, "PATH": os.environ["PATH"], **variables}
+        done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=ROOT, env=variables, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    assert "raw_explain_output" in json.loads(run(sending).splitlines()[-1])
+    assert len(gateway.values()) == len(SAMPLES) + 1
+    assert "needs plan_version v2" in run(repairing, FOREBAY_URL=gateway.url)
+    assert gateway.dead_letters(state="replayed")["total"] == 1
+    assert len(gateway.values()) == len(SAMPLES) + 2
