@@ -254,7 +254,7 @@ Commands deadLetterCommands()
                         "Discard %1? They can be restored until they are purged or their room is needed.", "discarded");
          },
          asking},
-        {"dlq restore", "[ID...]", "Opens discarded dead letters again",
+        {"dlq restore", "[ID...]", "Opens resolved dead letters again",
          [](Invocation& invocation) { return act(invocation, "restore", "discarded", {}, "restored"); }, asking},
         {"dlq purge", "[ID...]", "Deletes dead letters that were replayed or discarded",
          [](Invocation& invocation) { return act(invocation, "purge", "resolved", "Delete %1 for good?", "deleted"); },

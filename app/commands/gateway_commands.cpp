@@ -80,6 +80,11 @@ Exit runPipeline(Invocation& invocation, bool withConsole)
         return Exit::Done;
     }
 
+    if (withConsole && client::serviceHoldsPort(settings)) {
+        invocation.console().run({client::Workplace::Mode::Attached, {invocation.endpoint({})}});
+        return Exit::Done;
+    }
+
     prepareProcess(invocation, settings);
     const Gateway gateway(settings, invocation.environment());
     const client::Endpoint own{.url = gateway.address().url,

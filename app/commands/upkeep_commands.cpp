@@ -90,6 +90,8 @@ std::vector<Check> allChecks(Invocation& invocation)
 {
     try {
         const Settings settings = invocation.settings();
+        if (client::serviceHoldsPort(settings))
+            return {checkRunningGateway(invocation)};
         std::vector<Check> checks = checkUp(settings, DataDirectoryLock::isHeld(settings.dataDir));
         for (const QString& warning : unknownVariableWarnings(invocation.environment()))
             checks.front().problems.push_back(

@@ -52,7 +52,8 @@ std::pair<const Route*, QStringList> findRoute(const http::Request& request)
     }
     if (!otherMethods.isEmpty())
         throw Failure(Status::MethodNotAllowed, "method_not_allowed",
-                      "This route takes " + otherMethods.join(" or ") + ".");
+                      "This route takes " + otherMethods.join(" or ") + ".")
+            .allowing(otherMethods.join(", "));
     throw Failure::notFound("route " + harmless(elided(QString::fromUtf8(path), 200)));
 }
 

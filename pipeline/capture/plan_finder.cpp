@@ -29,7 +29,7 @@ bool startsCsvlogRecord(std::string_view line)
     return comma != std::string_view::npos && comma > 24 && isDigit(line[0]) && line[4] == '-' && line[19] == '.' &&
            line[23] == ' ' && !holds(line.substr(24, comma - 24), " ") &&
            std::ranges::count(line.substr(0, 1024), ',') >= messageColumn &&
-           (line[comma + 1] == '"' || line[comma + 1] == ',');
+           (line[comma + 1] == '"' || line[comma + 1] == ',' || holds(line.substr(0, 1024), ",\"duration: "));
 }
 
 const char* otherFormatOf(std::string_view line)

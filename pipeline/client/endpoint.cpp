@@ -6,6 +6,7 @@
 #include "core/format.h"
 
 #include <QFileInfo>
+#include <QTcpServer>
 
 namespace forebay::client {
 namespace {
@@ -40,6 +41,13 @@ Failure noGateway(const Settings& settings)
 }
 
 } // namespace
+
+bool serviceHoldsPort(const Settings& settings)
+{
+    const std::optional<Settings> service = serviceSettings();
+    return service && service->listenPort == settings.listenPort && !DataDirectoryLock::isHeld(settings.dataDir) &&
+           !QTcpServer().listen(service->listenAddress, service->listenPort);
+}
 
 Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment)
 {

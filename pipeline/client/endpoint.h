@@ -26,6 +26,9 @@ struct Wishes
     QString caFile;
 };
 
+// Whether the installed service listens where a gateway with these settings would, and this user may reach it.
+bool serviceHoldsPort(const Settings& settings);
+
 // In order: the URL that is given or in FOREBAY_URL; the server that holds the data directory; the installed service.
 // Throws a Failure if there is none.
 Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment);

@@ -45,6 +45,8 @@ std::optional<DataIdentity> DataIdentity::read(const QString& dataDir)
         return std::nullopt;
     }
     const QJsonObject fields = parseJsonObject(readFile(path), path);
+    if (!fields["format"].isDouble())
+        throw Failure::cannotStart(path + " is damaged: it names no format. Restore it from a backup.");
     if (fields["format"].toInt() != identityFormat)
         throw Failure::cannotStart(
             "The data directory " + dataDir +

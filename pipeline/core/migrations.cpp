@@ -34,15 +34,17 @@ Stamp readStamp(Database& database, const QString& name, const QString& keyFinge
     if (!rows.next())
         return {};
     if (!QFile::exists(scriptPath(name, rows.integer(1))))
-        throw Failure(Status::Unavailable, "newer_format",
-                      QString("The %1 has format %2, which a newer Forebay wrote. It was left untouched: upgrade this "
-                              "Forebay.")
-                          .arg(name, rows.text(1)));
+        throw Failure(
+            Status::Unavailable, "newer_format",
+            QString("The %1 database has format %2, which a newer Forebay wrote. It was left untouched: upgrade this "
+                    "Forebay.")
+                .arg(name, rows.text(1)));
     if (rows.text(2) != keyFingerprint)
-        throw Failure(Status::Unavailable, "wrong_key",
-                      QString("The %1 was sealed under the key with fingerprint %2, but key_file holds the key %3. It "
-                              "was left untouched: put the right key in place.")
-                          .arg(name, rows.text(2), keyFingerprint));
+        throw Failure(
+            Status::Unavailable, "wrong_key",
+            QString("The %1 database was sealed under the key with fingerprint %2, but key_file holds the key %3. It "
+                    "was left untouched: put the right key in place.")
+                .arg(name, rows.text(2), keyFingerprint));
     return {rows.text(0), rows.integer(1)};
 }
 

@@ -129,6 +129,10 @@ QJsonObject groups(Store& store, const Selection& selection, const QString& by, 
                 shown.emplace_back().add(rows);
                 total = rows.integer(5);
             }
+            if (shown.empty() && page.offset > 0) {
+                Rows first = database.query(select, conditions.values({}, {1, 0}));
+                total = first.next() ? first.integer(5) : 0;
+            }
         }
         return page.wrap(toJsonArray(shown, [&](const Group& group) { return group.toJson(database, by); }), total);
     });

@@ -91,7 +91,7 @@ QString lookAtSchemas(const Settings& settings, std::vector<Problem>& problems)
                                 "The schema " + version.name + " does not load. " + version.error,
                                 "Mend its file in " + settings.schemasDir() + "."});
     }
-    return names.join(", ");
+    return "Built in or in files: " + names.join(", ") + ".";
 }
 
 } // namespace

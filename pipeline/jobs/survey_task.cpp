@@ -143,7 +143,7 @@ class Sample final : public Collector
 public:
     explicit Sample(qint64 size) : m_size(size) {}
 
-    void add(const Piece& piece, const Verdict& verdict, const Scanner& /*envelope*/) override
+    void add(const Piece& /*piece*/, const Verdict& verdict, const Scanner& envelope) override
     {
         if (verdict.rejection)
             return;
@@ -152,7 +152,7 @@ public:
         if (slot >= m_size)
             return;
         m_kept.resize(std::max(m_kept.size(), size_t(slot + 1)));
-        m_kept[size_t(slot)] = {m_seen, withoutPlan(piece.text)};
+        m_kept[size_t(slot)] = {m_seen, standardFields(envelope)};
     }
 
     QJsonObject result() const override
@@ -165,29 +165,15 @@ public:
 private:
     using Kept = std::pair<qint64, QJsonObject>;
 
-    static QJsonObject withoutPlan(std::string_view record)
+    // Any role reads a job's result, and it is stored unsealed, so an agent's own fields stay out of it.
+    static QJsonObject standardFields(const Scanner& envelope)
     {
-        // The result travels in the job's callback, so an envelope's other fields are kept only while they are small.
-        constexpr size_t envelopeBytes = 2 * KiB;
-        QByteArray members;
-        forEachMember(record, [&](const Member& member) {
-            if (!member.hasKey("raw_explain_output") &&
-                size_t(members.size()) + member.quotedKey.size() + member.value.size() < envelopeBytes)
-                members += ',' + borrowed(member.quotedKey) + ':' + exactly(member.value);
-            return true;
-        });
-        return QJsonDocument::fromJson('{' + members.mid(1) + '}').object();
-    }
-
-    // A number that QJsonDocument would round is given as a string.
-    static QByteArray exactly(std::string_view value)
-    {
-        bool fits = false;
-        const QByteArray text = borrowed(value);
-        std::ignore = text.toLongLong(&fits);
-        const bool isLongNumber = (isDigit(value[0]) || value[0] == '-') && !fits &&
-                                  (value.size() > 16 || !std::isfinite(text.toDouble(&fits)) || !fits);
-        return isLongNumber ? '"' + text + '"' : text;
+        QJsonObject fields;
+        for (const char* name : {"query_hash", "execution_timestamp", "plan_version", "engine"}) {
+            if (const std::string_view text = envelope.envelopeText(name); !text.empty())
+                fields[name] = QString::fromStdString(excerpt(text));
+        }
+        return fields;
     }
 
     qint64 m_size;

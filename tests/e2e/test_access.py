@@ -153,3 +153,8 @@ def test_a_certificate_that_cannot_serve_is_named(new_gateway, tmp_path, broken)
     files = dict(zip(("tls_cert", "tls_key"), Authority(tmp_path).issue()))
     files[broken].write_text("not PEM")
     assert broken in new_gateway(**files).command("--serve", expect=1).err
+
+
+def test_a_wrong_method_is_told_the_right_one(gateway):
+    reply = gateway.request("GET", "plans")
+    assert (reply.status, reply.headers["Allow"]) == (405, "POST")

@@ -103,6 +103,7 @@ def test_filters_groups_and_search(gateway):
         assert (len(page["items"]), page["total"], page["limit"], page["offset"]) == (1, 5, 2, 4)
         groups = gateway.get("dead-letters/groups", by="source", **query)["items"]
         assert [(each["value"], each["count"]) for each in groups] == [("a", 3), ("operator", 2)]
+        assert gateway.get("dead-letters/groups", by="source", offset=99, **query)["total"] == 2
         assert groups[1]["last_seen"] == newest["received_at"] > groups[0]["first_seen"]
     for wrong in ({"state": "gone"}, {"since": "yesterday"}, {"reasn": "x"}, {"limit": "-1"}):
         gateway.get("dead-letters", expect=422, **wrong)

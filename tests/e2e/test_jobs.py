@@ -108,7 +108,7 @@ def test_a_file_that_breaks_midway_fails_there_and_keeps_what_came_before(gatewa
 
 
 def test_the_kinds_that_send_nothing(gateway):
-    records = [*SAMPLES, *[SAMPLES[0]] * 40]
+    records = [b'{"sql":"private",' + each[1:] for each in [*SAMPLES, *[SAMPLES[0]] * 40]]
     gateway.job_end(gateway.upload([*records, envelope(plan_version="v9")]))
     described = run_job(gateway, "DESCRIBE_PASS")
     assert described["by_engine"] == {
@@ -127,7 +127,8 @@ def test_the_kinds_that_send_nothing(gateway):
     assert relation["records_by_partition"] == [len(by_partition(records, 5)[n]) for n in range(5)]
     assert (relation["hottest"][0]["query_hash"], relation["hottest"][0]["records"]) == (hash_of(SAMPLES[0]), 41)
     sample = run_job(gateway, "SAMPLE_REFRESH", size=7)["sample"]
-    stripped = [{k: v for k, v in json.loads(each).items() if k != "raw_explain_output"} for each in records]
+    standard = ("query_hash", "execution_timestamp", "plan_version", "engine")
+    stripped = [{k: v for k, v in json.loads(each).items() if k in standard} for each in records]
     assert len(sample) == 7 and all(each in stripped for each in sample)
     assert len(gateway.messages()) == len(records)
     gateway.post("ingest-jobs", {"dataset_id": "other", "job_kind": "REPARSE"}, expect=404)
