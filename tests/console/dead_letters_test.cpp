@@ -108,6 +108,12 @@ private Q_SLOTS:
         TRY_SHOWS(desk.label("Count of dead letters"), "2 dead letters");
         desk.send({"too late to be counted"});
         desk.click("Discard");
+        auto* asking = desk.window->findChild<QMessageBox*>();
+        QVERIFY(asking && asking->text().contains("Discard all 2 dead letters"));
+        for (QAbstractButton* each : asking->buttons()) {
+            if (asking->buttonRole(each) == QMessageBox::DestructiveRole)
+                each->click();
+        }
         TRY_SHOWS(desk.banner("Notice"), "Discarded 2");
         desk.click("Undo");
         TRY_SHOWS(desk.banner("Notice"), "Restored 2");
@@ -128,7 +134,7 @@ private Q_SLOTS:
         QCOMPARE(readFile(path), "one\nthree\n");
 
         desk.click("Purge");
-        const auto* question = desk.window->findChild<QMessageBox*>();
+        const auto* question = desk.window->findChildren<QMessageBox*>().constLast();
         QVERIFY(question->text().contains("2 dead letters") &&
                 question->defaultButton() == question->button(QMessageBox::Cancel));
         const QList<QAbstractButton*> answers = question->buttons();

@@ -159,3 +159,13 @@ def test_an_error_that_is_not_the_records_fault_makes_no_dead_letter(new_gateway
         mock.fail_next_produces(*[error] * 4)
         gateway.send([envelope(1, {"n": n}) for n in range(20)])
         assert gateway.drained().dead_letters()["total"] == 0 and mock.count(TOPIC) == 20
+
+
+def test_a_late_dlq_topic_does_not_disturb_the_main_one(new_gateway):
+    with MockKafka({TOPIC: 12}) as cluster:
+        cluster.set_topic_error(DLQ_TOPIC, 29)  # not authorized
+        gateway = new_gateway(kafka_brokers=cluster.brokers).start()
+        gateway.send([*envelopes(20), b"bad"], expect=207)
+        wait_for(lambda: cluster.count(TOPIC) == 20, "the main topic's records")
+        cluster.set_topic_error(DLQ_TOPIC, 0)
+        assert gateway.drained().events("kafka_producer_restarted") == []

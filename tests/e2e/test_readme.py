@@ -22,7 +22,7 @@ def test_the_examples_put_plans_on_a_topic_and_repair_a_dead_letter(new_gateway,
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()
 
-    assert "raw_explain_output" in json.loads(run(sending).splitlines()[-1])
+    assert json.loads(run(sending).splitlines()[-1])["raw_explain_output"][0]["Plan"]["Relation Name"] == "my_table"
     assert len(gateway.values()) == len(SAMPLES) + 1
     assert "needs plan_version v2" in run(repairing, FOREBAY_URL=gateway.url)
     assert gateway.dead_letters(state="replayed")["total"] == 1

@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import json
 import lzma
 import random
@@ -294,3 +296,10 @@ def test_each_plan_of_a_real_pgbench_arrives_under_one_id_though_both_ends_are_k
         messages = gateway.messages()
         assert len(messages) == len({each.headers["forebay-record-id"] for each in messages}) == logged
         assert len({each.key for each in messages}) < 20 and gateway.dead_letters()["total"] == 0
+
+
+def test_a_csvlog_saved_again_with_fewer_quotes(wrap):
+    log = (RAW / "auto_explain_pg15_csvlog.csv").read_bytes()
+    saved = io.StringIO()
+    csv.writer(saved).writerows(csv.reader(io.StringIO(log.decode(), newline="")))
+    assert wrap(saved.getvalue().encode()).envelopes == wrap(log).envelopes

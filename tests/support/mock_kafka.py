@@ -55,3 +55,6 @@ class MockKafka:
         (self.library.rd_kafka_mock_broker_set_up if up else self.library.rd_kafka_mock_broker_set_down)(
             self.cluster, 1
         )
+
+    def set_topic_error(self, topic, error_code):
+        self.library.rd_kafka_mock_topic_set_error(self.cluster, topic.encode(), error_code)

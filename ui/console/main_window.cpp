@@ -8,6 +8,7 @@
 #include <QActionGroup>
 #include <QCloseEvent>
 #include <QMenu>
+#include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
 
@@ -52,7 +53,7 @@ MainWindow::MainWindow(const client::Workplace& workplace) : m_workplace(workpla
     setLayout(row({makeRail(), Grow{column({m_linkArea, Grow{m_stack}}, 0)}}, 0));
     addAction(QString(), QKeySequence("Ctrl+Q"), this, &QWidget::close);
     addAction(QString(), QKeySequence::Refresh, this, [this] { session().poll(); });
-    resize(1280, 800);
+    resize(QSize(1280, 800).boundedTo(screen()->availableSize()));
     restoreGeometry(QSettings().value("window").toByteArray());
     showPage(m_sessions.size() > 1 ? PageId::Fleet : PageId::Overview);
 }

@@ -82,6 +82,7 @@ public:
         m_state->setCurrentIndex(m_state->findData(wanted.value("state", wanted.isEmpty() ? "open" : "all")));
         filter.remove("state");
         m_chips->setFilter(filter);
+        closeReplay();
     }
 
 protected:
@@ -115,13 +116,17 @@ private:
                     query();
                 }));
         connect(m_chips, &FilterChips::changed, this, [this] { query(); });
-        connect(&m_groups->table(), &Table::chosenChanged, this, [this] { queryLetters(); });
+        connect(&m_groups->table(), &Table::chosenChanged, this, [this] {
+            if (m_groups->table().hasFocus() && !m_groups->table().selection().isEmpty())
+                closeReplay();
+            queryLetters();
+        });
         connect(&m_letters->table(), &Table::filterWanted, this, [this](const QString& field, const QString& value) {
             m_chips->setFilter(client::with(m_chips->filter(), {{field, value}}));
         });
         connect(&m_letters->table(), &Table::chosenChanged, this, [this] {
-            if (!m_letters->table().selection().isEmpty() && m_letters->table().hasFocus() && !m_replayPanel->isBusy())
-                m_side->setCurrentWidget(m_detail);
+            if (!m_letters->table().selection().isEmpty() && m_letters->table().hasFocus())
+                closeReplay();
             offerActions();
         });
         connect(m_letters, &RemoteList::loaded, this, [this] { offerActions(); });
@@ -191,8 +196,10 @@ private:
                                         : formatCount(*total, "dead letter"),
                          Tone::Muted);
         const auto show = [&](QPushButton* action, const QString& verb, bool fitsState) {
-            action->setText(verb + (selected > 0 || count == 0 ? "" : " all") +
-                            (action == m_replay || action == m_purge ? "…" : ""));
+            action->setText(
+                verb + (selected > 0 || count == 0 ? "" : " all") +
+                (action == m_replay || action == m_purge || (action == m_discard && selected == 0 && count > 0) ? "…"
+                                                                                                                : ""));
             action->setVisible(fitsState);
             offer(action, whyNot, count > 0);
         };
@@ -215,6 +222,13 @@ private:
         m_letters->reload();
     }
 
+    // Beside another list, the panel would seem to be about that list.
+    void closeReplay()
+    {
+        if (!m_replayPanel->isBusy())
+            m_side->setCurrentWidget(m_detail);
+    }
+
     void openReplay()
     {
         const auto [selection, count] = target();
@@ -225,9 +239,20 @@ private:
             m_replayPanel->open(selection, count, selected.size() == 1 ? selected[0] : group["newest"].toObject());
     }
 
-    void discard()
+    // The button turns to "all" once the selected rows are gone, so a second click must not pass for a wish.
+    void askToDiscard()
     {
-        const QJsonObject selection = target().first;
+        const auto [selection, count] = target();
+        if (selection.contains("ids"))
+            discard(selection);
+        else
+            confirm(this, "Discard all " + formatCount(count, "dead letter") + " in this list?",
+                    "They can be restored until they are purged.", "Discard all",
+                    [this, all = selection] { discard(all); });
+    }
+
+    void discard(const QJsonObject& selection)
+    {
         const QJsonObject undoing =
             selection.contains("ids")
                 ? selection
@@ -300,7 +325,7 @@ private:
     RemoteList* m_audit = new RemoteList(session(), "Audit trail", auditColumns());
     Label* m_matching = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Elide);
     QPushButton* m_replay = button({"Replay", "replay", Look::Primary, "Ctrl+R"}, [this] { openReplay(); });
-    QPushButton* m_discard = button({"Discard", "discard", Look::Usual, "Ctrl+D"}, [this] { discard(); });
+    QPushButton* m_discard = button({"Discard", "discard", Look::Usual, "Ctrl+D"}, [this] { askToDiscard(); });
     QPushButton* m_restore = button({"Restore", "callbacks"}, [this] { restore(target().first); });
     QPushButton* m_purge = button({"Purge", "discard"}, [this] { purge(); });
     QPushButton* m_export = button({"Export…", "download", Look::Usual, "Ctrl+S", "Export"}, [this] {

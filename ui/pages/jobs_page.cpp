@@ -60,7 +60,7 @@ public:
             m_side->addWidget(pane);
         setHeader(row({m_status, m_chips}), row({m_upload}));
         setBody(column({splitter("jobs", Qt::Horizontal, {card(column({m_jobs}), space::near), card(column({m_side}))},
-                                 {61, 39})}));
+                                 {65, 35})}));
 
         connect(&m_jobs->table(), &Table::chosenChanged, this, [this] { showJob(); });
         connect(&m_jobs->table(), &Table::clicked, this, [this] { closeUpload(); });

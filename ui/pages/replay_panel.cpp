@@ -33,10 +33,10 @@ void ReplayPanel::open(const QJsonObject& selection, qint64 count, const QJsonOb
     m_title->show("Replay " + formatCount(count, "dead letter"), Tone::Plain);
     const bool needsSchema = sample["reason"] == "unknown_plan_version";
     const bool needsV2 = sample["detail"].toString().contains("needs plan_version v2");
-    m_advice->show(needsSchema
-                       ? "Add their version on the Schemas page, or set another here. A dry run changes nothing."
-                   : needsV2 ? "These need plan_version v2, so that is filled in. The plans keep their bytes."
-                             : "They go through today's schemas, oldest first. The plans keep their bytes.",
+    m_advice->show(needsSchema ? "Their version had no schema when they came. Add it on the Schemas page, or set "
+                                 "another here; a dry run tells if they would pass."
+                   : needsV2   ? "These need plan_version v2, so that is filled in. The plans keep their bytes."
+                               : "They go through today's schemas, oldest first. The plans keep their bytes.",
                    Tone::Muted);
     m_set->setText(needsV2 ? "plan_version=v2" : "");
     m_remove->clear();

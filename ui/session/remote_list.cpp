@@ -81,7 +81,8 @@ void RemoteList::showReply(const client::Reply& reply, bool isPolled)
     const qint64 total = list["total"].toInteger();
     const bool isInUse =
         m_offset > 0 || m_table->verticalScrollBar()->value() > 0 || m_table->selectionModel()->hasSelection();
-    if (const qint64 added = total - m_total.value_or(total); isPolled && isInUse && added > 0 && total > pageRows) {
+    const bool holdsStill = total > pageRows || m_table->selectionMode() == Table::ExtendedSelection;
+    if (const qint64 added = total - m_total.value_or(total); isPolled && isInUse && added > 0 && holdsStill) {
         m_catchUp->setText(formatCount(added) + " new");
         m_catchUp->show();
         m_pager->show();
