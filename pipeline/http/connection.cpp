@@ -10,6 +10,8 @@
 
 #include <poll.h>
 
+#include <netinet/tcp.h>
+
 namespace forebay::http {
 namespace {
 
@@ -177,6 +179,9 @@ Async<bool> Connection::exchange()
 
 Async<size_t> Connection::readSome(asio::mutable_buffer into)
 {
+    // A client with Nagle's algorithm on holds back the rest of its request until our ACK, which Linux delays by 40 ms.
+    constexpr int on = 1;
+    ::setsockopt(m_wire.socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
     const auto [error, count] = co_await m_wire.read(into);
     if (error && m_late)
         throw Failure(Status::Timeout, "request_timeout", "The request stalled, and was given up. Nothing was stored.");
