@@ -8,9 +8,8 @@
 
 #include <boost/beast/http/status.hpp>
 
-#include <poll.h>
-
 #include <netinet/tcp.h>
+#include <poll.h>
 
 namespace forebay::http {
 namespace {

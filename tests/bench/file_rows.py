@@ -36,12 +36,13 @@ def measured(gateway, *arguments):
 
 
 def through_gateway(path, count, *command):
-    """Records a second until the broker has the last, and the peak memory of the command and of the gateway."""
+    """Records a second until the broker has the last, the same for its job alone, and both processes' peak memory."""
     with scratch() as directory, mock_cluster() as kafka, forebay(directory, kafka) as gateway:
         began = time.monotonic()
         memory = measured(gateway, *command, path)
         delivered, reached = settled_count(lambda: kafka.count(TOPIC), count)
-        return delivered / (reached - began), memory, peak_memory_mib(gateway.process.pid)
+        jobs = [count * 1000 / gateway.job_end(job)["elapsed_ms"] for job in gateway.get("ingest-jobs")["items"]]
+        return delivered / (reached - began), sum(jobs), memory, peak_memory_mib(gateway.process.pid)
 
 
 @row
@@ -56,8 +57,10 @@ def files(report):
             send=lambda: through_gateway(path, count, "send"),
         )
     for work, name in [(f"Upload of {size:,} MiB", "upload"), (f"`forebay send` of {size:,} MiB", "send")]:
-        speeds, command, gateway = zip(*runs[name])
-        report.ratio(work, speeds, "batched", runs["batched"], 0.8)
+        speeds, job_speeds, command, gateway = zip(*runs[name])
+        report.ratio(work + ", first byte to last delivery", speeds, "batched", runs["batched"], 0.8)
+        if any(job_speeds):
+            report.ratio(work + ", its job alone", job_speeds, "batched", runs["batched"], 0.8)
         report.figure(work + ": gateway's peak memory", max(gateway), "MiB", 128, f"command: {max(command):.0f} MiB")
 
 
@@ -71,7 +74,7 @@ def logs(report):
             copies = repeated(path, log, size << 20)
             megabytes, count = copies * len(log) / 1e6, copies * log.count(b" plan:\n")
             grep = megabytes / timed(lambda: run("grep", "-c", " plan:$", path))
-            rate, memory, _ = through_gateway(path, count, "send")
+            rate, _, memory, _ = through_gateway(path, count, "send")
         speed = rate / count * megabytes
         report.ratio(f"Log of {size:,} MiB to Kafka", [speed], "grep", [grep], unit="MB/s")
         report.figure(f"Log of {size:,} MiB: time for 100 MB", 100_000 / speed, "ms", 1000)

@@ -56,6 +56,9 @@ MainWindow::MainWindow(const client::Workplace& workplace) : m_workplace(workpla
     resize(QSize(1280, 800).boundedTo(screen()->availableSize()));
     restoreGeometry(QSettings().value("window").toByteArray());
     showPage(m_sessions.size() > 1 ? PageId::Fleet : PageId::Overview);
+    // To build, style and paint one of the large pages in a single turn would be a visible stall.
+    for (Millis delay = 500ms; const PageId id : {PageId::DeadLetters, PageId::Partitions})
+        QTimer::singleShot(delay += 200ms, this, [this, id] { pageFor(id).ensurePolished(); });
 }
 
 MainWindow::~MainWindow()
@@ -114,24 +117,25 @@ QPushButton* MainWindow::makeAppearanceButton()
     return opener;
 }
 
-Page* MainWindow::makePage(PageId id)
+Page& MainWindow::pageFor(PageId id)
 {
-    Page* page = id == PageId::Fleet ? makeFleetPage(session(), m_sessions) : entries.at(size_t(id)).make(session());
+    Page*& page = m_pages[{m_gateway->currentIndex(), id}];
+    if (page)
+        return *page;
+    page = id == PageId::Fleet ? makeFleetPage(session(), m_sessions) : entries.at(size_t(id)).make(session());
     connect(page, &Page::linkFollowed, this, &MainWindow::follow);
     m_stack->addWidget(page);
-    return page;
+    return *page;
 }
 
 Page& MainWindow::showPage(PageId id)
 {
     m_current = id;
     m_buttons[id]->setChecked(true);
-    Page*& page = m_pages[{m_gateway->currentIndex(), id}];
-    if (!page)
-        page = makePage(id);
-    m_stack->setCurrentWidget(page);
+    Page& page = pageFor(id);
+    m_stack->setCurrentWidget(&page);
     showState();
-    return *page;
+    return page;
 }
 
 void MainWindow::follow(PageId id, const client::Query& filter)

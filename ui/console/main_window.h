@@ -27,7 +27,7 @@ private:
     Session& session() const { return *m_sessions[m_gateway->currentIndex()]; }
     QWidget* makeRail();
     QPushButton* makeAppearanceButton();
-    Page* makePage(PageId id);
+    Page& pageFor(PageId id);
     void follow(PageId id, const client::Query& filter);
     void showState();
     void showLink();
