@@ -43,7 +43,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_NAME ${package})
 set(CPACK_PACKAGE_CONTACT "Forebay maintainers" CACHE STRING "The packages' Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION "Forebay takes PostgreSQL query plans over HTTP, validates their envelopes,
+set(CPACK_PACKAGE_DESCRIPTION "Forebay takes database query plans over HTTP, validates their envelopes,
 keeps them in an encrypted spool and delivers them to Kafka.
 
 ${variant}")

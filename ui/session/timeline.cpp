@@ -51,7 +51,8 @@ QList<QPointF> Timeline::points(const QString& series, int spanSeconds, Summary 
     QList<QPointF> found;
     int inBucket = 0;
     for (qsizetype i = 0; i < values.size(); ++i) {
-        const auto x = double((secondOf(m_times[i]) / bucketSeconds - newest) * bucketSeconds);
+        const qint64 bucket = secondOf(m_times[i]) / bucketSeconds;
+        const auto x = double((bucket - newest) * bucketSeconds);
         if (x < -spanSeconds || std::isnan(values[i]))
             continue;
         if (found.isEmpty() || found.back().x() != x) {
