@@ -19,6 +19,10 @@ if(FOREBAY_CONSOLE)
     forebay_test_program(console-probe probe forebay::harness forebay::console forebay::demo forebay::gateway)
 endif()
 
+if(FOREBAY_SANITIZE STREQUAL "thread")
+    target_sources(forebay PRIVATE sanitizers/c11_threads.cpp)
+endif()
+
 # Without FOREBAY_FUZZERS it is only compiled, so that it cannot rot.
 if(FOREBAY_FUZZERS)
     add_executable(fuzzer fuzz/fuzzer.cpp)

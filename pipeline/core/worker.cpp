@@ -2,16 +2,36 @@
 
 #include "core/log.h"
 
+#include <QCoreApplication>
 #include <QThread>
 #include <QTimer>
 
 namespace forebay {
 
-Worker::Worker(const QString& name) : m_thread(std::make_unique<QThread>()), m_context(new QObject)
+namespace {
+
+class Doorbell final : public QObject
+{
+public:
+    explicit Doorbell(std::function<void()> onRing) : m_onRing(std::move(onRing)) {}
+
+protected:
+    void customEvent(QEvent* /*event*/) override { m_onRing(); }
+
+private:
+    std::function<void()> m_onRing;
+};
+
+} // namespace
+
+Worker::Worker(const QString& name)
+    : m_thread(std::make_unique<QThread>()), m_context(new Doorbell([this] { runPosted(); }))
 {
     m_thread->setObjectName(name);
     m_context->moveToThread(m_thread.get());
     QObject::connect(m_thread.get(), &QThread::finished, m_context, &QObject::deleteLater);
+    // The thread sanitizer cannot see QThread::wait(); it sees this lock, and the one that stop() takes after it.
+    QObject::connect(m_context, &QObject::destroyed, [this] { const std::scoped_lock lock(m_mutex); });
     m_thread->start();
 }
 
@@ -29,7 +49,7 @@ void Worker::post(Task task)
         return;
     m_posted.push_back(std::move(task));
     if (m_posted.size() == 1)
-        QMetaObject::invokeMethod(m_context, [this] { runPosted(); }, Qt::QueuedConnection);
+        QCoreApplication::postEvent(m_context, new QEvent(QEvent::User));
 }
 
 void Worker::runPosted()

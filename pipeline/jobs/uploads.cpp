@@ -161,7 +161,7 @@ QSet<QString> Uploads::sweep()
     const std::scoped_lock lock(m_sweeping);
     // In this order: a file that is on disk and no longer incoming has had its row committed, if ever.
     const QStringList onDisk = QDir(m_directory).entryList(QDir::Files, QDir::Unsorted);
-    QSet<QString> kept = m_incoming.get();
+    QSet<QString> kept = m_incoming.with([](const QSet<QString>& ids) { return QSet(ids.begin(), ids.end()); });
     if (onDisk.isEmpty())
         return kept;
     for (const QString& id : m_store.read(

@@ -17,7 +17,10 @@ def test_the_examples_put_plans_on_a_topic_and_repair_a_dead_letter(new_gateway,
 
     def run(example, **variables):
         script = example.replace("build/forebay", str(BINARY))
-        variables = {"HOME": home, "PATH": os.environ["PATH"], **variables}
+        inherited = {
+            name: value for name, value in os.environ.items() if name == "PATH" or name.endswith("SAN_OPTIONS")
+        }
+        variables = {"HOME": home, **inherited, **variables}
         done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=ROOT, env=variables, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()

@@ -22,8 +22,7 @@ LetterExport::LetterExport(const client::Endpoint& gateway, const client::Query&
         [=, this] {
             m_worker.post([=, this] {
                 // NOLINTNEXTLINE(modernize-make-unique): its members cannot be moved
-                m_work.reset(new Work{client::ApiClient(gateway), filter,
-                                      QSaveFile(path)}); // NOLINT(modernize-make-unique): its members cannot move
+                m_work.reset(new Work{client::ApiClient(gateway), filter, QSaveFile(path)});
                 if (m_work->file.open(QIODevice::WriteOnly))
                     fetchAfter(0);
                 else
