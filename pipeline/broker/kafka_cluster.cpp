@@ -29,7 +29,7 @@ void update(TopicState& state, const rd_kafka_metadata_topic_t& topic)
         state.presence = Presence::Missing;
     else
         state.presence = topic.partition_cnt > 0 ? Presence::Present : Presence::Unknown;
-    if (state.presence == Presence::Present && before == Presence::Missing)
+    if (state.presence == Presence::Present && std::exchange(state.hasExisted, true) && before == Presence::Missing)
         ++state.generation;
 }
 

@@ -11,7 +11,8 @@ struct TopicState
 
     Presence presence = Presence::Unknown;
     std::vector<std::optional<int>> leaders; // by partition
-    // Goes up when the topic appears, so that a producer can tell a topic that was made anew.
+    bool hasExisted = false;
+    // Goes up when the topic was made anew. The producer then starts over, and so may repeat records.
     int generation = 0;
 
     QString creationError;

@@ -90,10 +90,8 @@ qint64 KafkaProducer::windowBytes() const
 
 void KafkaProducer::update(const ClusterState& cluster)
 {
-    // A topic's first appearance is no reason to start over, which would send the other topic's windows twice.
-    const bool topicIsNew = std::ranges::any_of(topicRoles, [&](TopicRole role) {
-        return m_cluster[role].generation > 0 && cluster[role].generation != m_cluster[role].generation;
-    });
+    const bool topicIsNew =
+        !std::ranges::equal(cluster.topics, m_cluster.topics, {}, &TopicState::generation, &TopicState::generation);
     m_cluster = cluster;
     bool hopeless = false;
     for (auto& [destination, partition] : m_partitions) {

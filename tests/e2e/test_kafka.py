@@ -163,7 +163,7 @@ def test_an_error_that_is_not_the_records_fault_makes_no_dead_letter(new_gateway
 
 def test_a_late_dlq_topic_does_not_disturb_the_main_one(new_gateway):
     with MockKafka({TOPIC: 12}) as cluster:
-        cluster.set_topic_error(DLQ_TOPIC, 29)  # not authorized
+        cluster.set_topic_error(DLQ_TOPIC, 3)  # unknown topic
         gateway = new_gateway(kafka_brokers=cluster.brokers).start()
         gateway.send([*envelopes(20), b"bad"], expect=207)
         wait_for(lambda: cluster.count(TOPIC) == 20, "the main topic's records")

@@ -4,6 +4,7 @@ from support.certificates import Authority
 from support.common import free_port, run, wait_for
 from support.envelopes import by_partition, envelopes, values_by_partition
 from support.kafka import Kafka
+from support.soak import AUTHORIZER
 
 
 def test_a_leaderless_partition_holds_up_only_itself(new_gateway, tmp_path):
@@ -50,3 +51,17 @@ def test_sasl_over_tls(new_gateway, tmp_path):
         gateway.restart(kafka_option=options + ",sasl.password=right,password")
         assert values_by_partition(gateway.messages()) == by_partition(envelopes(20))
         assert "right,password" not in gateway.log_path.read_text()
+
+
+def test_a_topic_that_is_hidden_from_the_start_is_reported_and_waited_for(new_gateway, tmp_path):
+    with Kafka(tmp_path, settings=AUTHORIZER) as kafka:
+        settings = kafka.settings()
+        kafka.create_topic(settings["topic"])
+        rule = ["--topic", settings["topic"], "--deny-principal", "User:ANONYMOUS", "--operation", "Describe"]
+        kafka.acl("--add", *rule)
+        gateway = new_gateway(**settings).start()
+        gateway.send(envelopes(50))
+        wait_for(lambda: "topic_forbidden" in gateway.problems(), "the report")
+        kafka.acl("--remove", *rule)
+        assert values_by_partition(gateway.messages()) == by_partition(envelopes(50))
+        assert gateway.dead_letters()["total"] == 0
