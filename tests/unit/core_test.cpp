@@ -1,12 +1,13 @@
 #include "core/bytes.h"
 #include "core/decoding.h"
+#include "core/files.h"
 #include "core/format.h"
 #include "core/ids.h"
 #include "core/sealer.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 
-#include <QProcess>
+#include <QTemporaryDir>
 
 namespace forebay::test {
 
@@ -72,12 +73,12 @@ private Q_SLOTS:
         for (const char* program : {"gzip", "zstd", "xz"}) {
             forSeeds(4, [&](QRandomGenerator& random) {
                 const QByteArray text = randomObject(random).repeated(1 << random.bounded(15));
-                QProcess packer;
-                packer.start(program, {"-c"});
-                packer.write(text);
-                packer.closeWriteChannel();
-                QVERIFY(packer.waitForFinished());
-                const QByteArray twice = packer.readAll().repeated(2);
+                // Not QProcess, whose clone() the thread sanitizer cannot follow.
+                const QTemporaryDir directory;
+                replacePrivateFile(directory.filePath("text"), text);
+                const QString command = QString("cd '%1' && %2 -c text >packed").arg(directory.path(), program);
+                QCOMPARE(std::system(command.toUtf8()), 0);
+                const QByteArray twice = readFile(directory.filePath("packed")).repeated(2);
                 QCOMPARE(decode(twice, random.generate()), text.repeated(2));
                 QVERIFY_THROWS_EXCEPTION(std::runtime_error, decode(twice.chopped(1 + random.bounded(8)), 1));
             });
