@@ -20,7 +20,7 @@ class PlanFinder
 {
 public:
     // A text that does not start at its first line may start in the middle of a log entry.
-    PlanFinder(TextWindow text, QTimeZone logZone) : m_text(std::move(text)), m_prefixes(std::move(logZone))
+    PlanFinder(TextWindow text, const QTimeZone& logZone) : m_text(std::move(text)), m_prefixes(logZone)
     {
         m_mode.inLogEntry = m_text.line() > 1;
     }
