@@ -8,7 +8,7 @@ import socket
 from bench.console_rows import console
 from bench.report import rates, row
 from bench.rig import BATCHES, HAS_FLUENT_BIT, ON_ALL_CORES, SINGLES
-from bench.rig import fluent_bit, forebay, plans, python_gateway, scratch, throughput
+from bench.rig import fluent_bit, forebay, plans, python_gateway, scratch, spoiled, throughput
 from support.certificates import Authority
 from support.envelopes import envelope, envelopes, fingerprint
 from support.receiver import Receiver
@@ -86,9 +86,7 @@ def conditions(report):
     """what a gateway meets in production, beside its plain rate"""
     singles, batches = functools.partial(SINGLES, seconds=3), functools.partial(BATCHES, seconds=3)
     one_hash = [re.sub(rb'(?<="query_hash":")\w+', fingerprint(0).encode(), plan, count=1) for plan in plans()]
-    tenth_bad = [
-        plan if n % 10 else plan.replace(b'"plan_version":"', b'"plan_version":"x', 1) for n, plan in enumerate(plans())
-    ]
+    tenth_bad = [plan if n % 10 else spoiled(plan) for n, plan in enumerate(plans())]
     with Receiver() as collector:
         tracing = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url("")}
         variants = {

@@ -5,7 +5,7 @@ import time
 
 from bench.console_rows import console, report_stall
 from bench.report import row
-from bench.rig import fill, forebay, mock_cluster, plans, scratch, timed
+from bench.rig import fill, forebay, mock_cluster, plans, scratch, spoiled, timed
 from support.common import BINARY, peak_memory_mib, run, wait_for
 from support.envelopes import hash_of
 from support.postgres import Postgres
@@ -37,7 +37,7 @@ def report_queries(report, label, gateway):
 
 
 def flood(report, store, **settings):
-    bad = [plan.replace(b'"plan_version":"', b'"plan_version":"x', 1) for plan in plans()]
+    bad = [spoiled(plan) for plan in plans()]
     with scratch() as directory, mock_cluster() as kafka:
         with forebay(directory, kafka, dlq_max_bytes=20 << 30, **settings) as gateway:
             stored, valid = 0, 200_000 / fill(gateway, plans(), 200_000)

@@ -32,6 +32,11 @@ def plans():
     return corpus("plans") or SAMPLES * 50
 
 
+def spoiled(plan):
+    """Under a version that has no schema."""
+    return plan.replace(b'"plan_version":"', b'"plan_version":"x', 1)
+
+
 @dataclasses.dataclass
 class Load:
     batch: int = 1
