@@ -55,8 +55,8 @@ public:
             axis->setLineVisible(false);
             // Qt Charts' labels are HTML, and it elides or moves them as it likes; ours are drawn in the foreground.
             axis->setLabelsVisible(false);
+            axis->setGridLineVisible(false); // it lays them out for its own plot area, not for ours
         }
-        m_across->setGridLineVisible(false);
     }
 
 protected:
@@ -73,13 +73,7 @@ protected:
     {
         m_marks = std::move(marks);
         m_across->setRange(left, right);
-        if (const double top = roundTop(highest); top != m_upward->max()) {
-            for (const QString& label : m_upward->categoriesLabels())
-                m_upward->remove(label);
-            m_upward->setRange(0, top);
-            m_upward->append("half", top / 2);
-            m_upward->append("top", top);
-        }
+        m_upward->setRange(0, roundTop(highest));
         viewport()->update();
     }
 
@@ -90,7 +84,7 @@ protected:
                 plot.bottom() - plot.height() * y / m_upward->max()};
     }
 
-    virtual void recolour() { m_upward->setGridLinePen(QPen(theme::color(Ground::Border), 1)); }
+    virtual void recolour() {}
 
     void changeEvent(QEvent* event) override
     {
@@ -105,6 +99,13 @@ protected:
         const QFontMetrics metrics(theme::font(TextStyle::Caption));
         chart()->setPlotArea(QRectF(viewport()->rect().adjusted(metrics.horizontalAdvance("000k") + space::near,
                                                                 space::near, -2, -metrics.height() - space::tight)));
+    }
+
+    void drawBackground(QPainter* painter, const QRectF& /*exposed*/) override
+    {
+        painter->setPen(theme::color(Ground::Border));
+        for (const double value : {0.0, m_upward->max() / 2, m_upward->max()})
+            painter->drawLine(placeOf(m_across->min(), value), placeOf(m_across->max(), value));
     }
 
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override
@@ -196,7 +197,6 @@ public:
 protected:
     void recolour() override
     {
-        BareChart::recolour();
         m_area->setPen(Qt::NoPen);
         m_area->setBrush(theme::wash(m_lines[0].tone, 0.12F));
         for (qsizetype i = 0; i < m_series.size(); ++i)
@@ -317,7 +317,6 @@ public:
 protected:
     void recolour() override
     {
-        BareChart::recolour();
         for (const auto& [set, tone] : {std::pair{m_usual, Tone::Accent}, {m_high, Tone::Warning}}) {
             set->setPen(Qt::NoPen);
             set->setBrush(theme::wash(tone, 0.8F));
