@@ -7,6 +7,8 @@ file(GLOB icons CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/resources/icons/*.svg")
 qt_add_resources(forebay_kit look PREFIX / BASE "${PROJECT_SOURCE_DIR}/resources"
                  FILES ${icons} "${PROJECT_SOURCE_DIR}/resources/console.qss")
 
-forebay_library(session PUBLIC forebay::client forebay::kit)
-forebay_library(pages PUBLIC forebay::session PRIVATE forebay::capture)
+forebay_library(session PUBLIC forebay::client)
+target_include_directories(forebay_session PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+
+forebay_library(pages PUBLIC forebay::kit forebay::session PRIVATE forebay::capture)
 forebay_library(console PUBLIC forebay::pages)

@@ -3,6 +3,7 @@
 #include "console/console.h"
 #include "console/rail_button.h"
 #include "core/format.h"
+#include "pages/health.h"
 #include "pages/pages.h"
 
 #include <QActionGroup>

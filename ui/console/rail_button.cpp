@@ -1,5 +1,7 @@
 #include "console/rail_button.h"
 
+#include "kit/controls.h"
+
 #include <QPainter>
 
 namespace forebay::ui {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pages/page.h"
+#include "kit/theme.h"
 
 #include <QAbstractButton>
 

@@ -1,8 +1,9 @@
 #include "core/format.h"
 #include "kit/cells.h"
 #include "kit/code_view.h"
+#include "pages/filter_chips.h"
 #include "pages/pages.h"
-#include "session/remote_list.h"
+#include "pages/remote_list.h"
 
 #include <QSplitter>
 

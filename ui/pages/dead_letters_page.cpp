@@ -1,11 +1,12 @@
 #include "core/format.h"
 #include "kit/cells.h"
 #include "kit/tabs.h"
+#include "pages/filter_chips.h"
 #include "pages/letter_detail.h"
 #include "pages/letter_export.h"
 #include "pages/pages.h"
+#include "pages/remote_list.h"
 #include "pages/replay_panel.h"
-#include "session/remote_list.h"
 
 #include <QSplitter>
 

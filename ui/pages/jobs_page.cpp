@@ -2,9 +2,10 @@
 #include "kit/cells.h"
 #include "kit/code_view.h"
 #include "kit/tabs.h"
+#include "pages/filter_chips.h"
 #include "pages/pages.h"
+#include "pages/remote_list.h"
 #include "pages/upload_panel.h"
-#include "session/remote_list.h"
 
 #include <QDropEvent>
 #include <QMenu>

@@ -1,6 +1,7 @@
 #include "core/format.h"
 #include "kit/cells.h"
 #include "kit/charts.h"
+#include "pages/health.h"
 #include "pages/pages.h"
 
 #include <QButtonGroup>

@@ -14,8 +14,4 @@ Page* makeSendPage(Session& session);
 // Its links name a gateway's place in `fleet` as `gateway`.
 Page* makeFleetPage(Session& current, const QList<Session*>& fleet);
 
-Tone toneOf(client::Trouble::Gravity gravity);
-// A gateway's state in a word.
-std::pair<QString, Tone> healthOf(const Session& session);
-
 } // namespace forebay::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/replay_watch.h"
+#include "pages/replay_watch.h"
 
 class QSpinBox;
 

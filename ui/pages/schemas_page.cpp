@@ -3,8 +3,8 @@
 #include "kit/code_view.h"
 #include "kit/tabs.h"
 #include "pages/pages.h"
-#include "session/remote_list.h"
-#include "session/replay_watch.h"
+#include "pages/remote_list.h"
+#include "pages/replay_watch.h"
 
 #include <QRegularExpression>
 #include <QSplitter>

@@ -1,4 +1,4 @@
-#include "session/replay_watch.h"
+#include "pages/replay_watch.h"
 
 #include "core/format.h"
 

@@ -58,22 +58,4 @@ private:
     QJsonValue m_asOf;
 };
 
-// The filters that are set, each as a button that takes it away.
-class FilterChips : public QWidget
-{
-    Q_OBJECT
-
-public:
-    FilterChips();
-
-    const client::Query& filter() const { return m_filter; }
-    void setFilter(const client::Query& filter);
-
-Q_SIGNALS:
-    void changed();
-
-private:
-    client::Query m_filter;
-};
-
 } // namespace forebay::ui

@@ -1,7 +1,6 @@
-#include "session/remote_list.h"
+#include "pages/remote_list.h"
 
 #include "core/format.h"
-#include "kit/cells.h"
 
 #include <QScrollBar>
 
@@ -106,31 +105,6 @@ void RemoteList::showReply(const client::Reply& reply, bool isPolled)
     m_previous->setEnabled(m_offset > 0);
     m_next->setEnabled(m_offset + rows.size() < total);
     Q_EMIT loaded();
-}
-
-FilterChips::FilterChips()
-{
-    setLayout(row({}, space::tight));
-}
-
-void FilterChips::setFilter(const client::Query& filter)
-{
-    m_filter = filter;
-    for (QPushButton* chip : findChildren<QPushButton*>()) {
-        chip->hide();
-        chip->deleteLater();
-    }
-    for (auto field = filter.cbegin(); field != filter.cend(); ++field) {
-        const QString name = cells::inWords(field.key());
-        layout()->addWidget(
-            button({name + ": " + harmless(elided(*field, 20)), "close", Look::Chip, {}, "Remove the filter " + name},
-                   [this, key = field.key()] {
-                       client::Query fewer = m_filter;
-                       fewer.remove(key);
-                       setFilter(fewer);
-                   }));
-    }
-    Q_EMIT changed();
 }
 
 } // namespace forebay::ui
