@@ -3,6 +3,7 @@
 #include "console/console.h"
 #include "console/rail_button.h"
 #include "core/format.h"
+#include "kit/figures.h"
 #include "pages/health.h"
 #include "pages/pages.h"
 
@@ -202,13 +203,13 @@ void MainWindow::showLink()
         return;
     }
     const std::optional<Timestamp> heard = session().lastHeard();
-    m_link->show({Tone::Danger,
-                  QString(link == Session::Link::Lost ? "The gateway does not answer."
-                                                      : "The gateway does not let this console in.") +
-                      (heard ? " What is shown is stale, from " +
-                                   formatDuration(std::max(1.0, toSeconds(wallClock() - *heard))) + " ago."
-                             : ""),
-                  session().linkFault() + " The console keeps trying."});
+    m_link->show(
+        {Tone::Danger,
+         QString(link == Session::Link::Lost ? "The gateway does not answer."
+                                             : "The gateway does not let this console in.") +
+             (heard ? " What is shown is stale, from " + formatAgo(std::max(1.0, toSeconds(wallClock() - *heard))) + "."
+                    : ""),
+         session().linkFault() + " The console keeps trying."});
 }
 
 QString MainWindow::unfinishedWork() const

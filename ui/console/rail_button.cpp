@@ -1,6 +1,7 @@
 #include "console/rail_button.h"
 
 #include "kit/controls.h"
+#include "kit/figures.h"
 
 #include <QPainter>
 
@@ -23,10 +24,7 @@ RailButton::RailButton(const QString& title, QString icon) : m_icon(std::move(ic
 
 void RailButton::setBadge(qint64 count, Tone tone)
 {
-    const QString badge = count == 0           ? QString()
-                          : count >= 1'000'000 ? QString::number(count / 1'000'000) + 'M'
-                          : count >= 1000      ? QString::number(count / 1000) + 'k'
-                                               : QString::number(count);
+    const QString badge = count == 0 ? QString() : shortCount(double(count));
     if (std::tie(badge, tone) == std::tie(m_badge, m_badgeTone))
         return;
     std::tie(m_badge, m_badgeTone) = std::tie(badge, tone);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/format.h"
+#include "kit/figures.h"
 
 namespace forebay::ui::cells {
 namespace {
@@ -32,7 +33,7 @@ Cell age(const QJsonValue& time)
     if (!then)
         return dash();
     const double seconds = toSeconds(wallClock() - *then);
-    return {seconds < 1 ? "just now" : formatDuration(seconds) + " ago", Tone::Plain, 0, time.toString()};
+    return {seconds < 1 ? "just now" : formatAgo(seconds), Tone::Plain, 0, time.toString()};
 }
 
 Cell timeOfDay(const QJsonValue& time)

@@ -1,15 +1,15 @@
 #include "kit/charts.h"
 
-#include "core/format.h"
 #include "kit/controls.h"
+#include "kit/figures.h"
 
 #include <QAreaSeries>
 #include <QBarSet>
-#include <QCategoryAxis>
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLineSeries>
 #include <QStackedBarSeries>
+#include <QValueAxis>
 
 #include <cmath>
 
@@ -25,13 +25,6 @@ double roundTop(double highest)
             return step * power;
     }
     return highest * 1.08 > 10 * power ? 20 * power : 10 * power;
-}
-
-QString shortCount(double value)
-{
-    return value >= 1e6   ? QString::number(value / 1e6) + 'M'
-           : value >= 1e3 ? QString::number(value / 1e3) + 'k'
-                          : QString::number(value);
 }
 
 // A chart with no chrome, two labelled axes, and the theme's colours.
@@ -50,8 +43,7 @@ public:
         chart()->layout()->setContentsMargins(0, 0, 0, 0);
         chart()->addAxis(m_across, Qt::AlignBottom);
         chart()->addAxis(m_upward, Qt::AlignLeft);
-        for (QCategoryAxis* axis : {m_across, m_upward}) {
-            axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
+        for (QValueAxis* axis : {m_across, m_upward}) {
             axis->setLineVisible(false);
             // Qt Charts' labels are HTML, and it elides or moves them as it likes; ours are drawn in the foreground.
             axis->setLabelsVisible(false);
@@ -127,8 +119,8 @@ protected:
     }
 
 private:
-    QCategoryAxis* m_across = new QCategoryAxis;
-    QCategoryAxis* m_upward = new QCategoryAxis;
+    QValueAxis* m_across = new QValueAxis;
+    QValueAxis* m_upward = new QValueAxis;
     Marks m_marks;
 };
 
@@ -176,10 +168,7 @@ public:
         for (qsizetype i = 0; i < drawn.size(); ++i)
             m_series[i]->replace(drawn[i]);
         m_area->upperSeries()->replace(drawn[0]);
-        const auto ago = [](double seconds) {
-            return (seconds < 60 ? QString::number(seconds) + " s" : QString::number(seconds / 60) + " min") + " ago";
-        };
-        setScales(-span, 0, {{-span, ago(span)}, {0, "now"}}, highest);
+        setScales(-span, 0, {{-span, formatAgo(span)}, {0, "now"}}, highest);
     }
 
     QStringList readingsAt(double seconds) const
@@ -238,8 +227,7 @@ private:
     void drawReadings(QPainter& painter, const QRectF& plot, double x) const
     {
         const double seconds = std::round(m_span * (x - plot.right()) / plot.width());
-        const QString text =
-            (QStringList{seconds > -1 ? "Now" : formatDuration(-seconds) + " ago"} + readingsAt(seconds)).join('\n');
+        const QString text = (QStringList{seconds > -1 ? "Now" : formatAgo(-seconds)} + readingsAt(seconds)).join('\n');
         QRectF box = QRectF(painter.fontMetrics().boundingRect(plot.toRect(), 0, text))
                          .adjusted(0, 0, 2 * space::near, space::near);
         box.moveTopLeft({x + space::near + box.width() < plot.right() ? x + space::near : x - space::near - box.width(),

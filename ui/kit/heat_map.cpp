@@ -1,6 +1,7 @@
 #include "kit/heat_map.h"
 
 #include "core/format.h"
+#include "kit/figures.h"
 #include "kit/theme.h"
 
 #include <QHelpEvent>
@@ -44,7 +45,7 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
     painter.fillRect(area, theme::color(Ground::Hover));
     painter.setPen(theme::color(Tone::Muted));
     const QRectF below(area.left(), area.bottom() + space::tight, area.width(), fontMetrics().height());
-    painter.drawText(below, Qt::AlignLeft, formatDuration(double(columns() * m_secondsEach)) + " ago");
+    painter.drawText(below, Qt::AlignLeft, formatAgo(double(columns() * m_secondsEach)));
     painter.drawText(below, Qt::AlignRight, "now");
     if (m_steps.isEmpty()) {
         painter.drawText(area, Qt::AlignCenter, "The first column comes after " + formatDuration(m_secondsEach) + ".");
@@ -87,9 +88,9 @@ bool HeatMap::event(QEvent* event)
     const qint64 count = m_steps.value(m_steps.size() - 1 - back).value(partition);
     QToolTip::showText(
         help->globalPos(),
-        QString("Partition %1, %2 ago: %3")
+        QString("Partition %1, %2: %3")
             .arg(partition)
-            .arg(formatDuration(double((back + 1) * m_secondsEach)), formatRate(double(count) / m_secondsEach)),
+            .arg(formatAgo(double((back + 1) * m_secondsEach)), formatRate(double(count) / m_secondsEach)),
         this);
     return true;
 }
