@@ -3,7 +3,6 @@
 #include "console/main_window.h"
 
 #include <QApplication>
-#include <QSettings>
 
 namespace forebay::ui {
 
@@ -16,13 +15,8 @@ std::unique_ptr<QCoreApplication> makeApplication(int& argc, char** argv)
     QApplication::setDesktopFileName("forebay");
     QApplication::setStyle("Fusion");
     QApplication::setWindowIcon(theme::applicationIcon());
-    theme::apply(savedAppearance());
+    theme::apply(theme::savedAppearance());
     return application;
-}
-
-Appearance savedAppearance()
-{
-    return Appearance(QSettings().value("appearance").toInt());
 }
 
 void runConsole(const client::Workplace& workplace)

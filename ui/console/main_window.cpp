@@ -1,6 +1,5 @@
 #include "console/main_window.h"
 
-#include "console/console.h"
 #include "console/rail_button.h"
 #include "core/format.h"
 #include "kit/figures.h"
@@ -108,11 +107,11 @@ QPushButton* MainWindow::makeAppearanceButton()
     for (const auto& [text, appearance] :
          {std::pair{"As the desktop", Appearance::System}, {"Light", Appearance::Light}, {"Dark", Appearance::Dark}}) {
         QAction* action = group->addAction(menu->addAction(text, this, [chosen = appearance] {
-            QSettings().setValue("appearance", int(chosen));
+            theme::saveAppearance(chosen);
             theme::apply(chosen);
         }));
         action->setCheckable(true);
-        action->setChecked(appearance == savedAppearance());
+        action->setChecked(appearance == theme::savedAppearance());
     }
     QPushButton* opener = button({.icon = "appearance", .look = Look::Quiet, .name = "Appearance"}, [] {});
     opener->setMenu(menu);

@@ -6,6 +6,7 @@
 #include <QFontDatabase>
 #include <QIconEngine>
 #include <QPainter>
+#include <QSettings>
 #include <QStyleHints>
 #include <QSvgRenderer>
 
@@ -38,6 +39,7 @@ constexpr std::array<Swatch, 10> grounds = {{{"window", 0xF4F6F9, 0x12161C},
                                              {"outline", 0xC8CFDA, 0x3C4553},
                                              {"faint", 0x9AA3B1, 0x636D7C},
                                              {"onAccent", 0xFFFFFF, 0x0B1524}}};
+constexpr std::array appearanceNames = {"system", "light", "dark"};
 
 bool& isDark()
 {
@@ -127,6 +129,17 @@ void apply(Appearance appearance)
     }
     QApplication::setPalette(themedPalette());
     qApp->setStyleSheet(sheet);
+}
+
+Appearance savedAppearance()
+{
+    const auto* saved = std::ranges::find(appearanceNames, QSettings().value("appearance").toString());
+    return saved == appearanceNames.end() ? Appearance::System : Appearance(saved - appearanceNames.begin());
+}
+
+void saveAppearance(Appearance appearance)
+{
+    QSettings().setValue("appearance", appearanceNames.at(size_t(appearance)));
 }
 
 QColor color(Tone tone)

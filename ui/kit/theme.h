@@ -23,6 +23,8 @@ enum class Appearance { System, Light, Dark };
 namespace theme {
 
 void apply(Appearance appearance);
+Appearance savedAppearance();
+void saveAppearance(Appearance appearance);
 
 QColor color(Tone tone);
 QColor color(Ground ground);
