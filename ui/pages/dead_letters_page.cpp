@@ -298,13 +298,19 @@ private:
                                notice().hide();
                            }});
         });
-        connect(m_exporting.get(), &LetterExport::ended, this, [this, path](qint64 count, const QString& error) {
-            m_exporting.reset();
-            notice().show(
-                error.isEmpty()
-                    ? Banner::Message{Tone::Good, "Exported " + formatCount(count, "dead letter") + " to " + path + "."}
-                    : Banner::Message{Tone::Danger, "The export failed.", error});
-        });
+        connect(m_exporting.get(), &LetterExport::ended, this,
+                [this, path](qint64 count, qint64 damaged, const QString& error) {
+                    m_exporting.reset();
+                    const QString exported = "Exported " + formatCount(count, "dead letter") + " to " + path + ".";
+                    if (!error.isEmpty())
+                        notice().show({Tone::Danger, "The export failed.", error});
+                    else if (damaged > 0)
+                        notice().show(
+                            {Tone::Warning, exported,
+                             "Left out, as damaged in the store: " + formatCount(damaged, "dead letter") + "."});
+                    else
+                        notice().show({Tone::Good, exported});
+                });
     }
 
     Tabs* m_tabs = nullptr;

@@ -12,6 +12,7 @@ struct LetterExport::Work
     client::Query filter;
     QSaveFile file;
     qint64 count = 0;
+    qint64 damaged = 0;
 };
 
 LetterExport::LetterExport(const client::Endpoint& gateway, const client::Query& filter, const QString& path)
@@ -26,7 +27,7 @@ LetterExport::LetterExport(const client::Endpoint& gateway, const client::Query&
                 if (m_work->file.open(QIODevice::WriteOnly))
                     fetchAfter(0);
                 else
-                    Q_EMIT ended(0, m_work->file.errorString());
+                    Q_EMIT ended(0, 0, m_work->file.errorString());
             });
         },
         Qt::QueuedConnection);
@@ -43,14 +44,18 @@ void LetterExport::fetchAfter(qint64 position)
     work.api.send(client::Request::search("dead-letters:export", work.filter, {{"after", QString::number(position)}}),
                   &work.file, [this, &work](const client::Reply& reply) {
                       if (reply.failure) {
-                          Q_EMIT ended(work.count, reply.failure->message());
+                          Q_EMIT ended(work.count, work.damaged, reply.failure->message());
                           return;
                       }
                       const QJsonObject page = reply.json();
-                      for (const QJsonValue item : page["items"].toArray())
-                          work.count += work.file.write(client::exportLineOf(item)) > 0 ? 1 : 0;
+                      for (const QJsonValue item : page["items"].toArray()) {
+                          const QByteArray line = client::exportLineOf(item);
+                          ++(line.isEmpty() ? work.damaged : work.count);
+                          work.file.write(line); // commit() reports a failure
+                      }
                       if (page["next"].isNull()) {
-                          Q_EMIT ended(work.count, work.file.commit() ? QString() : work.file.errorString());
+                          Q_EMIT ended(work.count, work.damaged,
+                                       work.file.commit() ? QString() : work.file.errorString());
                           return;
                       }
                       Q_EMIT progressed(work.count);

@@ -18,7 +18,8 @@ public:
 
 Q_SIGNALS:
     void progressed(qint64 count);
-    void ended(qint64 count, const QString& error);
+    // `damaged` more matched, but the store could not give their payloads.
+    void ended(qint64 count, qint64 damaged, const QString& error);
 
 private:
     void fetchAfter(qint64 position);
