@@ -197,10 +197,9 @@ private:
                                         : formatCount(*total, "dead letter"),
                          Tone::Muted);
         const auto show = [&](QPushButton* action, const QString& verb, bool fitsState) {
-            action->setText(
-                verb + (selected > 0 || count == 0 ? "" : " all") +
-                (action == m_replay || action == m_purge || (action == m_discard && selected == 0 && count > 0) ? "…"
-                                                                                                                : ""));
+            const bool takesAll = selected == 0 && count > 0;
+            const bool asksFirst = takesAll || action == m_replay || action == m_purge;
+            action->setText(verb + (takesAll ? " all" : "") + (asksFirst ? "…" : ""));
             action->setVisible(fitsState);
             offer(action, whyNot, count > 0);
         };
@@ -241,15 +240,15 @@ private:
     }
 
     // The button turns to "all" once the selected rows are gone, so a second click must not pass for a wish.
-    void askToDiscard()
+    void askIfAll(const QString& verb, const QString& consequence, void (DeadLettersPage::*action)(const QJsonObject&))
     {
         const auto [selection, count] = target();
+        const auto proceed = std::bind_front(action, this, selection);
         if (selection.contains("ids"))
-            discard(selection);
+            proceed();
         else
-            confirm(this, "Discard all " + formatCount(count, "dead letter") + " in this list?",
-                    "They can be restored until they are purged.", "Discard all",
-                    [this, all = selection] { discard(all); });
+            confirm(this, verb + " all " + formatCount(count, "dead letter") + " in this list?", consequence,
+                    verb + " all", proceed);
     }
 
     void discard(const QJsonObject& selection)
@@ -332,8 +331,12 @@ private:
     RemoteList* m_audit = new RemoteList(session(), "Audit trail", auditColumns());
     Label* m_matching = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Elide);
     QPushButton* m_replay = button({"Replay", "replay", Look::Primary, "Ctrl+R"}, [this] { openReplay(); });
-    QPushButton* m_discard = button({"Discard", "discard", Look::Usual, "Ctrl+D"}, [this] { askToDiscard(); });
-    QPushButton* m_restore = button({"Restore", "callbacks"}, [this] { restore(target().first); });
+    QPushButton* m_discard = button({"Discard", "discard", Look::Usual, "Ctrl+D"}, [this] {
+        askIfAll("Discard", "They can be restored until they are purged.", &DeadLettersPage::discard);
+    });
+    QPushButton* m_restore = button({"Restore", "callbacks"}, [this] {
+        askIfAll("Restore", "They will be open again, and a replay may send them.", &DeadLettersPage::restore);
+    });
     QPushButton* m_purge = button({"Purge", "discard"}, [this] { purge(); });
     QPushButton* m_export = button({"Export…", "download", Look::Usual, "Ctrl+S", "Export"}, [this] {
         chooseFileToSave(this, "Export the dead letters that match", "dead-letters.ndjson",
