@@ -54,6 +54,13 @@ QByteArray exampleEnvelope()
            R"(","plan_version":"v2","engine":"postgresql","raw_explain_output":[{"Plan":{"Node Type":"Seq Scan","Relation Name":"orders","Total Cost":35.50,"Plan Rows":2550}}]})";
 }
 
+// Whether the gateway itself has said that it stored nothing.
+bool isRefusal(const Failure& failure)
+{
+    return failure.status() != Status::Unreachable && failure.status() != Status::Internal &&
+           failure.code() != "not_a_gateway";
+}
+
 class SendPage final : public Page
 {
 public:
@@ -83,7 +90,10 @@ public:
     Q_DISABLE_COPY_MOVE(SendPage)
 
 protected:
-    void dragEnterEvent(QDragEnterEvent* event) override { event->setAccepted(event->mimeData()->hasText()); }
+    void dragEnterEvent(QDragEnterEvent* event) override
+    {
+        event->setAccepted(!m_isSending && event->mimeData()->hasText());
+    }
 
     void dropEvent(QDropEvent* event) override
     {
@@ -96,6 +106,10 @@ protected:
         offer(m_send, session().forbids(Need::Send), m_parcel.envelopes > 0 && !m_isSending);
         offer(m_curl, m_parcel.body.size() > curlBytes ? "This is too large for a command line." : "",
               m_parcel.envelopes > 0);
+        // The answer is about this parcel, so it stays as it is until then.
+        m_text->setReadOnly(m_isSending);
+        for (QWidget* input : std::initializer_list<QWidget*>{m_example, m_open, m_attached})
+            input->setEnabled(!m_isSending);
     }
 
 private:
@@ -222,34 +236,59 @@ private:
     {
         m_isSending = true;
         refresh();
+        if (m_unsettled && m_unsettled->body == m_parcel.body) {
+            transmit();
+            return;
+        }
         m_arrivals.prepare([this](const QByteArray& traceparent) {
-            const client::Request request{"POST",
-                                          "plans",
-                                          {},
-                                          m_parcel.body,
-                                          {{"Idempotency-Key", newUuid().toLatin1()}, {"traceparent", traceparent}}};
-            session().api().send(request, this, [this, reading = m_reading](const client::Reply& reply) {
-                if (reading == m_reading)
-                    showSent(reply);
-            });
+            m_unsettled = {"POST",
+                           "plans",
+                           {},
+                           m_parcel.body,
+                           {{"Idempotency-Key", newUuid().toLatin1()}, {"traceparent", traceparent}}};
+            m_mayBeStored = false;
+            transmit();
         });
     }
 
-    void showSent(const client::Reply& reply)
+    void transmit()
     {
-        m_isSending = false;
-        const qint64 rejected = reply.json().value("rejected").toInteger();
-        m_outcome = reply.failure ? Banner::Message{Tone::Danger, "It was not sent.", reply.failure->message()}
-                                  : Banner::Message{rejected > 0 ? Tone::Warning : Tone::Good,
-                                                    "Sent: " + formatCount(reply.json().value("accepted").toInteger()) +
-                                                        " accepted, " + formatCount(rejected) + " rejected."};
+        session().api().send(*m_unsettled, this, [this, reading = m_reading](const client::Reply& reply) {
+            if (reading != m_reading)
+                return;
+            m_isSending = false;
+            if (reply.failure)
+                showFailure(*reply.failure);
+            else
+                showSent(reply.json());
+        });
+    }
+
+    void showFailure(const Failure& failure)
+    {
+        // That a repeat is refused says nothing of the attempt before it.
+        m_mayBeStored = m_mayBeStored || !isRefusal(failure);
+        m_outcome = m_mayBeStored
+                        ? Banner::Message{Tone::Warning, "It is not known whether this was stored.",
+                                          failure.message() + " Send it again unchanged, and it is stored only once."}
+                        : Banner::Message{Tone::Danger, "It was not sent.", failure.message()};
+        showRows();
+    }
+
+    void showSent(const QJsonObject& counts)
+    {
+        m_unsettled.reset();
+        const qint64 rejected = counts["rejected"].toInteger();
+        m_outcome = {rejected > 0 ? Tone::Warning : Tone::Good, "Sent: " + formatCount(counts["accepted"].toInteger()) +
+                                                                    " accepted, " + formatCount(rejected) +
+                                                                    " rejected."};
         if (rejected > 0 && session().roleForbids(Need::Read).isEmpty())
             m_outcome = {Tone::Warning, m_outcome->headline, {}, "Show dead letters", [this] {
                              Q_EMIT linkFollowed(PageId::DeadLetters, {});
                          }};
         QMap<int, qint64> expected;
         for (QJsonObject& each : m_parcel.rows) {
-            if (reply.failure || !each.contains("index"))
+            if (!each.contains("index"))
                 continue;
             each["sent"] = true;
             each.remove("offset");
@@ -280,6 +319,9 @@ private:
     Parcel m_parcel;
     quint64 m_reading = 0;
     bool m_isSending = false;
+    // Repeated with the same key and trace id, until the gateway says that it has the records.
+    std::optional<client::Request> m_unsettled;
+    bool m_mayBeStored = false;
     std::optional<Banner::Message> m_outcome;
     Inquiry m_checking{session()};
     ArrivalWatch m_arrivals{session()};
