@@ -98,7 +98,7 @@ protected:
     void dropEvent(QDropEvent* event) override
     {
         if (!attach(*event->mimeData()))
-            m_text->appendPlainText(event->mimeData()->text());
+            append(event->mimeData()->text());
     }
 
     void refresh() override
@@ -134,14 +134,23 @@ private:
 
     void attachAs(const QString& name, qint64 size, const std::function<ByteSourcePtr()>& open)
     {
-        m_attached->show(
-            {Tone::Accent, name + ", " + formatBytes(size), "This is sent in place of the text.", "Remove", [this] {
-                 m_attached->hide();
-                 m_text->setEnabled(true);
-                 readText();
-             }});
+        m_attached->show({Tone::Accent, name + ", " + formatBytes(size), "This is sent in place of the text.", "Remove",
+                          [this] { detach(); }});
         m_text->setEnabled(false);
         read(open);
+    }
+
+    void detach()
+    {
+        m_attached->hide();
+        m_text->setEnabled(true);
+        readText();
+    }
+
+    void append(const QString& text)
+    {
+        detach();
+        m_text->appendPlainText(text);
     }
 
     void readText()
@@ -331,9 +340,8 @@ private:
     Banner* m_attached = new Banner;
     Banner* m_summary = new Banner;
     Table* m_verdicts = new Table("Verdicts", verdictColumns(), {});
-    QPushButton* m_example = button({.text = "Example", .icon = "add", .look = Look::Quiet}, [this] {
-        m_text->appendPlainText(QString::fromUtf8(indented(view(exampleEnvelope()))));
-    });
+    QPushButton* m_example = button({.text = "Example", .icon = "add", .look = Look::Quiet},
+                                    [this] { append(QString::fromUtf8(indented(view(exampleEnvelope())))); });
     QPushButton* m_open = button({"Open…", "jobs", Look::Quiet, "Ctrl+O", "Open a file"}, [this] {
         chooseFileToOpen(this, "Open plans or envelopes", [this](const QString& path) { attachFile(path); });
     });
