@@ -32,6 +32,7 @@ RecordBrowser::RecordBrowser(Session& session)
                          cells::columnOf("Time, UTC", 12, Column::Kind::Mono, "timestamp", cells::timeOfDay),
                          cells::textColumn("Fingerprint", 0, "key", Column::Kind::Mono), cells::sizeColumn("size")},
                         "offset")),
+      m_failure(new TableFailure(*m_table)),
       m_headers(new Label({}, TextStyle::Mono, Tone::Muted, Label::Overflow::Wrap)),
       m_value(new PayloadView("Record value"))
 {
@@ -41,11 +42,12 @@ RecordBrowser::RecordBrowser(Session& session)
     m_offset->setMaximumWidth(16 * fontMetrics().averageCharWidth());
     QPushButton* older = button({"Older", "previous"}, [this] { turnTo(m_shownFrom - browsedRecords); });
     QPushButton* newer = button({"Newer", "next"}, [this] { turnTo(m_next); });
-    setLayout(column(
-        {row({m_topic, m_partition, m_follows, Stretch{}, m_offset, older, newer}),
-         Grow{splitter("records", Qt::Horizontal,
-                       {card(column({m_table}), space::near), card(column({m_headers, Grow{m_value}}))}, {55, 45})}},
-        space::apart));
+    setLayout(column({row({m_topic, m_partition, m_follows, Stretch{}, m_offset, older, newer}),
+                      Grow{splitter("records", Qt::Horizontal,
+                                    {card(column({Grow{m_table}, m_failure}, space::tight), space::near),
+                                     card(column({m_headers, Grow{m_value}}))},
+                                    {55, 45})}},
+                     space::apart));
     connect(m_follows, &QCheckBox::clicked, this, [this](bool follows) {
         if (follows)
             restart();
@@ -80,6 +82,7 @@ void RecordBrowser::restart()
     m_next = -1;
     m_table->setRows(m_rows);
     m_table->setEmptyState("Loading…", {}, Tone::Muted);
+    m_failure->hide();
     m_follows->setChecked(true);
     refresh();
 }
@@ -87,7 +90,7 @@ void RecordBrowser::restart()
 bool RecordBrowser::failed(const Reply& reply)
 {
     if (reply.failure)
-        m_table->setEmptyState("The records cannot be read now", reply.failure->message(), Tone::Danger);
+        m_failure->report(reply.failure->message());
     return reply.failure.has_value();
 }
 
@@ -138,6 +141,7 @@ void RecordBrowser::readFrom(qint64 offset, bool appends)
         m_rows.resize(std::min<qsizetype>(m_rows.size(), browsedRecords));
         m_next = page["next_offset"].toInteger();
         m_shownFrom = m_rows.isEmpty() ? m_next : m_rows.back().value("offset").toInteger();
+        m_failure->hide();
         m_table->setEmptyState("No records here yet", "They appear as they are delivered.");
         m_table->setRows(m_rows);
     });

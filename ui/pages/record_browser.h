@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kit/code_view.h"
-#include "kit/table.h"
+#include "kit/table_failure.h"
 #include "session/session.h"
 
 class QCheckBox;
@@ -34,6 +34,7 @@ private:
     QCheckBox* m_follows;
     QLineEdit* m_offset;
     Table* m_table;
+    TableFailure* m_failure;
     Label* m_headers;
     PayloadView* m_value;
     QList<QJsonObject> m_rows;

@@ -14,20 +14,21 @@ constexpr qint64 pageRows = 100;
 RemoteList::RemoteList(Session& session, const QString& name, Columns columns, const QString& keyField)
     : m_inquiry(session),
       m_table(new Table(name, std::move(columns), keyField)),
+      m_failure(new TableFailure(*m_table)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted)),
       m_previous(button({.icon = "previous", .look = Look::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
       m_next(button({.icon = "next", .look = Look::Quiet, .name = "Next page"}, [this] { turn(1); })),
       m_catchUp(button({.look = Look::Chip, .name = "Show what is new"}, [this] { turn(0); })),
       m_pager(widgetOf(row({m_catchUp, Stretch{}, m_range, m_previous, m_next}, space::tight)))
 {
-    setLayout(column({Grow{m_table}, m_pager}, space::tight));
+    setLayout(column({Grow{m_table}, m_failure, m_pager}, space::tight));
     m_pager->hide();
 }
 
-client::Request RemoteList::request() const
+client::Request RemoteList::request(qint64 offset) const
 {
     return client::Request::search(m_path, m_query,
-                                   {{"limit", QString::number(pageRows)}, {"offset", QString::number(m_offset)}});
+                                   {{"limit", QString::number(pageRows)}, {"offset", QString::number(offset)}});
 }
 
 void RemoteList::setSource(const QString& path, const client::Query& query, Emptiness emptiness)
@@ -43,39 +44,45 @@ void RemoteList::setSource(const QString& path, const client::Query& query, Empt
                            : query.contains("q") ? "Searching…"
                                                  : "Loading…",
                            path.isEmpty() ? m_emptiness.hint : QString(), Tone::Muted);
+    m_failure->hide();
     m_pager->hide();
     reload();
 }
 
 void RemoteList::turn(int pages)
 {
-    m_offset = pages == 0 ? 0 : std::max<qint64>(0, m_offset + pages * pageRows);
     m_table->scrollToTop();
-    reload();
+    load(pages == 0 ? 0 : std::max<qint64>(0, m_offset + pages * pageRows));
 }
 
 void RemoteList::reload()
 {
+    load(m_offset);
+}
+
+void RemoteList::load(qint64 offset)
+{
     if (m_path.isEmpty())
         m_inquiry.abandon();
     else
-        m_inquiry.ask(request(), [this](const client::Reply& reply) { showReply(reply, false); });
+        m_inquiry.ask(request(offset), [this, offset](const client::Reply& reply) { showReply(reply, offset, false); });
 }
 
 void RemoteList::refresh()
 {
     m_table->rows().refreshCells();
     // A search reads every payload, which is too much to do again unasked.
-    if (!m_path.isEmpty() && (!m_query.contains("q") || !m_total))
-        m_inquiry.askAgain(request(), [this](const client::Reply& reply) { showReply(reply, true); });
+    if (!m_path.isEmpty() && (!m_query.contains("q") || !m_total || !m_failure->isHidden()))
+        m_inquiry.askAgain(request(m_offset), [this](const client::Reply& reply) { showReply(reply, m_offset, true); });
 }
 
-void RemoteList::showReply(const client::Reply& reply, bool isPolled)
+void RemoteList::showReply(const client::Reply& reply, qint64 offset, bool isPolled)
 {
     if (reply.failure) {
-        m_table->setEmptyState("This cannot be shown now", reply.failure->message(), Tone::Danger);
+        m_failure->report(reply.failure->message());
         return;
     }
+    m_failure->hide();
     const QJsonObject list = reply.json();
     const qint64 total = list["total"].toInteger();
     const bool isInUse =
@@ -88,12 +95,13 @@ void RemoteList::showReply(const client::Reply& reply, bool isPolled)
         return;
     }
     QJsonArray rows = list["items"].toArray();
-    if (rows.isEmpty() && m_offset > 0) {
+    if (rows.isEmpty() && offset > 0) {
         turn(0);
         return;
     }
     if (prepareRows)
         prepareRows(rows);
+    m_offset = offset;
     m_total = total;
     m_asOf = list["as_of"];
     m_table->setEmptyState(m_emptiness.headline, m_emptiness.hint);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kit/controls.h"
-#include "kit/table.h"
+#include "kit/table_failure.h"
 #include "session/session.h"
 
 namespace forebay::ui {
@@ -39,12 +38,14 @@ Q_SIGNALS:
     void loaded();
 
 private:
-    client::Request request() const;
-    void showReply(const client::Reply& reply, bool isPolled);
+    client::Request request(qint64 offset) const;
+    void showReply(const client::Reply& reply, qint64 offset, bool isPolled);
+    void load(qint64 offset);
     void turn(int pages);
 
     Inquiry m_inquiry;
     Table* m_table;
+    TableFailure* m_failure;
     Label* m_range;
     QPushButton* m_previous;
     QPushButton* m_next;
@@ -53,7 +54,7 @@ private:
     QString m_path;
     client::Query m_query;
     Emptiness m_emptiness;
-    qint64 m_offset = 0;
+    qint64 m_offset = 0; // of the rows that are shown
     std::optional<qint64> m_total;
     QJsonValue m_asOf;
 };
