@@ -63,14 +63,18 @@ public:
         setBody(column({splitter("jobs", Qt::Horizontal, {card(column({m_jobs}), space::near), card(column({m_side}))},
                                  {65, 35})}));
 
-        connect(&m_jobs->table(), &Table::chosenChanged, this, [this] { showJob(); });
+        connect(&m_jobs->table(), &Table::chosenChanged, this, [this] {
+            if (!m_jobs->table().chosen().isEmpty())
+                want({});
+            showJob();
+        });
         connect(&m_jobs->table(), &Table::clicked, this, [this] { closeUpload(); });
         connect(&m_jobs->table(), &Table::filterWanted, this,
                 [this](const QString& field, const QString& value) { m_chips->setFilter({{field, value}}); });
         connect(m_chips, &FilterChips::changed, this, [this] { tick(); });
         connect(m_jobs, &RemoteList::loaded, this, [this] {
             if (!m_wanted.isEmpty())
-                m_jobs->table().choose("id", std::exchange(m_wanted, {}));
+                m_jobs->table().choose("id", m_wanted);
             showJob();
         });
         connect(m_uploadPanel, &UploadPanel::closed, this, [this] { closeUpload(); });
@@ -81,7 +85,8 @@ public:
     {
         m_status->setCurrentIndex(0);
         m_chips->setFilter({});
-        m_wanted = filter["id"];
+        m_jobs->table().clearSelection();
+        want(filter["id"]);
         m_jobs->reload();
         closeUpload();
     }
@@ -97,6 +102,7 @@ protected:
                                         "Upload a file of envelopes, or drop one here. Replays are listed here too."}
                 : RemoteList::Emptiness{"Nothing matches", "Try another status."});
         m_jobs->refresh();
+        fetchWanted();
         m_timeline->refresh();
         m_uploadPanel->refresh();
         offer(m_upload, session().forbids(Need::Send));
@@ -110,8 +116,32 @@ protected:
     void dropEvent(QDropEvent* event) override { openUpload(localFileIn(*event->mimeData())); }
 
 private:
-    QJsonObject job() const { return m_jobs->table().chosen(); }
+    QJsonObject job() const { return m_wanted.isEmpty() ? m_jobs->table().chosen() : m_fetched; }
     QString jobId() const { return job().value("id").toString(); }
+
+    void want(const QString& id)
+    {
+        m_wanted = id;
+        m_fetched = {};
+        m_fetching.abandon();
+        fetchWanted();
+    }
+
+    void fetchWanted()
+    {
+        if (m_wanted.isEmpty() || m_fetching.isOpen())
+            return;
+        m_fetching.ask(client::Request::get("ingest-jobs/" + client::segment(m_wanted)),
+                       [this](const client::Reply& reply) {
+                           if (!reply.failure) {
+                               m_fetched = reply.json();
+                           } else if (m_fetched.isEmpty() || !reply.failure->worthRetrying()) {
+                               notice().show({Tone::Danger, "That job cannot be shown.", reply.failure->message()});
+                               want({});
+                           }
+                           showJob();
+                       });
+    }
 
     void openUpload(const QString& path)
     {
@@ -170,7 +200,10 @@ private:
         act(request, [this](const QJsonObject& created) { showOnly({{"id", created["id"].toString()}}); });
     }
 
+    // The job that a link leads to, for as long as it is not among the rows.
     QString m_wanted;
+    QJsonObject m_fetched;
+    Inquiry m_fetching{session()};
     QComboBox* m_status = choice("Status",
                                  {{"Any status", ""},
                                   {"Running", "RUNNING"},
