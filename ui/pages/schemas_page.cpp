@@ -1,3 +1,4 @@
+#include "core/bytes.h"
 #include "core/format.h"
 #include "kit/cells.h"
 #include "kit/code_view.h"
@@ -5,8 +6,9 @@
 #include "pages/pages.h"
 #include "pages/remote_list.h"
 #include "pages/replay_watch.h"
+#include "scan/json_text.h"
 
-#include <QRegularExpression>
+#include <QJsonDocument>
 #include <QSplitter>
 
 namespace forebay::ui {
@@ -19,6 +21,17 @@ Columns schemaColumns()
                                           : Cell{cells::inWords(schema["source"].toString()), Tone::Muted};
     };
     return {cells::textColumn("Version", 0, "version", Column::Kind::Mono), {"Source", 8, Column::Kind::Pill, state}};
+}
+
+// Without its own name, and for whichever version it is saved as: a record gets there only by naming that.
+QByteArray forAnyVersion(const QByteArray& schema)
+{
+    if (!QJsonDocument::fromJson(schema).object().value("properties").isObject())
+        return schema;
+    const std::string_view text = trimmed(view(schema));
+    const QByteArray properties =
+        Repair{.set = {{"plan_version", R"({"type":"string"})"}}}.applyTo(memberValue(text, "properties"));
+    return indented(view(Repair{.set = {{"properties", properties}}, .remove = {"$id", "title"}}.applyTo(text)));
 }
 
 class SchemasPage final : public Page
@@ -41,8 +54,9 @@ public:
             column({splitter("schemas", Qt::Horizontal, {card(column({m_versions}), space::near), right}, {23, 77})}));
 
         connect(m_versions, &RemoteList::loaded, this, [this] {
-            if (m_shown.isEmpty() && !m_isNew)
-                m_versions->table().choose("version", m_versions->table().rows().rowAt(0)["version"]);
+            Table& table = m_versions->table();
+            if (!m_isNew && table.chosen().isEmpty())
+                table.choose("version", m_shown.isEmpty() ? table.rows().rowAt(0)["version"] : m_shown);
         });
         connect(&m_versions->table(), &Table::chosenChanged, this, [this] { openChosen(); });
         const auto checkSoon = [this, later = afterPause(this, [this] { check(); })] {
@@ -83,7 +97,7 @@ private:
     void putDraftAside()
     {
         if (isEdited())
-            m_drafts[m_isNew ? QString() : m_shown] = m_text->bytes();
+            m_drafts[m_shown] = m_text->bytes();
         m_dryRun->clear();
     }
 
@@ -103,12 +117,28 @@ private:
         m_shown = name;
         m_isNew = false;
         m_name->setText(name);
+        load();
+    }
+
+    // The draft if there is one, or else the gateway's text. A new version starts as v2.
+    void load()
+    {
         m_loading.abandon();
-        showText(m_drafts.value(name), m_drafts.contains(name));
-        if (m_drafts.remove(name) == 0)
-            m_loading.ask(client::Request::get("schemas/" + client::segment(name)), [this](const client::Reply& reply) {
-                showText(reply.failure ? QByteArray() : reply.body, false);
-            });
+        m_loadFailure.clear();
+        if (m_drafts.contains(m_shown)) {
+            showText(m_drafts.take(m_shown), true);
+            return;
+        }
+        m_loading.ask(client::Request::get("schemas/" + client::segment(m_isNew ? "v2" : m_shown)),
+                      [this](const client::Reply& reply) {
+                          if (reply.failure) {
+                              m_loadFailure = reply.failure->message();
+                              offerActions();
+                          } else {
+                              showText(m_isNew ? forAnyVersion(reply.body) : reply.body, m_isNew);
+                          }
+                      });
+        showText({}, false);
     }
 
     void startNew()
@@ -123,15 +153,8 @@ private:
         m_shown.clear();
         m_versions->table().clearSelection();
         m_name->setText('v' + QString::number(number));
-        // It starts as v2, for whichever version it is saved as: a record gets here only by naming that.
-        m_loading.ask(client::Request::get("schemas/v2"), [this](const client::Reply& reply) {
-            static const QRegularExpression aboutV2(R"re(\n\s*"(\$id|title)":[^\n]*)re");
-            const QString copied = QString::fromUtf8(reply.body)
-                                       .remove(aboutV2)
-                                       .replace(R"({ "enum": ["v1", "v2"] })", R"({ "type": "string" })");
-            showText(m_drafts.contains({}) ? m_drafts.take({}) : copied.toUtf8(), true);
-            m_text->setFocus();
-        });
+        load();
+        m_text->setFocus();
     }
 
     void check()
@@ -168,7 +191,8 @@ private:
         const QString forbidden = session().forbids(Need::OperateGateway);
         const bool inFile = existing["source"] == "file";
         m_name->setReadOnly(!m_isNew);
-        m_text->setReadOnly(!session().roleForbids(Need::OperateGateway).isEmpty());
+        m_text->setReadOnly(m_loading.isOpen() || !m_loadFailure.isEmpty() ||
+                            !session().roleForbids(Need::OperateGateway).isEmpty());
         offer(m_new, forbidden);
         offer(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
         offer(m_save,
@@ -177,7 +201,10 @@ private:
                                                : forbidden,
               m_compiles && isEdited());
         m_revert->setEnabled(isEdited() && !m_isNew);
-        if (existing["error"].isString())
+        if (!m_loadFailure.isEmpty())
+            m_fault->show(
+                {Tone::Danger, "The text could not be fetched.", m_loadFailure, "Try again", [this] { load(); }});
+        else if (existing["error"].isString())
             m_fault->show({Tone::Danger,
                            existing["in_force"].toBool() ? "This does not load; the last good one is in force."
                                                          : "This does not load, so its records are rejected.",
@@ -192,23 +219,28 @@ private:
     void save()
     {
         const QString name = version();
-        act({"PUT", "schemas/" + client::segment(name), {}, m_text->bytes()}, [this, name](const QJsonObject&) {
-            m_text->document()->setModified(false);
-            m_isNew = false;
-            m_shown = name;
-            connect(
-                m_versions, &RemoteList::loaded, this, [this, name] { m_versions->table().choose("version", name); },
-                Qt::SingleShotConnection);
-            m_versions->reload();
-            notice().show({Tone::Good, "The schema " + name + " is in force.",
-                           "Dead letters of this version stay open until they are replayed.", "Show them",
-                           [this, name] {
-                               Q_EMIT linkFollowed(PageId::DeadLetters, {{"plan_version", name}, {"state", "open"}});
-                           }});
-        });
+        const QByteArray text = m_text->bytes();
+        act({"PUT", "schemas/" + client::segment(name), {}, text},
+            [this, name, text, draft = m_shown](const QJsonObject&) {
+                // By now the editor may hold more changes, or another version.
+                if (m_shown == draft && version() == name) {
+                    m_text->document()->setModified(m_text->bytes() != text);
+                    m_isNew = false;
+                    m_shown = name;
+                } else if (m_drafts.value(draft) == text) {
+                    m_drafts.remove(draft);
+                }
+                m_versions->reload();
+                notice().show(
+                    {Tone::Good, "The schema " + name + " is in force.",
+                     "Dead letters of this version stay open until they are replayed.", "Show them", [this, name] {
+                         Q_EMIT linkFollowed(PageId::DeadLetters, {{"plan_version", name}, {"state", "open"}});
+                     }});
+            });
     }
 
-    QString m_shown;
+    QString m_shown; // empty for a new version, also as a key of the drafts
+    QString m_loadFailure;
     bool m_isNew = false;
     bool m_compiles = false;
     QHash<QString, QByteArray> m_drafts;
