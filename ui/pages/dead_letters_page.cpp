@@ -134,6 +134,8 @@ private:
         connect(m_replayPanel, &ReplayPanel::closed, this, [this] { m_side->setCurrentWidget(m_detail); });
         connect(m_detail, &LetterDetail::resubmitted, this,
                 [this] { changed({Tone::Good, "The edited copy was accepted. The original is kept, as replayed."}); });
+        connect(m_detail, &LetterDetail::resubmitFailed, this,
+                [this](const QString& why) { changed({Tone::Danger, "Resubmitting the edited copy failed.", why}); });
     }
 
     Query groupFilter() const

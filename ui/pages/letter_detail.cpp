@@ -42,7 +42,9 @@ QWidget* LetterDetail::makeViewer()
                                    [](const QJsonValue& event) { return Cell{cells::inWords(event.toString())}; }),
                    cells::textColumn("By", 10, "actor"), cells::textColumn("Detail", 0, "detail")},
                   {});
-    auto* tabs = new Tabs("Dead letter views", {{"Payload", m_payload}, {"History", m_history}});
+    m_historyFailure = new TableFailure(*m_history);
+    auto* tabs = new Tabs("Dead letter views",
+                          {{"Payload", m_payload}, {"History", widgetOf(column({Grow{m_history}, m_historyFailure}))}});
     m_edit = button({"Edit", "edit", Look::Quiet, "Ctrl+E"}, [this] { edit(); });
     m_copy = button({"Copy", "copy", Look::Quiet, {}, "Copy the payload"},
                     [this] { QApplication::clipboard()->setText(QString::fromUtf8(m_payload->payload())); });
@@ -85,8 +87,11 @@ void LetterDetail::show(const QJsonObject& letter, const QString& hint)
                        ", tenant " + letter["tenant_id"].toString() + "; fault at byte " +
                        formatCount(letter["position"].toInteger()),
                    Tone::Muted);
-    if (before["id"] != letter["id"])
+    if (before["id"] != letter["id"]) {
         m_panes->setCurrentIndex(Viewer);
+        m_history->setRows(QJsonArray());
+        m_history->setEmptyState("Loading…", {}, Tone::Muted);
+    }
     if (before != letter)
         load();
     refresh();
@@ -94,7 +99,13 @@ void LetterDetail::show(const QJsonObject& letter, const QString& hint)
 
 void LetterDetail::load()
 {
+    m_historyFailure->hide();
     m_historyInquiry.ask(client::Request::get(path()), [this](const client::Reply& reply) {
+        if (reply.failure) {
+            m_historyFailure->report(reply.failure->message());
+            return;
+        }
+        m_history->setEmptyState({});
         m_history->setRows(reply.json().value("history").toArray());
     });
     const bool mayRead = m_session.roleForbids(Need::Operate).isEmpty();
@@ -159,15 +170,21 @@ void LetterDetail::resubmit()
     m_resubmit->setEnabled(false);
     // The indentation was ours, unless the original had its own.
     const QByteArray copy = m_payload->payload().contains('\n') ? m_editor->bytes() : minified(view(m_editor->bytes()));
-    m_session.api().send({"POST", path() + ":resubmit", {}, copy}, this, [this](const client::Reply& reply) {
-        if (reply.failure || reply.json().value("accepted") != 1) {
-            showVerdict(reply);
-            m_resubmit->setEnabled(reply.failure && reply.failure->worthRetrying());
-            return;
-        }
-        m_panes->setCurrentIndex(Viewer);
-        Q_EMIT resubmitted();
-    });
+    m_session.api().send(
+        {"POST", path() + ":resubmit", {}, copy}, this, [this, sentFor = path()](const client::Reply& reply) {
+            const bool isShown = sentFor == path();
+            if (!reply.failure && reply.json().value("accepted") == 1) {
+                if (isShown)
+                    m_panes->setCurrentIndex(Viewer);
+                Q_EMIT resubmitted();
+            } else if (isShown) {
+                showVerdict(reply);
+                m_resubmit->setEnabled(reply.failure && reply.failure->worthRetrying());
+            } else {
+                Q_EMIT resubmitFailed(reply.failure ? reply.failure->message()
+                                                    : reply.json().value("rejections")[0]["detail"].toString());
+            }
+        });
 }
 
 } // namespace forebay::ui

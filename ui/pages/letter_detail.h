@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kit/code_view.h"
-#include "kit/table.h"
+#include "kit/table_failure.h"
 #include "session/session.h"
 
 class QStackedWidget;
@@ -22,6 +22,8 @@ public:
 
 Q_SIGNALS:
     void resubmitted();
+    // Only if its letter is no longer shown: the editor says so otherwise.
+    void resubmitFailed(const QString& why);
 
 private:
     QString path() const { return "dead-letters/" + m_letter["id"].toString(); }
@@ -46,6 +48,7 @@ private:
     Label* m_origin = new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Elide);
     PayloadView* m_payload = new PayloadView("Payload");
     Table* m_history = nullptr;
+    TableFailure* m_historyFailure = nullptr;
     QPushButton* m_edit = nullptr;
     QPushButton* m_copy = nullptr;
     CodeEdit* m_editor = new CodeEdit("Edited copy");
