@@ -22,6 +22,9 @@ HeatMap::HeatMap()
 void HeatMap::setSteps(const QList<QList<qint64>>& steps, int secondsEach)
 {
     m_secondsEach = secondsEach;
+    m_partitions = 0;
+    for (const QList<qint64>& step : steps)
+        m_partitions = std::max(m_partitions, step.size());
     if (std::exchange(m_steps, steps) != steps)
         update();
 }
@@ -47,32 +50,31 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
     const QRectF below(area.left(), area.bottom() + space::tight, area.width(), fontMetrics().height());
     painter.drawText(below, Qt::AlignLeft, formatAgo(double(columns() * m_secondsEach)));
     painter.drawText(below, Qt::AlignRight, "now");
-    if (m_steps.isEmpty()) {
+    if (m_partitions == 0) {
         painter.drawText(area, Qt::AlignCenter, "The first column comes after " + formatDuration(m_secondsEach) + ".");
         return;
     }
 
-    const qsizetype partitions = m_steps.back().size();
     qint64 highest = 1;
     for (const QList<qint64>& step : std::as_const(m_steps))
-        highest = std::max(highest, std::ranges::max(step));
+        highest = step.isEmpty() ? highest : std::max(highest, std::ranges::max(step));
     // A pixel for each cell, stretched: there may be a third of a million of them.
-    QImage cells(int(columns()), int(partitions), QImage::Format_ARGB32);
+    QImage cells(int(columns()), int(m_partitions), QImage::Format_ARGB32);
     cells.fill(Qt::transparent);
     const QRgb ink = theme::color(Tone::Accent).rgb() & RGB_MASK;
     for (qsizetype x = columns() - m_steps.size(); const QList<qint64>& step : std::as_const(m_steps)) {
-        for (qsizetype y = 0; y < std::min(partitions, step.size()); ++y)
+        for (qsizetype y = 0; y < step.size(); ++y)
             cells.setPixel(int(x), int(y), ink | QRgb(255 * std::sqrt(double(step[y]) / double(highest))) << 24);
         ++x;
     }
     painter.drawImage(area, cells);
 
-    const double rowHeight = area.height() / double(partitions);
-    for (qsizetype y = 0; y < partitions; y += qsizetype(std::ceil(fontMetrics().height() / rowHeight)))
+    const double rowHeight = area.height() / double(m_partitions);
+    for (qsizetype y = 0; y < m_partitions; y += qsizetype(std::ceil(fontMetrics().height() / rowHeight)))
         painter.drawText(QRectF(0, area.top() + (double(y) + 0.5) * rowHeight - space::apart,
                                 area.left() - space::tight - 2, 2 * space::apart),
                          Qt::AlignRight | Qt::AlignVCenter, QString::number(y));
-    for (qsizetype y = 1; y < partitions && rowHeight > 5; ++y)
+    for (qsizetype y = 1; y < m_partitions && rowHeight > 5; ++y)
         painter.fillRect(QRectF(area.left(), area.top() + double(y) * rowHeight, area.width(), 1),
                          theme::color(Ground::Surface));
 }
@@ -81,17 +83,15 @@ bool HeatMap::event(QEvent* event)
 {
     const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
     const QRectF area = plot();
-    if (!help || m_steps.isEmpty() || !area.contains(help->pos()))
+    if (!help || m_partitions == 0 || !area.contains(help->pos()))
         return QWidget::event(event);
     const auto back = qsizetype((area.right() - help->x()) / area.width() * double(columns()));
-    const auto partition = qsizetype((help->y() - area.top()) / area.height() * double(m_steps.back().size()));
-    const qint64 count = m_steps.value(m_steps.size() - 1 - back).value(partition);
+    const auto partition = qsizetype((help->y() - area.top()) / area.height() * double(m_partitions));
+    const QList<qint64> step = m_steps.value(m_steps.size() - 1 - back);
+    const QString rate = step.isEmpty() ? "not known" : formatRate(double(step.value(partition)) / m_secondsEach);
     QToolTip::showText(
         help->globalPos(),
-        QString("Partition %1, %2: %3")
-            .arg(partition)
-            .arg(formatAgo(double((back + 1) * m_secondsEach)), formatRate(double(count) / m_secondsEach)),
-        this);
+        QString("Partition %1, %2: %3").arg(partition).arg(formatAgo(double((back + 1) * m_secondsEach)), rate), this);
     return true;
 }
 

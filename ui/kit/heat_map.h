@@ -10,7 +10,7 @@ class HeatMap : public QWidget
 public:
     HeatMap();
 
-    // Oldest first, each with a count for every partition.
+    // Oldest first, each with a count for every partition, or empty if nothing is known of that time.
     void setSteps(const QList<QList<qint64>>& steps, int secondsEach);
 
 protected:
@@ -22,6 +22,7 @@ private:
     qsizetype columns() const;
 
     QList<QList<qint64>> m_steps;
+    qsizetype m_partitions = 0;
     int m_secondsEach = 1;
 };
 

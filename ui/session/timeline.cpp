@@ -8,12 +8,21 @@ namespace forebay::ui {
 namespace {
 
 constexpr qsizetype keptSeconds = 3601;
+constexpr qsizetype keptSteps = keptSeconds / Timeline::partitionStepSeconds;
+constexpr qint64 stepMillis = qint64(1000) * Timeline::partitionStepSeconds;
 constexpr int pointsAcross = 150;
 
 template <typename T>
 void keepLast(QList<T>& list, qsizetype count)
 {
     list.remove(0, std::max<qsizetype>(0, list.size() - count));
+}
+
+void addUnmeasured(QList<QList<qint64>>& steps, qint64 count)
+{
+    if (!steps.isEmpty())
+        steps.resize(steps.size() + std::clamp<qint64>(count, 0, keptSteps));
+    keepLast(steps, keptSteps);
 }
 
 } // namespace
@@ -31,12 +40,22 @@ void Timeline::add(const QJsonObject& history)
             values += value.toDouble(qQNaN());
         keepLast(values, keptSeconds);
     }
-    for (const QJsonValue step : history["partition_records"].toArray()) {
+    for (qsizetype at = 0; const QJsonValue step : history["partition_records"].toArray()) {
+        const qint64 time = history["partition_time_ms"][at++].toInteger();
+        addUnmeasured(m_partitionSteps, (time - m_lastStepTime + stepMillis / 2) / stepMillis - 1);
+        m_lastStepTime = time;
         QList<qint64>& counts = m_partitionSteps.emplace_back();
         for (const QJsonValue count : step.toArray())
             counts += count.toInteger();
     }
-    keepLast(m_partitionSteps, keptSeconds / partitionStepSeconds);
+    keepLast(m_partitionSteps, keptSteps);
+}
+
+QList<QList<qint64>> Timeline::partitionSteps() const
+{
+    QList<QList<qint64>> steps = m_partitionSteps;
+    addUnmeasured(steps, (epochMillis(latest()) - m_lastStepTime) / stepMillis);
+    return steps;
 }
 
 QList<QPointF> Timeline::points(const QString& series, int spanSeconds, Summary summary) const

@@ -21,12 +21,14 @@ public:
 
     // At most a few hundred points, as seconds before the latest.
     QList<QPointF> points(const QString& series, int spanSeconds, Summary summary) const;
-    const QList<QList<qint64>>& partitionSteps() const { return m_partitionSteps; }
+    // Evenly spaced, up to the latest. Those that the gateway did not measure, as while it was down, are empty.
+    QList<QList<qint64>> partitionSteps() const;
 
 private:
     QList<qint64> m_times;
     QMap<QString, QList<double>> m_series; // not a number where there was nothing to measure
     QList<QList<qint64>> m_partitionSteps;
+    qint64 m_lastStepTime = 0;
 };
 
 } // namespace forebay::ui
