@@ -27,6 +27,11 @@ Cell count(const QJsonValue& value, double largest)
             largest > 0 ? value.toDouble() / largest : 0};
 }
 
+Cell identifier(const QJsonValue& value)
+{
+    return value.isDouble() ? Cell{QString::number(value.toInteger())} : dash();
+}
+
 Cell age(const QJsonValue& time)
 {
     const std::optional<Timestamp> then = parseTime(time.toString());
@@ -75,6 +80,11 @@ Column filterColumn(const QString& title, int width, const QString& field, Colum
 Column countColumn(const QString& title, int width, const QString& field)
 {
     return columnOf(title, width, Column::Kind::Number, field, [](const QJsonValue& value) { return count(value); });
+}
+
+Column identifierColumn(const QString& title, int width, const QString& field)
+{
+    return columnOf(title, width, Column::Kind::Number, field, identifier);
 }
 
 Column sizeColumn(const QString& field)

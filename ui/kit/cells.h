@@ -8,6 +8,8 @@ namespace forebay::ui::cells {
 // Null is a dash.
 Cell text(const QJsonValue& value);
 Cell count(const QJsonValue& value, double largest = 0);
+// A number that names something, such as an offset: without separators, so that it can be pasted.
+Cell identifier(const QJsonValue& value);
 // "3 min ago", with the time itself in the tooltip.
 Cell age(const QJsonValue& time);
 Cell timeOfDay(const QJsonValue& time);
@@ -21,6 +23,7 @@ Column filterColumn(const QString& title, int width, const QString& field, Colum
 Column columnOf(const QString& title, int width, Column::Kind kind, const QString& field,
                 Cell (*cellOf)(const QJsonValue&));
 Column countColumn(const QString& title, int width, const QString& field);
+Column identifierColumn(const QString& title, int width, const QString& field);
 Column sizeColumn(const QString& field);
 
 } // namespace forebay::ui::cells

@@ -17,22 +17,20 @@ Columns partitionColumns()
                : row["stalled"].toBool() ? Cell{"Stalled", Tone::Warning}
                                          : Cell{"Current", Tone::Good};
     };
-    return {
-        {"#", 3, Kind::Number, [](const QJsonObject& row) { return Cell{QString::number(row["partition"].toInt())}; }},
-        {"State", 9, Kind::Pill, state},
-        {"Last 5 min", 0, Kind::Number,
-         [](const QJsonObject& row) { return cells::count(row["volume_5m"], row["busiest"].toDouble()); }},
-        cells::countColumn("Backlog", 9, "backlog"),
-        {"Leader", 6, Kind::Number, [](const QJsonObject& row) { return Cell{cells::count(row["leader"]).text}; }},
-        cells::countColumn("Lag", 9, "consumer_lag")};
+    return {cells::identifierColumn("#", 3, "partition"),
+            {"State", 9, Kind::Pill, state},
+            {"Last 5 min", 0, Kind::Number,
+             [](const QJsonObject& row) { return cells::count(row["volume_5m"], row["busiest"].toDouble()); }},
+            cells::countColumn("Backlog", 9, "backlog"),
+            cells::identifierColumn("Leader", 6, "leader"),
+            cells::countColumn("Lag", 9, "consumer_lag")};
 }
 
 Columns hotColumns()
 {
     using Kind = Column::Kind;
     return {cells::textColumn("Fingerprint", 0, "query_hash", Kind::Mono),
-            {"Partition", 8, Kind::Number,
-             [](const QJsonObject& row) { return Cell{QString::number(row["partition"].toInt())}; }},
+            cells::identifierColumn("Partition", 8, "partition"),
             {"Share of all", 11, Kind::Number, [](const QJsonObject& row) {
                  return Cell{formatPercent(row["of_all"].toDouble()), Tone::Plain, row["of_all"].toDouble()};
              }}};

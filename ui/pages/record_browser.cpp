@@ -28,7 +28,7 @@ RecordBrowser::RecordBrowser(Session& session)
       m_follows(new QCheckBox("Live tail")),
       m_offset(lineEdit("Go to offset", "Go to offset")),
       m_table(new Table("Records",
-                        {cells::countColumn("Offset", 9, "offset"),
+                        {cells::identifierColumn("Offset", 9, "offset"),
                          cells::columnOf("Time, UTC", 12, Column::Kind::Mono, "timestamp", cells::timeOfDay),
                          cells::textColumn("Fingerprint", 0, "key", Column::Kind::Mono), cells::sizeColumn("size")},
                         "offset")),

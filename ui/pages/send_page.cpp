@@ -39,7 +39,7 @@ Columns verdictColumns()
     };
     const auto detail = [](const QJsonObject& row) {
         const QString where = "Partition " + QString::number(row["partition"].toInt()) +
-                              (row.contains("offset") ? ", offset " + formatCount(row["offset"].toInteger()) : "");
+                              (row.contains("offset") ? ", offset " + QString::number(row["offset"].toInteger()) : "");
         return Cell{row["partition"].isDouble() ? where : row["problem"].toString(row["detail"].toString())};
     };
     return {cells::countColumn("Line", 4, "line"),
