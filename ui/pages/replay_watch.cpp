@@ -10,13 +10,11 @@ ReplayWatch::ReplayWatch(Session& session)
       m_bar(progressBar("Replay progress")),
       m_headline(new Label({}, TextStyle::Heading, Tone::Plain, Label::Overflow::Wrap)),
       m_failures(new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap)),
-      m_cancel(button({.text = "Cancel", .name = "Cancel the replay"}, [this] {
-          m_session.api().send(client::Request::post("ingest-jobs/" + m_jobId + ":cancel"), this,
-                               [](const client::Reply&) {});
-      }))
+      m_cancelFailure(new Label({}, TextStyle::Body, Tone::Danger, Label::Overflow::Wrap)),
+      m_cancel(button({.text = "Cancel", .name = "Cancel the replay"}, [this] { cancel(); }))
 {
     m_headline->setAccessibleName("Replay outcome");
-    setLayout(column({row({Grow{m_headline}, m_cancel}), m_bar, m_failures}));
+    setLayout(column({row({Grow{m_headline}, m_cancel}), m_bar, m_cancelFailure, m_failures}));
     m_timer.setInterval(150ms);
     connect(&m_timer, &QTimer::timeout, this, [this] {
         m_inquiry.askAgain(client::Request::get("ingest-jobs/" + m_jobId),
@@ -44,12 +42,27 @@ void ReplayWatch::start(const QJsonObject& request)
                   [this](const client::Reply& reply) { showReply(reply); });
 }
 
+void ReplayWatch::cancel()
+{
+    m_cancelFailure->hide();
+    m_session.api().send(client::Request::post("ingest-jobs/" + m_jobId + ":cancel"), this,
+                         [this, id = m_jobId](const client::Reply& reply) {
+                             if (!reply.failure || !m_isBusy || id != m_jobId)
+                                 return;
+                             m_cancelFailure->show("It could not be cancelled. " + reply.failure->message(),
+                                                   Tone::Danger);
+                             m_cancelFailure->show();
+                         });
+}
+
 void ReplayWatch::setBusy(bool busy)
 {
     m_bar->setVisible(busy);
     m_cancel->setVisible(busy && !m_jobId.isEmpty());
-    if (!busy)
+    if (!busy) {
         m_timer.stop();
+        m_cancelFailure->hide();
+    }
     if (std::exchange(m_isBusy, busy) != busy)
         Q_EMIT busyChanged();
 }

@@ -22,6 +22,7 @@ Q_SIGNALS:
 
 private:
     void showReply(const client::Reply& reply);
+    void cancel();
     void setBusy(bool busy);
 
     Session& m_session;
@@ -30,6 +31,7 @@ private:
     QProgressBar* m_bar;
     Label* m_headline;
     Label* m_failures;
+    Label* m_cancelFailure;
     QPushButton* m_cancel;
     QString m_jobId;
     bool m_isBusy = false;
