@@ -49,7 +49,8 @@ void ReplayPanel::open(const QJsonObject& selection, qint64 count, const QJsonOb
 void ReplayPanel::refresh()
 {
     for (QPushButton* each : {m_dryRun, m_replay})
-        offer(each, m_session.forbids(Need::Operate), !isBusy());
+        offer(each, m_watch->hasReplayedAll() ? "None of these is left to replay." : m_session.forbids(Need::Operate),
+              !isBusy());
 }
 
 void ReplayPanel::start(bool dryRun)

@@ -27,6 +27,7 @@ void ReplayWatch::clear()
 {
     m_inquiry.abandon();
     m_jobId.clear();
+    m_hasReplayedAll = false;
     m_headline->clear();
     m_failures->clear();
     m_bar->setValue(0);
@@ -78,6 +79,7 @@ void ReplayWatch::showReply(const client::Reply& reply)
     const QJsonValue result = job["result_json"];
     const bool ended = client::hasEnded(job);
     m_jobId = job["id"].toString();
+    m_hasReplayedAll = job["status"] == "SUCCEEDED" && result["failed"] == 0; // a dry run has no such count
     m_timer.start();
 
     QStringList failures;

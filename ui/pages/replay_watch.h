@@ -16,6 +16,7 @@ public:
     void start(const QJsonObject& request);
     void clear();
     bool isBusy() const { return m_isBusy; }
+    bool hasReplayedAll() const { return m_hasReplayedAll; }
 
 Q_SIGNALS:
     void busyChanged();
@@ -35,6 +36,7 @@ private:
     QPushButton* m_cancel;
     QString m_jobId;
     bool m_isBusy = false;
+    bool m_hasReplayedAll = false;
 };
 
 } // namespace forebay::ui
