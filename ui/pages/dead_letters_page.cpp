@@ -132,6 +132,8 @@ private:
         });
         connect(m_letters, &RemoteList::loaded, this, [this] { offerActions(); });
         connect(m_replayPanel, &ReplayPanel::closed, this, [this] { m_side->setCurrentWidget(m_detail); });
+        connect(m_detail, &LetterDetail::schemaWanted, this,
+                [this](const QString& version) { Q_EMIT linkFollowed(PageId::Schemas, {{"version", version}}); });
         connect(m_detail, &LetterDetail::resubmitted, this,
                 [this] { changed({Tone::Good, "The edited copy was accepted. The original is kept, as replayed."}); });
         connect(m_detail, &LetterDetail::resubmitFailed, this,

@@ -45,10 +45,12 @@ QWidget* LetterDetail::makeViewer()
     m_historyFailure = new TableFailure(*m_history);
     auto* tabs = new Tabs("Dead letter views",
                           {{"Payload", m_payload}, {"History", widgetOf(column({Grow{m_history}, m_historyFailure}))}});
+    m_schema = button({"Open in Schemas", "schemas", Look::Quiet},
+                      [this] { Q_EMIT schemaWanted(m_letter.value("plan_version").toString()); });
     m_edit = button({"Edit", "edit", Look::Quiet, "Ctrl+E"}, [this] { edit(); });
     m_copy = button({"Copy", "copy", Look::Quiet, {}, "Copy the payload"},
                     [this] { QApplication::clipboard()->setText(QString::fromUtf8(m_payload->payload())); });
-    return widgetOf(column({row({Grow{m_reason}, m_state}), m_detail, m_origin,
+    return widgetOf(column({row({Grow{m_reason}, m_schema, m_state}), m_detail, m_origin,
                             row({tabs->bar(), Stretch{}, m_copy, m_edit}, 0), Grow{tabs}},
                            space::tight));
 }
@@ -130,6 +132,8 @@ void LetterDetail::refresh()
     const QString forbidden = m_session.forbids(Need::Operate);
     offer(m_edit, forbidden.isEmpty() ? tooLarge : forbidden, size > 0 && m_letter.value("state") == "open");
     offer(m_copy, {}, size > 0);
+    offer(m_schema, m_session.roleForbids(Need::ReadGateway));
+    m_schema->setVisible(m_letter.value("reason") == "unknown_plan_version");
     m_history->rows().refreshCells();
 }
 

@@ -21,6 +21,7 @@ public:
     void refresh();
 
 Q_SIGNALS:
+    void schemaWanted(const QString& version);
     void resubmitted();
     // Only if its letter is no longer shown: the editor says so otherwise.
     void resubmitFailed(const QString& why);
@@ -49,6 +50,7 @@ private:
     PayloadView* m_payload = new PayloadView("Payload");
     Table* m_history = nullptr;
     TableFailure* m_historyFailure = nullptr;
+    QPushButton* m_schema = nullptr;
     QPushButton* m_edit = nullptr;
     QPushButton* m_copy = nullptr;
     CodeEdit* m_editor = new CodeEdit("Edited copy");

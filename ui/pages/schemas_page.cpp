@@ -55,7 +55,9 @@ public:
 
         connect(m_versions, &RemoteList::loaded, this, [this] {
             Table& table = m_versions->table();
-            if (!m_isNew && table.chosen().isEmpty())
+            if (!m_wanted.isEmpty())
+                openOrStart(std::exchange(m_wanted, {}));
+            else if (!m_isNew && table.chosen().isEmpty())
                 table.choose("version", m_shown.isEmpty() ? table.rows().rowAt(0)["version"] : m_shown);
         });
         connect(&m_versions->table(), &Table::chosenChanged, this, [this] { openChosen(); });
@@ -67,8 +69,14 @@ public:
         };
         connect(m_text, &CodeEdit::textChanged, this, checkSoon);
         connect(m_sample, &CodeEdit::textChanged, this, checkSoon);
-        connect(m_name, &QLineEdit::textEdited, this, checkSoon);
+        connect(m_name, &QLineEdit::textChanged, this, checkSoon);
         connect(m_dryRun, &ReplayWatch::busyChanged, this, [this] { offerActions(); });
+    }
+
+    void showOnly(const client::Query& filter) override
+    {
+        m_wanted = filter["version"];
+        m_versions->reload();
     }
 
 protected:
@@ -157,6 +165,16 @@ private:
         m_text->setFocus();
     }
 
+    void openOrStart(const QString& name)
+    {
+        if (!listed(name).isEmpty()) {
+            m_versions->table().choose("version", name);
+            return;
+        }
+        startNew();
+        m_name->setText(name);
+    }
+
     void check()
     {
         const QByteArray sample = m_sample->bytes().trimmed();
@@ -240,6 +258,7 @@ private:
     }
 
     QString m_shown; // empty for a new version, also as a key of the drafts
+    QString m_wanted;
     QString m_loadFailure;
     bool m_isNew = false;
     bool m_compiles = false;
