@@ -64,6 +64,14 @@ public:
         }
     }
 
+    void showOnly(const client::Query& filter) override
+    {
+        if (!filter.contains("offset"))
+            return;
+        m_tabs->bar()->setCurrentIndex(1);
+        m_browser->showRecordAt(filter["partition"].toInt(), filter["offset"].toLongLong());
+    }
+
 protected:
     void refresh() override
     {

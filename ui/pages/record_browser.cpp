@@ -75,8 +75,16 @@ void RecordBrowser::showPartition(int partition)
     m_partition->setCurrentIndex(partition);
 }
 
+void RecordBrowser::showRecordAt(int partition, qint64 offset)
+{
+    showPartition(partition);
+    restart();
+    m_wantedOffset = offset;
+}
+
 void RecordBrowser::restart()
 {
+    m_wantedOffset.reset();
     m_listing.abandon();
     m_rows.clear();
     m_next = -1;
@@ -114,12 +122,16 @@ void RecordBrowser::refresh()
                 m_partition->addItem("Partition " + QString::number(m_partition->count()));
         }
         const qint64 tailStart = partitions[m_partition->currentIndex()]["end_offset"].toInteger() - browsedRecords;
-        readFrom(std::max(m_next, tailStart), m_next >= tailStart);
+        if (m_wantedOffset)
+            readFrom(*m_wantedOffset - browsedRecords / 2, false);
+        else
+            readFrom(std::max(m_next, tailStart), m_next >= tailStart);
     });
 }
 
 void RecordBrowser::turnTo(qint64 offset)
 {
+    m_wantedOffset.reset();
     m_follows->setChecked(false);
     readFrom(offset, false);
 }
@@ -144,6 +156,8 @@ void RecordBrowser::readFrom(qint64 offset, bool appends)
         m_failure->hide();
         m_table->setEmptyState("No records here yet", "They appear as they are delivered.");
         m_table->setRows(m_rows);
+        if (const std::optional<qint64> wanted = std::exchange(m_wantedOffset, {}))
+            m_table->choose("offset", *wanted);
     });
 }
 

@@ -15,6 +15,7 @@ public:
     explicit RecordBrowser(Session& session);
 
     void showPartition(int partition);
+    void showRecordAt(int partition, qint64 offset);
     void refresh();
 
 private:
@@ -40,6 +41,7 @@ private:
     QList<QJsonObject> m_rows;
     qint64 m_shownFrom = 0;
     qint64 m_next = -1;
+    std::optional<qint64> m_wantedOffset;
 };
 
 } // namespace forebay::ui

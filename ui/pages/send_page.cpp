@@ -84,6 +84,11 @@ public:
             readSoon();
         });
         connect(m_verdicts, &Table::chosenChanged, this, [this] { summarise(); });
+        connect(m_verdicts, &Table::activated, this, [this](const QModelIndex& index) {
+            if (const QJsonObject record = m_verdicts->rows().rowAt(index.row()); record.contains("offset"))
+                Q_EMIT linkFollowed(PageId::Partitions, {{"partition", QString::number(record["partition"].toInt())},
+                                                         {"offset", QString::number(record["offset"].toInteger())}});
+        });
     }
 
     ~SendPage() override { m_reader.stop(); }
@@ -310,6 +315,7 @@ private:
                 return row["partition"] == partition && !row.contains("offset");
             });
             (*arrived)["offset"] = offset;
+            m_outcome->detail = "Double-click a record that has arrived to see it on the topic.";
             m_showSoon();
         });
     }
