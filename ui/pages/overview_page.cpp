@@ -6,6 +6,7 @@
 
 #include <QButtonGroup>
 #include <QPainter>
+#include <QRegularExpression>
 #include <QScrollArea>
 #include <QSettings>
 
@@ -71,6 +72,16 @@ std::optional<PageId> pageAbout(const QString& trouble)
                                                  {"CallbackDead", PageId::Callbacks},
                                                  {"schema_broken", PageId::Schemas}};
     return pages.contains(trouble) ? std::optional(pages[trouble]) : std::nullopt;
+}
+
+// The gateway words its advice for the command line, with a command in brackets.
+QString withPagesForCommands(QString advice)
+{
+    static const QRegularExpression deadLetters(R"(\(`forebay dlq[^`]*`\))");
+    static const QRegularExpression callbacks(R"(\(`forebay callbacks[^`]*`\))");
+    return advice.replace(deadLetters, "on the Dead letters page")
+        .replace(callbacks, "on the Callbacks page")
+        .remove('`');
 }
 
 class OverviewPage final : public Page
@@ -140,9 +151,9 @@ private:
             return {};
         QList<Banner::Message> found;
         for (const Trouble& trouble : client::troublesIn(status)) {
-            Banner::Message& message =
-                found.emplace_back(Banner::Message{toneOf(trouble.gravity), trouble.summary,
-                                                   (trouble.cause + ' ' + trouble.nextStep).trimmed().remove('`')});
+            Banner::Message& message = found.emplace_back(
+                Banner::Message{toneOf(trouble.gravity), withPagesForCommands(trouble.summary),
+                                withPagesForCommands(trouble.cause + ' ' + trouble.nextStep).trimmed()});
             if (const std::optional<PageId> page = pageAbout(trouble.name)) {
                 message.actionText = "Look into it";
                 message.action = [this, page] { Q_EMIT linkFollowed(*page, {}); };
