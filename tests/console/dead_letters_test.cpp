@@ -2,8 +2,6 @@
 #include "core/files.h"
 #include "core/ids.h"
 
-#include <QFileDialog>
-#include <QMessageBox>
 #include <QSpinBox>
 #include <QTabBar>
 #include <QTextDocumentFragment>
@@ -66,6 +64,34 @@ private Q_SLOTS:
         QCOMPARE(desk.find<QLineEdit>("Set fields").text(), "plan_version=v2");
         desk.click("Start the replay");
         TRY_SHOWS(desk.label("Replay outcome"), "3 replayed");
+        QVERIFY(!desk.find<QPushButton>("Start the replay").isEnabled());
+    }
+
+    void restoringAWholeListAsksFirst()
+    {
+        Desk desk;
+        desk.send({"one", "two"});
+        desk.api->json(client::Request::post("dead-letters:discard", {{"filter", QJsonObject()}}));
+        desk.open();
+        desk.goTo("Dead letters");
+        desk.pick("State", "Discarded");
+        desk.click("Restore");
+        desk.agreeTo("Restore all 2 dead letters");
+        TRY_SHOWS(desk.banner("Notice"), "Restored 2");
+    }
+
+    void anUnknownVersionLeadsToANewSchema()
+    {
+        Desk desk;
+        desk.send(envelopes(1, "v7"));
+        desk.open();
+        TRY_SHOWS(desk.shownText(), "by cause on the Dead letters page");
+        desk.goTo("Dead letters");
+        desk.clickRow("Dead letter list", 0);
+        desk.click("Open in Schemas");
+        QTRY_COMPARE(desk.find<QLineEdit>("Version name").text(), "v7");
+        desk.click("See how many would pass");
+        TRY_SHOWS(desk.label("Replay outcome"), "1 would pass");
     }
 
     void aFaultIsMarkedEditedAndResubmittedWithItsNumbersExact()
@@ -108,12 +134,7 @@ private Q_SLOTS:
         TRY_SHOWS(desk.label("Count of dead letters"), "2 dead letters");
         desk.send({"too late to be counted"});
         desk.click("Discard");
-        auto* asking = desk.window->findChild<QMessageBox*>();
-        QVERIFY(asking && asking->text().contains("Discard all 2 dead letters"));
-        for (QAbstractButton* each : asking->buttons()) {
-            if (asking->buttonRole(each) == QMessageBox::DestructiveRole)
-                each->click();
-        }
+        desk.agreeTo("Discard all 2 dead letters");
         TRY_SHOWS(desk.banner("Notice"), "Discarded 2");
         desk.click("Undo");
         TRY_SHOWS(desk.banner("Notice"), "Restored 2");
@@ -127,18 +148,12 @@ private Q_SLOTS:
         desk.pick("State", "Discarded");
         desk.click("Export");
         const QString path = desk.scratch.directory.filePath("export.ndjson");
-        auto* chooser = desk.window->findChild<QFileDialog*>();
-        Q_EMIT chooser->fileSelected(path);
-        chooser->close();
+        desk.chooseFile(path);
         TRY_SHOWS(desk.banner("Notice"), "Exported 2");
         QCOMPARE(readFile(path), "one\nthree\n");
 
         desk.click("Purge");
-        const auto* question = desk.window->findChildren<QMessageBox*>().constLast();
-        QVERIFY(question->text().contains("2 dead letters") &&
-                question->defaultButton() == question->button(QMessageBox::Cancel));
-        const QList<QAbstractButton*> answers = question->buttons();
-        (*std::ranges::find(answers, "Delete", &QAbstractButton::text))->click();
+        desk.agreeTo("Delete 2 dead letters");
         TRY_SHOWS(desk.banner("Notice"), "Deleted 2");
     }
 

@@ -9,6 +9,8 @@
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QFileDialog>
+#include <QMessageBox>
 
 namespace forebay::test {
 
@@ -95,6 +97,24 @@ public:
         QTRY_VERIFY(table.rows().rowCount() > row);
         QTest::mouseClick(table.viewport(), Qt::LeftButton, modifiers,
                           table.visualRect(table.rows().index(row, 0)).center());
+    }
+
+    void chooseFile(const QString& path) const
+    {
+        auto* chooser = window->findChild<QFileDialog*>();
+        Q_EMIT chooser->fileSelected(path);
+        chooser->close();
+    }
+
+    void agreeTo(const QString& question) const
+    {
+        const QMessageBox* asking = window->findChild<QMessageBox*>();
+        QVERIFY(asking && asking->text().contains(question) &&
+                asking->defaultButton() == asking->button(QMessageBox::Cancel));
+        for (QAbstractButton* each : asking->buttons()) {
+            if (asking->buttonRole(each) == QMessageBox::DestructiveRole)
+                each->click();
+        }
     }
 
     // All the text that the window shows in labels and fields.

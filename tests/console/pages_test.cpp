@@ -55,6 +55,15 @@ private Q_SLOTS:
         });
     }
 
+    void partitionStepsKeepTheirPlacesAcrossAGap()
+    {
+        ui::Timeline timeline;
+        timeline.add(parseJsonObject(
+            R"({"time_ms":[85000],"partition_time_ms":[10000,20100,60000],"partition_records":[[1],[2],[3]]})",
+            "history"));
+        QCOMPARE(timeline.partitionSteps(), (QList<QList<qint64>>{{1}, {2}, {}, {}, {}, {3}, {}, {}}));
+    }
+
     void overviewAndPartitionsShowLiveFigures()
     {
         Desk desk;
@@ -143,6 +152,40 @@ private Q_SLOTS:
         TRY_SHOWS(desk.rowText("Job list", 0), "Cancelled|Replay");
     }
 
+    void aLinkShowsAJobThatIsNotOnTheFirstPage()
+    {
+        Desk desk;
+        const auto dryRun = [&] {
+            return desk.api
+                ->json(client::Request::post("dead-letters:replay", {{"filter", QJsonObject()}, {"dry_run", true}}))
+                .value("id")
+                .toString();
+        };
+        const QString oldest = dryRun();
+        for (int more = 0; more < 100; ++more)
+            dryRun();
+        desk.open();
+        desk.goTo("Jobs");
+        desk.clickRow("Job list", 0);
+        desk.find<ui::Page>("Jobs page").showOnly({{"id", oldest}});
+        TRY_SHOWS(desk.shownText(), oldest);
+        QVERIFY(desk.find<ui::Table>("Job list").selection().isEmpty());
+        desk.clickRow("Job list", 1);
+        QVERIFY(!desk.shownText().contains(oldest));
+    }
+
+    void aNewVersionDoesNotDependOnHowV2IsLaidOut()
+    {
+        Desk desk;
+        desk.api->json({"PUT", "schemas/v2", {}, R"({"title":"Two","properties":{"plan_version":{"enum":["v2"]}}})"});
+        desk.open();
+        desk.goTo("Schemas");
+        QTRY_COMPARE(desk.rowsIn("Versions"), 2);
+        desk.click("New version");
+        QTRY_COMPARE(desk.code("Schema text").simplified().remove(' '),
+                     R"({"properties":{"plan_version":{"type":"string"}}})");
+    }
+
     void aSchemaIsTriedAsItIsTypedAndABrokenFileIsShown()
     {
         Desk desk;
@@ -195,6 +238,31 @@ private Q_SLOTS:
         desk.click("Send the records");
         TRY_SHOWS(desk.rowText("Verdicts", 19), "|Arrived|");
         QCOMPARE(desk.onTopic(), 22);
+    }
+
+    void theExampleTakesTheFilesPlaceAndItsRecordOpens()
+    {
+        Desk desk;
+        const QString path = desk.scratch.directory.filePath("plans.ndjson");
+        replacePrivateFile(path, envelopes(3).join('\n'));
+        desk.open();
+        desk.goTo("Send");
+        drop(desk.find<ui::Page>("Send page"), path);
+        TRY_SHOWS(desk.banner("Verdict"), "3 records ready");
+        desk.click("Example");
+        TRY_SHOWS(desk.banner("Verdict"), "1 record ready");
+        QVERIFY(!desk.shownText().contains("plans.ndjson"));
+
+        desk.send(QByteArrayList(1001, desk.code("Text to send").toUtf8()));
+        QTRY_COMPARE(desk.onTopic(), 1001);
+        TRY_SHOWS(desk.rowText("Verdicts", 0), "|Valid|");
+        desk.click("Send the records");
+        TRY_SHOWS(desk.rowText("Verdicts", 0), "offset 1001");
+        desk.clickRow("Verdicts", 0);
+        QTest::keyClick(&desk.find<ui::Table>("Verdicts"), Qt::Key_Return);
+        TRY_SHOWS(desk.code("Record value"), "Seq Scan");
+        QCOMPARE(desk.find<ui::Table>("Records").chosen().value("offset"), 1001);
+        QVERIFY(desk.rowText("Records", 0).startsWith("1001|"));
     }
 
     void aViewerIsOfferedNothingThatItMayNotDo()

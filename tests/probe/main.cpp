@@ -105,6 +105,19 @@ struct Studio
         }
     }
 
+    void shootUnknownVersion(const QString& prefix) const
+    {
+        window->resize(1280, 720);
+        ui::Page& page = window->showPage(PageId::DeadLetters);
+        page.showOnly({{"reason", "unknown_plan_version"}});
+        letRun(300ms);
+        chooseRow(page, "Dead letter list");
+        window->grab().save(prefix + "-dead-letters.png");
+        named<QPushButton>(page, "Open in Schemas")->click();
+        letRun(600ms);
+        window->grab().save(prefix + "-schemas.png");
+    }
+
     Scratch scratch;
     std::unique_ptr<Gateway> gateway = std::make_unique<Gateway>(scratch.settings, QProcessEnvironment());
     std::unique_ptr<demo::Demo> traffic;
@@ -131,6 +144,7 @@ void takeReviewShots(const QString& directory)
     Studio({}, false).shootAll(directory + "/empty");
     outage.shootAll(directory + "/outage");
     busy.shootAll(directory + "/busy");
+    outage.shootUnknownVersion(directory + "/unknown-version");
     busy.gateway.reset();
     letRun(2s);
     busy.shootAll(directory + "/disconnected");
