@@ -22,7 +22,7 @@ endif()
 install(TARGETS forebay)
 install(FILES forebay.service DESTINATION lib/systemd/system)
 install(FILES forebay.toml DESTINATION "${CMAKE_INSTALL_DATADIR}/forebay")
-install(DIRECTORY "${resources}/grafana" "${resources}/prometheus" "${resources}/samples"
+install(DIRECTORY "${resources}/grafana" "${resources}/prometheus" "${resources}/samples" "${PROJECT_SOURCE_DIR}/docs"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/forebay")
 install(FILES debian/copyright DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/${package}")
 

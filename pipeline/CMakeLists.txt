@@ -2,8 +2,8 @@
 
 forebay_library(core
     PUBLIC Qt6::Core Qt6::Network Qt6::Sql
-    PRIVATE OpenSSL::Crypto PkgConfig::liblz4 PkgConfig::liblzma PkgConfig::libxxhash PkgConfig::libzstd
-            PkgConfig::tomlplusplus PkgConfig::zlib)
+    PRIVATE OpenSSL::Crypto PkgConfig::liblz4 PkgConfig::liblzma PkgConfig::libpq PkgConfig::libxxhash
+            PkgConfig::libzstd PkgConfig::tomlplusplus PkgConfig::zlib)
 target_include_directories(forebay_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 file(GLOB_RECURSE schema_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schemas/*")
 qt_add_resources(forebay_core schemas PREFIX / BASE "${PROJECT_SOURCE_DIR}/schemas" FILES ${schema_files})
@@ -11,6 +11,7 @@ qt_add_resources(forebay_core schemas PREFIX / BASE "${PROJECT_SOURCE_DIR}/schem
 forebay_library(scan PUBLIC forebay::core PRIVATE Boost::json simdjson::simdjson)
 forebay_library(gate PUBLIC forebay::scan PRIVATE Boost::json PkgConfig::re2)
 forebay_library(telemetry PUBLIC forebay::core PkgConfig::prometheus-cpp-core)
+target_include_directories(forebay_telemetry SYSTEM PUBLIC "${PROTOZERO_INCLUDE_DIR}")
 forebay_library(spool PUBLIC forebay::telemetry PRIVATE Boost::headers)
 forebay_library(broker PUBLIC forebay::spool PRIVATE forebay::scan PkgConfig::rdkafka)
 forebay_library(store PUBLIC forebay::core)

@@ -37,10 +37,18 @@ SettingValues Invocation::settingFlags() const
     return flags;
 }
 
+void Invocation::refuse(const QStringList& options, const QString& beside) const
+{
+    for (const QString& option : options) {
+        if (has(option))
+            throw Failure::usage("--" + option + " does not go with " + beside + ".");
+    }
+}
+
 client::Endpoint Invocation::endpoint(const QString& url) const
 {
-    client::Endpoint found =
-        client::locateGateway({url.isEmpty() ? value("url") : url, value("ca-file")}, settings(), m_environment);
+    client::Endpoint found = client::locateGateway(
+        {url.isEmpty() ? value("url") : url, value("ca-file")}, [this] { return settings(); }, m_environment);
     if (has("tenant"))
         found.tenant = requireSlug("--tenant", value("tenant"));
     return found;
@@ -62,9 +70,34 @@ Exit Invocation::show(const QJsonObject& result, const std::function<void()>& in
     return Exit::Done;
 }
 
+const Commands& allCommands()
+{
+    static const Commands all = [] {
+        Commands commands;
+        for (const Commands& group :
+             {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
+              jobCommands(), callbackCommands(), schemaCommands(), tokenCommands(), drainCommands(), doctorCommands()})
+            commands.insert(commands.end(), group.begin(), group.end());
+        return commands;
+    }();
+    return all;
+}
+
+std::vector<Option> optionsOf(const Command& command)
+{
+    std::vector<Option> options = command.options;
+    if (command.isClient)
+        options = joined(options, {{"url", "URL",
+                                    "The gateway; by default FOREBAY_URL, the one on this machine's data directory, or "
+                                    "the installed service"},
+                                   {"ca-file", "FILE", "The authority that signed the gateway's certificate"},
+                                   {"tenant", "TENANT", "Work with this tenant only"}});
+    return joined(options, {{"json", "", "Print the result as JSON"}, {"help", "", "Print this"}});
+}
+
 std::vector<Option> pageOptions()
 {
-    return {{"limit", "N", "How many to list: 50, at most 200"}, {"offset", "N", "How many to skip"}};
+    return {{"limit", "N", "How many to list, at most 200"}, {"offset", "N", "How many to skip"}};
 }
 
 std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second)

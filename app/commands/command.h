@@ -43,6 +43,8 @@ public:
     std::optional<qint64> number(const QString& option, qint64 least) const;
     // Of `options`, those that are set, under the API's names for them.
     client::Query query(const QStringList& options) const;
+    // Throws a Failure if one of `options` is set, since it would have no effect.
+    void refuse(const QStringList& options, const QString& beside) const;
     bool wantsJson() const { return has("json"); }
 
     const QProcessEnvironment& environment() const { return m_environment; }
@@ -87,7 +89,13 @@ Commands jobCommands();
 Commands callbackCommands();
 Commands schemaCommands();
 Commands tokenCommands();
-Commands upkeepCommands();
+Commands drainCommands();
+Commands doctorCommands();
+
+// All of the above.
+const Commands& allCommands();
+// Its own, and those that its kind of command has.
+std::vector<Option> optionsOf(const Command& command);
 
 // Whether this run opens a window, which has to be known before Qt starts.
 bool opensConsole(const QCommandLineParser& parser);

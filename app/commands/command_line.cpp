@@ -57,7 +57,8 @@ QStringList wordsIn(const QStringList& arguments)
     if (!lenient.parse(arguments) && !lenient.unknownOptionNames().isEmpty())
         throw Failure::usage(lenient.errorText() +
                              " `forebay --help` lists the commands, and `forebay --help settings` the settings.");
-    return lenient.isSet("connect") ? QStringList() : lenient.positionalArguments();
+    const QStringList words = lenient.isSet("connect") ? QStringList() : lenient.positionalArguments();
+    return lenient.isSet("help") && words.value(0) != "help" ? QStringList{"help"} + words : words;
 }
 
 const Command& commandNamedBy(const QStringList& words)
@@ -100,8 +101,8 @@ std::unique_ptr<QCoreApplication> consoleApplication(int& argc, char** argv, con
 Exit dispatch(const QStringList& arguments, char** argv, const Console& console)
 {
     const QStringList words = wordsIn(arguments);
-    if (words.value(0) == "help" || arguments.contains("--help") || arguments.contains("-h")) {
-        const QStringList topic = words.mid(words.value(0) == "help" ? 1 : 0);
+    if (words.value(0) == "help") {
+        const QStringList topic = words.mid(1);
         const bool twoWords =
             std::ranges::find(allCommands(), topic.mid(0, 2).join(' '), &Command::name) != allCommands().end();
         printHelp(topic.mid(0, twoWords ? 2 : 1).join(' '));

@@ -112,7 +112,7 @@ Commands consumeCommands()
              [](Invocation& invocation) {
                  // Stopped between pages, so that what was printed is also committed.
                  const std::unique_ptr<StopSignals> stopSignals =
-                     invocation.has("follow") ? std::make_unique<StopSignals>() : nullptr;
+                     invocation.has("follow") ? std::make_unique<StopSignals>(StopSignals::Effect::OnlyNote) : nullptr;
                  return consume(invocation);
              },
              {{"topic", "TOPIC", "By default the gateway's main topic"},

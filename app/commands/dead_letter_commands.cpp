@@ -1,4 +1,4 @@
-#include "client/wording.h"
+#include "client/documents.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
 #include "core/files.h"
@@ -165,8 +165,9 @@ Exit act(Invocation& invocation, const QString& action, const QString& usualStat
 
 Exit resubmitLetter(Invocation& invocation)
 {
-    if (invocation.arguments().size() != 1 || invocation.has("dry-run"))
-        throw Failure::usage("--edited goes with the id of one dead letter, and without --dry-run.");
+    if (invocation.arguments().size() != 1 || !filterOf(invocation).isEmpty())
+        throw Failure::usage("--edited goes with the id of one dead letter.");
+    invocation.refuse({"all", "dry-run", "set", "remove", "rate", "schema", "no-wait", "callback-url"}, "--edited");
     const QJsonObject reply =
         invocation.api().json({"POST",
                                "dead-letters/" + client::segment(invocation.arguments()[0]) + ":resubmit",
@@ -208,7 +209,7 @@ Exit exportLetters(Invocation& invocation)
     qint64 count = 0;
     qint64 damaged = 0;
     const Query filter = filterOf(invocation);
-    for (QJsonValue after = 0; !after.isNull();) {
+    for (QJsonValue after = 0; after.isDouble();) {
         const QJsonObject page = invocation.api().json(
             Request::search("dead-letters:export", filter, {{"after", QString::number(after.toInteger())}}));
         for (const QJsonValue item : page["items"].toArray()) {
@@ -255,7 +256,14 @@ Commands deadLetterCommands()
          },
          asking},
         {"dlq restore", "[ID...]", "Opens resolved dead letters again",
-         [](Invocation& invocation) { return act(invocation, "restore", "discarded", {}, "restored"); }, asking},
+         [](Invocation& invocation) { // Restoring what was discarded is harmless; what was replayed could then reach
+                                      // the topic twice.
+             const bool mayRepeat = invocation.has("state") && invocation.value("state") != "discarded";
+             return act(invocation, "restore", "discarded",
+                        mayRepeat ? "Open %1 again? Those that were replayed could then be sent twice." : "",
+                        "restored");
+         },
+         asking},
         {"dlq purge", "[ID...]", "Deletes dead letters that were replayed or discarded",
          [](Invocation& invocation) { return act(invocation, "purge", "resolved", "Delete %1 for good?", "deleted"); },
          asking},

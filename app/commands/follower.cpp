@@ -2,6 +2,7 @@
 
 #include "capture/log_trail.h"
 #include "commands/courier.h"
+#include "commands/send_options.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
 #include "core/bytes.h"
@@ -17,6 +18,7 @@ namespace forebay::commands {
 namespace {
 
 using capture::LogTrail;
+using Form = capture::EnvelopeReader::Form;
 
 constexpr auto followInterval = 200ms;
 constexpr qint64 followedBytes = 4 * MiB;
@@ -26,8 +28,8 @@ constexpr int stateFormat = 1;
 
 QString statePathOf(const Invocation& invocation, const QString& target)
 {
-    if (invocation.has("state"))
-        return QDir().absoluteFilePath(invocation.value("state"));
+    if (invocation.has("state-file"))
+        return QDir().absoluteFilePath(invocation.value("state-file"));
     const QString home = invocation.environment().value("XDG_STATE_HOME", QDir::homePath() + "/.local/state");
     return home + "/forebay/follow-" + QString::fromLatin1(sha256(view(target.toUtf8())).left(8).toHex()) + ".json";
 }
@@ -48,6 +50,7 @@ class Follower
 public:
     Follower(const Invocation& invocation, const QString& target, QString statePath)
         : m_options(wrapOptionsOf(invocation)),
+          m_form(formNamedBy(invocation)),
           m_target(target),
           m_statePath(std::move(statePath)),
           m_trail(target, savedLogs(m_statePath)),
@@ -80,20 +83,31 @@ private:
         qint64 lines = 0;
     };
 
+    Form formOfLog(const LogTrail::Log& log) const
+    {
+        if (m_form != Form::Detect)
+            return m_form;
+        // A text is taken up again between any two records, which the reader of envelopes cannot do within an array.
+        const QByteArray head = LogTrail::head(log, 16 * KiB);
+        return trimmed(view(head)).starts_with('[') ? Form::Raw : capture::EnvelopeReader::formOf(view(head), true);
+    }
+
     Harvest harvest(const LogTrail::Log& log, const QByteArray& text, bool more) const
     {
         capture::WrapOptions options = m_options;
         options.now = fromEpochMillis(log.pendingTime);
-        capture::PlanFinder finder(TextWindow(view(text), more, log.line), options.logZone);
+        capture::EnvelopeReader reader(TextWindow(view(text), more, log.line), options, formOfLog(log));
         Harvest found;
         try {
-            while (const std::optional<capture::RawPlan> plan = finder.next())
-                found.items.push_back(capture::wrap(*plan, options));
+            while (std::optional<capture::Item> item = reader.next()) {
+                item->envelope.detach();
+                found.items.push_back(std::move(*item));
+            }
         } catch (const Failure& failure) {
             throw Failure(failure.status(), failure.code(), log.shownName + ": " + failure.message());
         }
-        found.bytes = finder.text().offset();
-        found.lines = finder.text().line() - log.line;
+        found.bytes = reader.text().offset();
+        found.lines = reader.text().line() - log.line;
         return found;
     }
 
@@ -159,6 +173,7 @@ private:
     }
 
     const capture::WrapOptions m_options;
+    const Form m_form;
     const QString m_target;
     const QString m_statePath;
     LogTrail m_trail;
@@ -171,8 +186,9 @@ private:
 
 Exit followLog(Invocation& invocation)
 {
-    if (invocation.arguments().size() != 1 || invocation.arguments()[0] == "-" || invocation.has("dry-run"))
-        throw Failure::usage("--follow takes one log, a directory of logs or a quoted pattern, and no --dry-run.");
+    if (invocation.arguments().size() != 1 || invocation.arguments()[0] == "-")
+        throw Failure::usage("--follow takes one log, a directory of logs or a quoted pattern.");
+    invocation.refuse({"dry-run", "retry-for"}, "--follow");
     const QString target = QDir::cleanPath(QDir().absoluteFilePath(invocation.arguments()[0]));
     const QString statePath = statePathOf(invocation, target);
     makePrivateDirectory(QFileInfo(statePath).absolutePath());
@@ -183,7 +199,7 @@ Exit followLog(Invocation& invocation)
     tell("Following " + target + (QFile::exists(target) || target.contains('*') ? "" : ", which is not there yet") +
          ". Its place is kept in " + statePath + ".");
 
-    const StopSignals stopSignals;
+    const StopSignals stopSignals(StopSignals::Effect::OnlyNote);
     Follower follower(invocation, target, statePath);
     try {
         follower.run();

@@ -2,12 +2,17 @@
 #include "commands/command.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
+#include "core/bytes.h"
+#include "core/crypto.h"
+#include "core/files.h"
 #include "core/format.h"
 #include "core/worker.h"
 #include "demo/demo.h"
 #include "gateway/gateway.h"
 
 #include <QCoreApplication>
+#include <QSslCertificate>
+#include <QSslKey>
 #include <QTemporaryDir>
 
 #include <csignal>
@@ -44,6 +49,15 @@ Settings demoSettings(const Invocation& invocation, const QTemporaryDir& directo
     return loadSettings(flags, {});
 }
 
+// Its certificate need not name this address, nor come from an authority that curl knows, so its key is pinned.
+QString curlTrust(const Settings& settings)
+{
+    if (settings.tlsCert.isEmpty())
+        return {};
+    const QByteArray key = QSslCertificate(readFile(settings.tlsCert)).publicKey().toDer();
+    return "--insecure --pinnedpubkey sha256//" + QString::fromLatin1(sha256(view(key)).toBase64()) + ' ';
+}
+
 void greet(const Invocation& invocation, const Gateway& gateway, const Settings& settings)
 {
     const QString url = gateway.address().url;
@@ -57,8 +71,8 @@ void greet(const Invocation& invocation, const Gateway& gateway, const Settings&
             const QString token = settings.operatorToken.isEmpty() ? "$(cat " + shellQuoted(settings.tokenFile()) + ')'
                                                                    : "$FOREBAY_OPERATOR_TOKEN";
             print("Its key is " + settings.keyFile +
-                  ": back it up, for the data cannot be read without it. Send a first plan:\n\ncurl " + url +
-                  "/api/v1/plans -H \"Authorization: Bearer " + token + "\" -d '" +
+                  ": back it up, for the data cannot be read without it. Send a first plan:\n\ncurl " +
+                  curlTrust(settings) + url + "/api/v1/plans -H \"Authorization: Bearer " + token + "\" -d '" +
                   R"({"query_hash":"0123456789abcdef","execution_timestamp":")" + formatTime(wallClock()) +
                   R"(","plan_version":"v1","raw_explain_output":{"Plan":{"Node Type":"Result"}}}')" + '\n');
         }
@@ -102,8 +116,10 @@ Exit runPipeline(Invocation& invocation, bool withConsole)
 
 Exit connectConsole(Invocation& invocation)
 {
-    if (invocation.has("serve") || invocation.has("demo"))
-        throw Failure::usage("--connect opens only a console, so it goes with neither --serve nor --demo.");
+    invocation.refuse({"serve", "demo"},
+                      invocation.has("connect")
+                          ? "--connect, which opens only a console"
+                          : "--url, which opens only a console; a gateway's own address is --listen");
     client::Workplace workplace;
     for (const QString& url : invocation.arguments().isEmpty() ? QStringList{QString()} : invocation.arguments())
         workplace.endpoints.push_back(invocation.endpoint(url));

@@ -87,7 +87,7 @@ void printManPage()
     for (const SettingDeclaration& setting : settingDeclarations())
         print(".TP\n.B " + roff(setting.name + (setting.defaultValue.isEmpty() ? "" : " = " + setting.defaultValue)) +
               '\n' + roff(notesOn(setting)));
-    print(".SH EXIT STATUS\n" + roff(exitStatuses) + "\n.SH SEE ALSO\nThe manual, in /usr/share/doc/forebay.");
+    print(".SH EXIT STATUS\n" + roff(exitStatuses) + "\n.SH SEE ALSO\nThe manual, in /usr/share/forebay/docs.");
 }
 
 void printBashCompletion()
@@ -112,31 +112,6 @@ void printBashCompletion()
 }
 
 } // namespace
-
-const Commands& allCommands()
-{
-    static const Commands all = [] {
-        Commands commands;
-        for (const Commands& group :
-             {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
-              jobCommands(), callbackCommands(), schemaCommands(), tokenCommands(), upkeepCommands()})
-            commands.insert(commands.end(), group.begin(), group.end());
-        return commands;
-    }();
-    return all;
-}
-
-std::vector<Option> optionsOf(const Command& command)
-{
-    std::vector<Option> options = command.options;
-    if (command.isClient)
-        options = joined(options, {{"url", "URL",
-                                    "The gateway; by default FOREBAY_URL, the one on this machine's data directory, or "
-                                    "the installed service"},
-                                   {"ca-file", "FILE", "The authority that signed the gateway's certificate"},
-                                   {"tenant", "TENANT", "Work with this tenant only"}});
-    return joined(options, {{"json", "", "Print the result as JSON"}, {"help", "", "Print this"}});
-}
 
 void printHelp(const QString& topic)
 {

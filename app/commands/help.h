@@ -5,10 +5,6 @@
 
 namespace forebay::commands {
 
-const Commands& allCommands();
-// Its own, and those that its kind of command has.
-std::vector<Option> optionsOf(const Command& command);
-
 // `topic` is empty, a command or the first word of some, or "settings". For the build there are also "man",
 // "bash-completion" and "settings-markdown". Throws a Failure for any other.
 void printHelp(const QString& topic);

@@ -1,3 +1,4 @@
+#include "client/documents.h"
 #include "client/wording.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
@@ -47,6 +48,8 @@ Exit submitJob(Invocation& invocation)
     if (uploads == (invocation.has("kind") && invocation.value("kind").toUpper() != "PARSE_AND_INGEST"))
         throw Failure::usage(
             "Give either a FILE to upload and ingest, or a --kind of job to run on a file that was uploaded before.");
+    if (uploads)
+        invocation.refuse({"request", "file-id"}, "a FILE");
     const QString dataset = invocation.has("dataset") ? invocation.value("dataset") : "default";
     const QString id = uploads ? uploadFile(invocation, dataset) : createJob(invocation, dataset);
     return showOutcome(invocation, invocation.has("wait") ? waitForJob(invocation.api(), id)

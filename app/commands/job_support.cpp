@@ -1,5 +1,6 @@
 #include "commands/job_support.h"
 
+#include "client/documents.h"
 #include "client/wording.h"
 #include "commands/terminal.h"
 
@@ -72,13 +73,9 @@ Exit showOutcome(const Invocation& invocation, const QJsonObject& job)
 
 QJsonObject objectOfPairs(const QStringList& pairs, const QString& option)
 {
-    QJsonObject object;
-    for (const QString& pair : pairs) {
-        if (pair.indexOf('=') < 1)
-            throw Failure::usage("--" + option + " takes KEY=VALUE.");
-        object[pair.section('=', 0, 0)] = client::valueOfTyped(pair.section('=', 1));
-    }
-    return object;
+    if (const std::optional<QJsonObject> object = client::objectOfPairs(pairs))
+        return *object;
+    throw Failure::usage("--" + option + " takes KEY=VALUE.");
 }
 
 } // namespace forebay::commands

@@ -1,5 +1,6 @@
 #include "commands/courier.h"
 #include "commands/follower.h"
+#include "commands/send_options.h"
 #include "commands/terminal.h"
 #include "core/ids.h"
 
@@ -12,20 +13,12 @@ using Form = capture::EnvelopeReader::Form;
 
 constexpr qint64 usualPatienceSeconds = 300;
 
-Form formOf(const Invocation& invocation)
-{
-    const QString named = invocation.value("form");
-    if (!named.isEmpty() && named != "envelopes" && named != "raw")
-        throw Failure::usage("--form must be envelopes or raw.");
-    return named.isEmpty() ? Form::Detect : named == "raw" ? Form::Raw : Form::Envelopes;
-}
-
 class Sending
 {
 public:
     explicit Sending(const Invocation& invocation)
         : m_options(wrapOptionsOf(invocation)),
-          m_form(formOf(invocation)),
+          m_form(formNamedBy(invocation)),
           m_dryRun(invocation.has("dry-run")),
           m_courier(invocation, m_account,
                     std::chrono::seconds(invocation.number("retry-for", 0).value_or(usualPatienceSeconds)))
@@ -72,7 +65,8 @@ private:
         } catch (const Failure& failure) {
             if (m_handingOver)
                 throw;
-            m_account.failed(name, failure.message());
+            m_account.failed(name,
+                             failure.message() + (m_account.plans() > before ? " The rest of it was not sent." : ""));
             return false;
         }
         if (isInFolder && m_account.plans() == before)
@@ -121,6 +115,7 @@ Exit sendPlans(Invocation& invocation)
 {
     if (invocation.has("follow"))
         return followLog(invocation);
+    invocation.refuse({"state-file"}, "a single pass; add --follow");
     Sending sending(invocation);
     try {
         sending.sendAll(invocation.arguments());
@@ -147,7 +142,7 @@ Commands sendCommands()
               {"log-timezone", "ZONE", "The server's log_timezone, where the log's own abbreviation is ambiguous"},
               {"form", "FORM", "envelopes or raw, for input that could be either"},
               {"retry-for", "SECONDS", "How long to wait for a gateway that is busy or has gone: 300"},
-              {"state", "FILE", "Where --follow keeps its place; by default under $XDG_STATE_HOME/forebay"}}}};
+              {"state-file", "FILE", "Where --follow keeps its place; by default under $XDG_STATE_HOME/forebay"}}}};
 }
 
 } // namespace forebay::commands

@@ -1,3 +1,4 @@
+#include "client/documents.h"
 #include "client/wording.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
@@ -44,6 +45,9 @@ void printFigures(const QJsonObject& status)
     const QJsonValue letters = status["dead_letters"];
     const QJsonValue callbacks = status["callbacks"];
     const qint64 backlog = spool["records"].toInteger();
+    const auto fromStore = [&](const QString& counts) {
+        return status["store"]["available"].toBool() ? counts : "unknown while the store is away";
+    };
     printFields({
         {"Intake", formatRate(intake["accepted_per_s"].toDouble()) + " accepted, " +
                        formatRate(intake["rejected_per_s"].toDouble()) + " rejected; " +
@@ -59,12 +63,13 @@ void printFigures(const QJsonObject& status)
         {"Consumer lag", (broker["consumer_lag"].isNull() ? "unknown" : cell(broker["consumer_lag"])) + " for " +
                              broker["consumer_group"].toString()},
         {"Dead letters",
-         cell(letters["open"]) + " open, " + cell(letters["replayed"]) + " replayed, " + cell(letters["discarded"]) +
-             " discarded" +
+         fromStore(cell(letters["open"]) + " open, " + cell(letters["replayed"]) + " replayed, " +
+                   cell(letters["discarded"]) + " discarded") +
              (letters["to_store"].toInteger() > 0 ? ", " + cell(letters["to_store"]) + " on their way" : "")},
-        {"Jobs", cell(status["jobs"]["running"]) + " running, " + cell(status["jobs"]["pending"]) + " pending"},
-        {"Callbacks", cell(callbacks["pending"]) + " pending, " + cell(callbacks["delivered"]) + " delivered, " +
-                          cell(callbacks["dead"]) + " dead"},
+        {"Jobs",
+         fromStore(cell(status["jobs"]["running"]) + " running, " + cell(status["jobs"]["pending"]) + " pending")},
+        {"Callbacks", fromStore(cell(callbacks["pending"]) + " pending, " + cell(callbacks["delivered"]) +
+                                " delivered, " + cell(callbacks["dead"]) + " dead")},
     });
 }
 

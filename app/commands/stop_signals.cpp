@@ -34,8 +34,9 @@ bool signalledWithin(Millis time)
 
 } // namespace
 
-StopSignals::StopSignals() : m_notifier(signalEvent(), QSocketNotifier::Read)
+StopSignals::StopSignals(Effect effect) : m_notifier(signalEvent(), QSocketNotifier::Read)
 {
+    m_notifier.setEnabled(effect == Effect::EndEventLoop);
     // exit() rather than quit(), which would let a window ask whether it may close.
     QObject::connect(&m_notifier, &QSocketNotifier::activated, [this] {
         m_notifier.setEnabled(false);

@@ -6,11 +6,17 @@
 
 namespace forebay::commands {
 
-// Turns SIGINT and SIGTERM into the end of the application's event loop.
+// Catches SIGINT and SIGTERM.
 class StopSignals
 {
 public:
-    StopSignals();
+    enum class Effect {
+        EndEventLoop,
+        // For a command that asks received() between its requests, each of which runs an event loop to its end.
+        OnlyNote,
+    };
+
+    explicit StopSignals(Effect effect = Effect::EndEventLoop);
     ~StopSignals();
     Q_DISABLE_COPY_MOVE(StopSignals)
 

@@ -36,24 +36,35 @@ std::optional<QStringList> match(std::string_view pattern, std::string_view path
     return pattern == path ? std::optional(parameters) : std::nullopt;
 }
 
-std::pair<const Route*, QStringList> findRoute(const http::Request& request)
+QByteArray pathOf(const http::Request& request)
 {
     QByteArray path = borrowed(request.path());
     if (path.contains('%')) // some clients escape the colon before an action
         path.replace("%3A", ":").replace("%3a", ":");
-    const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
-    QStringList otherMethods;
+    return path;
+}
+
+QByteArrayList methodsAt(const QByteArray& path)
+{
+    QByteArrayList methods;
     for (const Route& route : allRoutes()) {
-        std::optional<QStringList> parameters = match(route.path, view(path));
-        if (parameters && route.method == method)
-            return {&route, std::move(*parameters)};
-        if (parameters)
-            otherMethods += textOf(route.method);
+        if (match(route.path, view(path)))
+            methods += borrowed(route.method);
     }
-    if (!otherMethods.isEmpty())
+    return methods;
+}
+
+std::pair<const Route*, QStringList> findRoute(const http::Request& request)
+{
+    const QByteArray path = pathOf(request);
+    const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
+    for (const Route& route : allRoutes()) {
+        if (auto parameters = route.method == method ? match(route.path, view(path)) : std::nullopt)
+            return {&route, std::move(*parameters)};
+    }
+    if (const QByteArrayList methods = methodsAt(path); !methods.isEmpty())
         throw Failure(Status::MethodNotAllowed, "method_not_allowed",
-                      "This route takes " + otherMethods.join(" or ") + ".")
-            .allowing(otherMethods.join(", "));
+                      "This route takes " + QString::fromLatin1(methods.join(" or ")) + ".");
     throw Failure::notFound("route " + harmless(elided(QString::fromUtf8(path), 200)));
 }
 
@@ -199,7 +210,10 @@ http::Response Api::describe(const http::Request& request, const Failure& failur
 {
     if (bringsRecords(request))
         m_services.counters.countRefusal(int(failure.status()));
-    return problemResponse(failure);
+    http::Response response = problemResponse(failure);
+    if (failure.status() == Status::MethodNotAllowed)
+        response.headers.emplace_back("Allow", methodsAt(pathOf(request)).join(", "));
+    return response;
 }
 
 } // namespace forebay::api

@@ -112,8 +112,6 @@ http::Response problemResponse(const Failure& failure)
     response.contentType = "application/problem+json";
     if (failure.status() == Status::Busy || failure.status() == Status::Unavailable)
         response.headers.emplace_back("Retry-After", failure.status() == Status::Busy ? "1" : "2");
-    if (!failure.allowed().isEmpty())
-        response.headers.emplace_back("Allow", failure.allowed().toLatin1().constData());
     if (failure.status() == Status::Unauthorized)
         response.headers.emplace_back("WWW-Authenticate", "Bearer");
     return response;

@@ -5,9 +5,14 @@
 namespace forebay::api {
 namespace {
 
+QStringList filterNames()
+{
+    return {"status", "job_id", "ingest_job_id", "callback_url"};
+}
+
 callbacks::Filter callbackFilter(const Call& call, const QJsonObject& given)
 {
-    const JsonFields fields(given, {"status", "job_id", "ingest_job_id", "callback_url", "limit", "offset"});
+    const JsonFields fields(given, filterNames() + QStringList{"limit", "offset"});
     return {.tenant = call.actor().tenant,
             .status = fields.text("status"),
             .jobId = fields.text(fields.has("job_id") ? "job_id" : "ingest_job_id"),
@@ -58,6 +63,7 @@ http::Response redeliverOne(const Call& call)
 http::Response redeliverMany(const Call& call)
 {
     const JsonFields fields(call.json(), {"ids", "filter", "as_of"});
+    JsonFields(fields.object("filter"), filterNames()).refuseEmpty(filterNames());
     callbacks::Filter filter = callbackFilter(call, fields.object("filter"));
     filter.ids = fields.texts("ids");
     filter.asOf = parseTime(fields.text("as_of"));

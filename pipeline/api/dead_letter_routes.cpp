@@ -79,24 +79,26 @@ http::Response actOnLetters(const Call& call)
 http::Response replayLetters(const Call& call)
 {
     Services& services = call.services;
-    const QJsonObject body = call.json();
+    const QByteArray text = call.text();
     services.registry.reload(); // a schema that was just saved is what the replay is for
-    const jobs::ReplayOrder order = jobs::ReplayOrder::from(body, services.settings, *services.registry.current());
+    const jobs::ReplayOrder order = jobs::ReplayOrder::from(text, services.settings, *services.registry.current());
 
-    QJsonObject pinned = body;
-    pinned.remove("callback");
-    pinned["as_of"] = order.selection.asOf.value_or(currentStore(call).read(&deadletters::Totals::read).revision);
+    const QJsonObject body = call.json();
+    const qint64 asOf = order.selection.asOf.value_or(currentStore(call).read(&deadletters::Totals::read).revision);
+    const QByteArray pinned =
+        Repair{.set = {{"as_of", QByteArray::number(asOf)}}, .remove = {"callback"}}.applyTo(view(text));
     jobs::Job job = newJob(call, jobs::Kind::Replay);
-    job.request = merged(deadletters::auditDetailOf(body),
-                         {{"actor", job.actor}, {"dry_run", order.dryRun}, {"rate", order.rate}});
-    job.secretRequest = {{"order", pinned}, {"tenant", call.actor().tenant}};
-    // What it says of all tenants' dead letters is for no one tenant to see, not even `default`.
+    job.request = merged(deadletters::auditDetailOf(body), {{"actor", job.actor},
+                                                            {"all_tenants", call.namedTenant.empty()},
+                                                            {"dry_run", order.dryRun},
+                                                            {"rate", order.rate}});
+    job.secretRequest = {{"order", QString::fromUtf8(pinned)}, {"tenant", call.actor().tenant}};
     if (call.namedTenant.empty())
-        job.tenant = "*";
+        job.tenant = jobs::allTenants;
 
     return createdResponse(call,
                            services.jobTable.create(job, chooseCallback(call, bundleIn(body)),
-                                                    idempotencyOf(call, toJsonText(body)),
+                                                    idempotencyOf(call, minified(view(text))),
                                                     [&](Database& database, const jobs::Job& created) {
                                                         if (!order.dryRun)
                                                             addAuditEntry(database, call.actor(), "replay",

@@ -6,6 +6,7 @@
 #include "core/ids.h"
 #include "http/multipart.h"
 #include "jobs/uploads.h"
+#include "telemetry/tracer.h"
 
 namespace forebay::api {
 namespace {
@@ -53,8 +54,9 @@ callbacks::Bundle bundleOf(CallbackFields form, const CallbackFields& headers)
             form[header.key()] = *header;
     }
     return {QString::fromUtf8(form["callback_url"]).trimmed(), QString::fromUtf8(form["callback_secret"]),
-            form["callback_headers"].isEmpty() ? QJsonObject()
-                                               : parseJsonObject(form["callback_headers"], "callback_headers")};
+            form["callback_headers"].isEmpty()
+                ? QJsonObject()
+                : parseJsonObject(form["callback_headers"], "callback_headers", "callback_headers")};
 }
 
 void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
@@ -71,9 +73,7 @@ void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
     }
 }
 
-} // namespace
-
-http::Response uploadFile(const Call& call)
+http::Response storeUpload(const Call& call, const std::optional<Span>& span)
 {
     Services& services = call.services;
     const std::shared_ptr<void> countedForDrain = letIn(services.lifecycle);
@@ -84,7 +84,9 @@ http::Response uploadFile(const Call& call)
         throw Failure(Status::Unsupported, "unknown_encoding",
                       "An upload takes no Content-Encoding. Compress the file itself, with gzip or zstd.");
     jobs::Job job = newJob(call, jobs::Kind::ParseAndIngest);
-    job.dataset = requireSlug("The dataset's name", call.parameters[0]);
+    if (span)
+        job.traceparent = QString::fromLatin1(span->context.header());
+    job.dataset = requireSlug("dataset_id", call.parameters[0]);
     job.request = {{"actor", job.actor}, {"dataset_name", job.dataset}};
 
     http::MultipartReader form(call.request->header("content-type"), *call.request->stream);
@@ -125,6 +127,26 @@ http::Response uploadFile(const Call& call)
                                    {"status", stored["status"]}};
             }),
         202);
+}
+
+} // namespace
+
+http::Response uploadFile(const Call& call)
+{
+    const std::optional<Span> span = call.services.tracer.begin(call.request->header("traceparent"));
+    int status = int(Status::Internal);
+    const auto endSpan = qScopeGuard([&] {
+        call.services.tracer.end(span, "ingest_request", Span::Kind::Server, status != 202,
+                                 {{"http.response.status_code", status}, {"forebay.tenant", call.tenant()}});
+    });
+    try {
+        http::Response response = storeUpload(call, span);
+        status = response.status;
+        return response;
+    } catch (const Failure& failure) {
+        status = int(failure.status());
+        throw;
+    }
 }
 
 } // namespace forebay::api

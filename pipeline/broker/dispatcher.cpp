@@ -205,7 +205,9 @@ void Dispatcher::startFlight(Channel& channel)
     }
     channel.read = slice.last;
     Flight& flight = channel.flight.emplace(Flight{.slice = std::move(slice), .startedAt = Steady::now()});
-    for (const Record& record : flight.slice.records) {
+    for (Record& record : flight.slice.records) {
+        if (std::ssize(record.value) > limits::recordBytes) // a dead letter that no topic would take
+            record = record.withoutValue();
         const int partition = onePartition ? channel.lane.partition : partitionOf(record.queryHash.text(), partitions);
         flight.parts[{topic, partition}].records.push_back(&record);
     }

@@ -154,18 +154,23 @@ private:
 
     void makeRoom(Database& database, const Batches& batches)
     {
-        const qint64 stored = embedded::storedBytes(database);
-        const bool diskIsFull = freeDiskBytes(m_path) < m_settings.diskReserveBytes;
-        const qint64 cap = diskIsFull ? std::min(stored, m_settings.embeddedMaxBytes) : m_settings.embeddedMaxBytes;
         if (batches.empty())
             return;
+        const qint64 stored = embedded::storedBytes(database);
+        const qint64 needed = m_unreadBytes + bytesOf(batches);
+        const qint64 freeDisk = freeDiskBytes(m_path);
+        std::optional<Failure> full;
+        // The reserve is there to drain into, but for a rest in which the spool can note what it has passed on.
+        if (freeDisk < std::min(m_settings.diskReserveBytes, 64 * MiB) && needed > stored)
+            full = diskFull(m_settings);
         // Like an empty spool, a broker with nothing unread takes anything.
-        if (m_unreadBytes + bytesOf(batches) > cap && (m_unreadBytes > 0 || diskIsFull)) {
-            const Failure full = diskIsFull ? diskFull(m_settings) : brokerFull();
-            m_spool.changeDownstream([&](Downstream& downstream) { downstream.brokerFull = full; });
-            throw Failure(full);
-        }
-        m_spool.changeDownstream([](Downstream& downstream) { downstream.brokerFull.reset(); });
+        else if (needed > m_settings.embeddedMaxBytes && m_unreadBytes > 0)
+            full = brokerFull();
+        m_spool.changeDownstream([&](Downstream& downstream) { downstream.brokerFull = full; });
+        if (full)
+            throw Failure(*full);
+        const qint64 cap = std::min(m_settings.embeddedMaxBytes,
+                                    freeDisk < m_settings.diskReserveBytes ? stored : m_settings.embeddedMaxBytes);
         embedded::reclaim(database, m_settings.dlqTopic, stored + bytesOf(batches) - cap);
     }
 
@@ -173,10 +178,8 @@ private:
     {
         return {Status::Unavailable, "embedded_broker_full",
                 QString("The embedded broker has reached embedded_max_bytes (%1) with records that not every group has "
-                        "read. Nothing was "
-                        "stored: read them with `forebay consume --group NAME`, forget a group that is gone, raise "
-                        "embedded_max_bytes, or set "
-                        "kafka_brokers.")
+                        "read, and takes no more. Read them with `forebay consume --group NAME`, forget a group that "
+                        "is gone, raise embedded_max_bytes, or set kafka_brokers.")
                     .arg(formatBytes(m_settings.embeddedMaxBytes))};
     }
 

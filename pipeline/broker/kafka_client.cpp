@@ -37,6 +37,7 @@ const std::vector<FixedOption>& fixedOptions()
         {{"batch.num.messages"}, {"1000000"}, oneBatch},
         {{"queue.buffering.max.messages"}, {"10000000"}, oneBatch},
         {{"queue.buffering.max.kbytes"}, {"2097151"}, oneBatch},
+        {{"test.mock.num.brokers"}, {}, "records would go to a mock in memory, and be lost"},
         {{"transactional.id"}, {}, "Forebay does not use transactions"},
         {{"bootstrap.servers", "metadata.broker.list"}, {}, "kafka_brokers names the brokers"},
         {{"group.id"}, {}, "consumer_group names the group"},

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "core/json.h"
 
+#include <QBitArray>
 #include <QJsonDocument>
 #include <QRegularExpression>
 
@@ -90,6 +91,17 @@ void checkHeaders(const QJsonObject& headers)
         throw Failure::invalid("callback_headers", "callback_headers must come to 8 KiB at most.");
 }
 
+// How a receiver may echo a secret.
+QSet<QByteArray> spellingsOf(const QString& secret)
+{
+    // Anything shorter would be found by chance, and garble the reply.
+    if (secret.size() < 4)
+        return {};
+    const QByteArray inJson = toJsonText(secret).sliced(1).chopped(1);
+    return {secret.toUtf8(), inJson, QByteArray(inJson).replace('/', "\\/"), QUrl::toPercentEncoding(secret),
+            secret.toHtmlEscaped().toUtf8()};
+}
+
 } // namespace
 
 std::optional<Bundle> Bundle::choose(const Bundle& requested, const Settings& settings)
@@ -123,18 +135,27 @@ std::optional<Bundle> Bundle::open(const QString& url, Reach reach, const QByteA
     return Bundle{url, fields["secret"].toString(), fields["headers"].toObject(), reach};
 }
 
-QByteArray Bundle::withoutSecrets(QByteArray text) const
+QByteArray Bundle::withoutSecrets(const QByteArray& text) const
 {
-    // Anything shorter would be found by chance, and garble the reply.
-    constexpr qsizetype shortestSecret = 4;
-    QStringList hidden = {secret};
+    QStringList secrets = {secret};
     for (const QJsonValue value : headers)
-        hidden << value.toString() << value.toString().section(' ', 1); // "Bearer" may be left off
-    for (const QString& value : std::as_const(hidden)) {
-        if (value.size() >= shortestSecret)
-            text.replace(value.toUtf8(), "[hidden]").replace(toJsonText(value).sliced(1).chopped(1), "[hidden]");
+        secrets << value.toString() << value.toString().section(' ', 1); // "Bearer" may be left off
+    // All are found first, since they may overlap, and one may be a part of the word that replaces another.
+    QBitArray isSecret(text.size());
+    for (const QString& value : std::as_const(secrets)) {
+        for (const QByteArray& spelling : spellingsOf(value)) {
+            for (qsizetype at = 0; (at = text.indexOf(spelling, at)) >= 0; ++at)
+                isSecret.fill(true, at, at + spelling.size());
+        }
     }
-    return text;
+    QByteArray shown;
+    for (qsizetype at = 0; at < text.size(); ++at) {
+        if (!isSecret[at])
+            shown += text[at];
+        else if (at == 0 || !isSecret[at - 1])
+            shown += "[hidden]";
+    }
+    return shown;
 }
 
 http::Headers signedHeaders(const Bundle& bundle, const Notice& notice, Timestamp now)

@@ -25,7 +25,7 @@ struct Bundle
                                       const Sealer& sealer);
 
     // For what a receiver sends back, which may echo the request.
-    QByteArray withoutSecrets(QByteArray text) const;
+    QByteArray withoutSecrets(const QByteArray& text) const;
 };
 
 struct Notice

@@ -9,18 +9,8 @@ namespace {
 
 constexpr const char* outbox = "flyquery_callback_outbox";
 constexpr const char* listedColumns =
-    "id, ingest_job_id, tenant_id, callback_url, event_type, status, attempts, last_attempt_at, last_status_code, "
+    "id, ingest_job_id, callback_url, event_type, status, attempts, last_attempt_at, last_status_code, "
     "last_error, next_attempt_at, created_at, finished_at";
-
-SqlValues valuesOf(const QStringList& texts)
-{
-    return {texts.begin(), texts.end()};
-}
-
-QString placeholdersFor(const QStringList& texts)
-{
-    return '(' + QStringList(texts.size(), "?").join(',') + ')';
-}
 
 } // namespace
 
@@ -29,14 +19,19 @@ QString Delivery::receiver() const
     return url.section('?', 0, 0);
 }
 
+QString Delivery::host() const
+{
+    return QUrl(url).authority();
+}
+
 void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timestamp due)
 {
     database.execute(
         "INSERT INTO flyquery_callback_outbox (id, ingest_job_id, tenant_id, callback_url, event_type, status, "
         "next_attempt_at, created_at, "
-        "receiver, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?)",
+        "receiver, host, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?)",
         {delivery.notice.id, delivery.notice.jobId, delivery.tenant, delivery.url, delivery.notice.eventType, due, now,
-         delivery.receiver(), int(delivery.reach), delivery.sealed, delivery.notice.body,
+         delivery.receiver(), delivery.host(), int(delivery.reach), delivery.sealed, delivery.notice.body,
          SqlValue::textOrNull(delivery.traceparent)});
 }
 
@@ -45,12 +40,14 @@ std::vector<Delivery> claimDue(Database& database, const Claim& claim)
     Conditions due;
     due.add("status = 'PENDING' AND next_attempt_at <= ? AND (leased_until IS NULL OR leased_until <= ?)",
             {claim.now, claim.now});
-    if (!claim.skippedReceivers.isEmpty())
-        due.add("receiver NOT IN " + placeholdersFor(claim.skippedReceivers), valuesOf(claim.skippedReceivers));
+    for (const QString& receiver : claim.skippedReceivers)
+        due.add("receiver <> ?", {receiver});
+    for (const QString& host : claim.skippedHosts)
+        due.add("host <> ?", {host});
 
     const QString lease = newUuid();
     std::vector<Delivery> claimed;
-    SqlValues ids;
+    QStringList ids;
     const QString select = "SELECT id, ingest_job_id, event_type, body, tenant_id, callback_url, reach, sealed, "
                            "traceparent FROM flyquery_callback_outbox" +
                            due.where() + "ORDER BY next_attempt_at LIMIT ?" + database.forUpdate("SKIP LOCKED");
@@ -64,11 +61,14 @@ std::vector<Delivery> claimDue(Database& database, const Claim& claim)
                                 lease};
         if (claim.take(delivery)) {
             claimed.push_back(delivery);
-            ids.emplace_back(delivery.notice.id);
+            ids += delivery.notice.id;
         }
     }
-    database.forList("UPDATE flyquery_callback_outbox SET lease = ?, leased_until = ? WHERE id IN (%1)",
-                     {lease, claim.leasedUntil}, ids);
+    if (!ids.isEmpty()) {
+        const Conditions taken = Conditions().among("id", ids);
+        database.execute("UPDATE flyquery_callback_outbox SET lease = ?, leased_until = ?" + taken.where(),
+                         taken.values({lease, claim.leasedUntil}));
+    }
     return claimed;
 }
 
@@ -104,19 +104,20 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
     const bool goesOn = !delivered && attempts < std::ssize(backoff);
     // A failure counts only under its lease: past that, another worker has the row. A delivery always counts.
     const Conditions row = Conditions().equals("id", id).equals("lease", delivered ? QString() : delivery.lease);
-    database.execute("UPDATE flyquery_callback_outbox SET status = ?, attempts = ?, last_attempt_at = ?, "
-                     "last_status_code = ?, last_error = ?, "
-                     "next_attempt_at = ?, finished_at = ?, lease = NULL, leased_until = NULL" +
-                         row.where(),
-                     row.values({delivered ? "DELIVERED"
-                                 : goesOn  ? "PENDING"
-                                           : "DEAD",
-                                 attempts, attempt.startedAt, attempt.statusCode, error,
-                                 goesOn ? SqlValue(now + backoff[size_t(attempts)]) : std::nullopt,
-                                 goesOn ? std::nullopt : SqlValue(now)}));
-    return {delivered ? CallbackOutcome::Delivered
-            : goesOn  ? CallbackOutcome::Failed
-                      : CallbackOutcome::Dead,
+    const qint64 changed =
+        database.execute("UPDATE flyquery_callback_outbox SET status = ?, attempts = ?, last_attempt_at = ?, "
+                         "last_status_code = ?, last_error = ?, "
+                         "next_attempt_at = ?, finished_at = ?, lease = NULL, leased_until = NULL" +
+                             row.where(),
+                         row.values({delivered ? "DELIVERED"
+                                     : goesOn  ? "PENDING"
+                                               : "DEAD",
+                                     attempts, attempt.startedAt, attempt.statusCode, error,
+                                     goesOn ? SqlValue(now + backoff[size_t(attempts)]) : std::nullopt,
+                                     goesOn ? std::nullopt : SqlValue(now)}));
+    return {delivered                ? CallbackOutcome::Delivered
+            : goesOn || changed == 0 ? CallbackOutcome::Failed
+                                     : CallbackOutcome::Dead,
             attempts};
 }
 
@@ -130,7 +131,7 @@ Conditions Filter::conditions() const
         .equals("ingest_job_id", jobId)
         .equals("callback_url", url);
     if (!ids.isEmpty())
-        conditions.add("id IN " + placeholdersFor(ids), valuesOf(ids));
+        conditions.among("id", ids);
     if (asOf)
         conditions.add("coalesce(finished_at, created_at) <= ?", {*asOf});
     return conditions;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "callbacks/bundle.h"
-#include "core/database.h"
+#include "core/conditions.h"
 #include "store/audit.h"
 #include "telemetry/counters.h"
 
@@ -20,6 +20,7 @@ struct Delivery
     QString lease;
 
     QString receiver() const;
+    QString host() const;
 };
 
 struct Attempt
@@ -39,6 +40,7 @@ struct Claim
     Timestamp leasedUntil;
     int rows = 0;
     QStringList skippedReceivers;
+    QStringList skippedHosts;
     // Asked of each row that is due, so that only what can start at once is claimed.
     std::function<bool(const Delivery&)> take;
 };

@@ -7,13 +7,35 @@
 namespace forebay::callbacks {
 namespace {
 
-// A receiver gets at most one batch at a time, so it takes many stalled ones to fill this.
+// A receiver gets at most one batch at a time, and a host with a URL for each job only its share, so it takes many
+// stalled ones to fill this.
 constexpr size_t attemptsAtOnce = 512;
+constexpr int attemptsPerHost = 64;
 // Beyond an attempt's deadline, for recording it and for clocks that differ.
 constexpr auto leaseMargin = 5s;
 constexpr auto stopPatience = 1500ms;
 // Read past what is kept, so that a secret across the cut is still found.
 constexpr qint64 replyReadBytes = limits::callbackReplyBytes + 8 * KiB;
+
+// Attempts under way, by receiver or by host.
+class Load
+{
+public:
+    explicit Load(int most) : m_most(most) {}
+
+    void add(const QString& key) { ++m_counts[key]; }
+    bool isFull(const QString& key) const { return m_counts.value(key) >= m_most; }
+    QStringList full() const
+    {
+        QStringList keys = m_counts.keys();
+        keys.removeIf([this](const QString& key) { return !isFull(key); });
+        return keys;
+    }
+
+private:
+    int m_most;
+    QHash<QString, int> m_counts;
+};
 
 } // namespace
 
@@ -67,20 +89,26 @@ void Sender::work()
 // Returns whether more may be due.
 bool Sender::claimBatch()
 {
-    QHash<QString, int> load;
+    Load receivers(m_settings.callbackBatchSize);
+    Load hosts(std::max(attemptsPerHost, m_settings.callbackBatchSize));
+    const auto count = [&](const Delivery& delivery) {
+        receivers.add(delivery.receiver());
+        hosts.add(delivery.host());
+    };
     for (const auto& [id, flight] : m_flights)
-        ++load[flight.delivery.receiver()];
+        count(flight.delivery);
     const Timestamp now = m_clock();
     Claim claim{now, now + m_settings.callbackRequestTimeout + leaseMargin,
-                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_flights.size()))};
-    for (auto receiver = load.cbegin(); receiver != load.cend(); ++receiver) {
-        if (*receiver >= m_settings.callbackBatchSize)
-            claim.skippedReceivers += receiver.key();
-    }
+                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_flights.size())), receivers.full(),
+                hosts.full()};
     int offered = 0;
     claim.take = [&](const Delivery& delivery) {
         ++offered;
-        return !m_flights.contains(delivery.notice.id) && load[delivery.receiver()]++ < m_settings.callbackBatchSize;
+        const bool canStart = !m_flights.contains(delivery.notice.id) && !receivers.isFull(delivery.receiver()) &&
+                              !hosts.isFull(delivery.host());
+        if (canStart)
+            count(delivery);
+        return canStart;
     };
 
     const std::vector<Delivery> claimed = m_store.write([&](Database& database) { return claimDue(database, claim); });

@@ -35,8 +35,8 @@ struct Landmarks
         forEachMember(json.substr(isArray ? std::min(json.find('{'), json.size()) : 0), [&](const Member& member) {
             if (member.hasKey("Plan"))
                 found.engine = Engine::PostgreSql;
-            else if (!isArray &&
-                     (member.hasKey("query_block") || member.hasKey("query_plan") || member.hasKey("operation")))
+            else if (!isArray && (member.hasKey("query_block") || member.hasKey("query_plan") ||
+                                  (member.hasKey("access_type") && !memberValue(json, "operation").empty())))
                 found.engine = Engine::MySql;
             else if ((member.hasKey("Query Text") || member.hasKey("query")) && member.value.size() > 2 &&
                      member.value.starts_with('"'))
@@ -66,7 +66,7 @@ std::pair<QByteArray, HashSource> fingerprintOf(std::string_view json, Engine en
 }
 
 // By what comes first: a field of an envelope, or a sign of raw output. Nothing if there is neither yet.
-std::optional<Form> formOf(std::string_view head)
+std::optional<Form> formBySigns(std::string_view head)
 {
     static const QRegularExpression sign(
         R"re("(query_hash|raw_explain_output|execution_timestamp|plan_version)"\s*:)re"
@@ -78,6 +78,16 @@ std::optional<Form> formOf(std::string_view head)
 }
 
 } // namespace
+
+Form EnvelopeReader::formOf(std::string_view head, bool isAll)
+{
+    if (const std::optional<Form> form = formBySigns(head))
+        return *form;
+    if (!isAll && std::ssize(head) < detectionBytes)
+        return Form::Detect;
+    // Envelopes too broken to tell go to the gateway, which keeps them as dead letters.
+    return trimmed(head).starts_with('{') ? Form::Envelopes : Form::Raw;
+}
 
 Item wrap(const RawPlan& plan, const WrapOptions& options)
 {
@@ -123,20 +133,29 @@ EnvelopeReader::EnvelopeReader(ByteSourcePtr source, WrapOptions options, Form f
 {
     // No more is waited for than it takes to tell, so that a slow pipe's first record goes at once.
     auto text = std::make_unique<PeekedSource>(decodedText(std::move(source)), 1);
-    while (form == Form::Detect) {
-        const std::string_view head = text->head();
-        // Envelopes too broken to tell go to the gateway, which keeps them as dead letters.
-        const Form byFirstCharacter = trimmed(head).starts_with('{') ? Form::Envelopes : Form::Raw;
-        form = formOf(head).value_or(Form::Detect);
-        if (form == Form::Detect && (std::ssize(head) >= detectionBytes || !text->peekFurther()))
-            form = byFirstCharacter;
-    }
+    for (bool isAll = false; form == Form::Detect && (form = formOf(text->head(), isAll)) == Form::Detect;)
+        isAll = !text->peekFurther();
+    open(TextWindow(std::move(text)), form);
+}
+
+EnvelopeReader::EnvelopeReader(TextWindow text, WrapOptions options, Form form) : m_options(std::move(options))
+{
+    open(std::move(text), form);
+}
+
+void EnvelopeReader::open(TextWindow text, Form form)
+{
     if (form == Form::Envelopes)
         m_records.emplace(m_scanner, std::move(text));
     else
-        m_plans.emplace(TextWindow(std::move(text)), m_options.logZone);
+        m_plans.emplace(std::move(text), *m_options.logPrefixes);
 }
 
+const TextWindow& EnvelopeReader::text() const
+{
+    return m_records ? m_records->text()
+                     : m_plans.value().text(); // NOLINT(bugprone-unchecked-optional-access): one is set
+}
 std::optional<Item> EnvelopeReader::next()
 {
     if (m_records) {

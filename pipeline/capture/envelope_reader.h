@@ -9,7 +9,8 @@ struct WrapOptions
 {
     // Takes the place of every fingerprint.
     QString queryHash;
-    QTimeZone logZone;
+    // Shared, because it remembers what it has looked up.
+    std::shared_ptr<LogPrefixReader> logPrefixes = std::make_shared<LogPrefixReader>();
     // For plans that no log gives a time; the present if this is not set.
     std::optional<Timestamp> now;
 };
@@ -41,10 +42,20 @@ public:
     // `source` may be compressed. Throws a Failure, here or in next(), if it cannot be read on.
     EnvelopeReader(ByteSourcePtr source, WrapOptions options, Form form = Form::Detect);
 
+    // `form` must not be Detect.
+    EnvelopeReader(TextWindow text, WrapOptions options, Form form);
+
+    // Detect if the start of a text does not tell yet.
+    static Form formOf(std::string_view head, bool isAll);
+
     // An item's bytes are valid until the next call.
     std::optional<Item> next();
+    // Up to here everything has been dealt with.
+    const TextWindow& text() const;
 
 private:
+    void open(TextWindow text, Form form);
+
     WrapOptions m_options;
     Scanner m_scanner;
     std::optional<RecordReader> m_records;

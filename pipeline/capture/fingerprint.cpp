@@ -1,5 +1,6 @@
 #include "capture/fingerprint.h"
 
+#include "capture/framing.h"
 #include "core/bytes.h"
 #include "scan/json_text.h"
 
@@ -41,6 +42,13 @@ size_t endOfNumber(std::string_view sql, size_t at)
     return at;
 }
 
+// As MySQL's 2023_orders, and unlike PostgreSQL's 1_000.
+bool startsNameWithDigits(std::string_view sql)
+{
+    const size_t other = sql.find_first_not_of("0123456789_");
+    return other != notFound && sql[other - 1] == '_' && isWordByte(sql[other]);
+}
+
 size_t after(std::string_view sql, std::string_view closing, size_t from)
 {
     const size_t found = sql.find(closing, from);
@@ -66,7 +74,7 @@ Token tokenAt(std::string_view sql, size_t at, Engine engine)
         return {Kind::Space, after(sql, c == '-' ? "\n" : "*/", at + 2)};
     if (c == '\'' || c == '"' || c == '`')
         return {c == '\'' ? Kind::Literal : Kind::Verbatim, endOfQuoted(sql, at, c == '\'' && engine == Engine::MySql)};
-    if (isDigit(c) || (c == '.' && rest.size() > 1 && isDigit(rest[1])))
+    if ((isDigit(c) && !startsNameWithDigits(rest)) || (c == '.' && rest.size() > 1 && isDigit(rest[1])))
         return {Kind::Literal, endOfNumber(sql, at)};
     if (c == '$') {
         const auto tagEnd = size_t(std::ranges::find_if_not(rest.substr(1), isWordByte) - rest.begin());
@@ -139,31 +147,6 @@ QByteArray maskedPlan(std::string_view json, Engine engine)
         }
     }
     return masked;
-}
-
-QByteArray unescaped(std::string_view text)
-{
-    constexpr std::string_view letters = "ntrbf0";
-    constexpr std::array meanings = {'\n', '\t', '\r', '\b', '\f', '\0'};
-    QByteArray plain(qsizetype(text.size()), Qt::Uninitialized);
-    char* out = plain.data();
-    for (size_t at = 0; at < text.size(); ++at) {
-        if (text[at] != '\\' || at + 1 == text.size()) {
-            *out++ = text[at];
-        } else if (text[++at] == 'u' && at + 4 < text.size()) {
-            // The engines escape only control characters so, but a file may have been through jq or Python.
-            QString units;
-            for (--at; text.substr(at).starts_with("\\u") && at + 6 <= text.size(); at += 6)
-                units += QChar(borrowed(text.substr(at + 2, 4)).toUShort(nullptr, 16));
-            out = std::ranges::copy(units.toUtf8(), out).out;
-            --at;
-        } else {
-            const size_t letter = letters.find(text[at]);
-            *out++ = letter == notFound ? text[at] : meanings.at(letter);
-        }
-    }
-    plain.truncate(out - plain.constData());
-    return plain;
 }
 
 } // namespace forebay::capture

@@ -1,3 +1,4 @@
+// The masks are hashed into fingerprints, which decide partition and order. So their bytes must never change.
 #pragma once
 
 #include <QByteArray>
@@ -14,9 +15,5 @@ QByteArray maskedStatement(std::string_view sql, Engine engine);
 
 // A plan, given as JSON, without its numbers and without the literals in its strings.
 QByteArray maskedPlan(std::string_view json, Engine engine);
-
-// Undoes the backslashes of a JSON string's content, or of the mysql client's batch mode. Other bytes stay as they are,
-// even if they are not UTF-8.
-QByteArray unescaped(std::string_view text);
 
 } // namespace forebay::capture

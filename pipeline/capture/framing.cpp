@@ -1,6 +1,5 @@
 #include "capture/framing.h"
 
-#include "capture/fingerprint.h"
 #include "core/bytes.h"
 #include "scan/json_text.h"
 
@@ -126,6 +125,31 @@ bool hasDoubledQuotes(std::string_view cell)
 }
 
 } // namespace
+
+QByteArray unescaped(std::string_view text)
+{
+    constexpr std::string_view letters = "ntrbf0";
+    constexpr std::array meanings = {'\n', '\t', '\r', '\b', '\f', '\0'};
+    QByteArray plain(qsizetype(text.size()), Qt::Uninitialized);
+    char* out = plain.data();
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] != '\\' || at + 1 == text.size()) {
+            *out++ = text[at];
+        } else if (text[++at] == 'u' && at + 4 < text.size()) {
+            // The engines escape only control characters so, but a file may have been through jq or Python.
+            QString units;
+            for (--at; text.substr(at).starts_with("\\u") && at + 6 <= text.size(); at += 6)
+                units += QChar(borrowed(text.substr(at + 2, 4)).toUShort(nullptr, 16));
+            out = std::ranges::copy(units.toUtf8(), out).out;
+            --at;
+        } else {
+            const size_t letter = letters.find(text[at]);
+            *out++ = letter == notFound ? text[at] : meanings.at(letter);
+        }
+    }
+    plain.truncate(out - plain.constData());
+    return plain;
+}
 
 TextLine lineAt(std::string_view text, size_t at)
 {

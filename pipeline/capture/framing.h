@@ -28,6 +28,10 @@ struct TextLine
 
 TextLine lineAt(std::string_view text, size_t at);
 
+// Undoes the backslashes of a JSON string's content, or of the mysql client's batch mode. Other bytes stay as they are,
+// even if they are not UTF-8.
+QByteArray unescaped(std::string_view text);
+
 // Where JSON starts in a line, after any border and column name; nothing if the line starts none.
 std::optional<size_t> startOfJson(std::string_view line);
 

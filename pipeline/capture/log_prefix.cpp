@@ -1,10 +1,9 @@
 #include "capture/log_prefix.h"
 
-#include "core/bytes.h"
 #include "core/failure.h"
 
+#include <QMap>
 #include <QRegularExpression>
-#include <QSet>
 
 namespace forebay::capture {
 namespace {
@@ -17,6 +16,21 @@ Timestamp localTimeOf(const QRegularExpressionMatch& match)
            Millis(part(7));
 }
 
+// Of `ids`, one zone for each offset that has this abbreviation in the year around a time.
+QMap<int, QString> zonesNamed(const QString& abbreviation, const QDateTime& around, const QByteArrayList& ids)
+{
+    QMap<int, QString> zones;
+    for (const QByteArray& id : ids) {
+        const QTimeZone zone(id);
+        for (const int months : {-6, -3, 0, 3}) {
+            if (const QTimeZone::OffsetData data = zone.offsetData(around.addMonths(months));
+                zone.isValid() && data.abbreviation == abbreviation && !zones.contains(data.offsetFromUtc))
+                zones[data.offsetFromUtc] = QString::fromLatin1(id);
+        }
+    }
+    return zones;
+}
+
 } // namespace
 
 LogContext LogPrefixReader::read(std::string_view prefix)
@@ -25,10 +39,16 @@ LogContext LogPrefixReader::read(std::string_view prefix)
     static const QRegularExpression calendar(
         R"((\d{4})-(\d\d)-(\d\d)[ T](\d\d):(\d\d):(\d\d)(?:\.(\d{3})\d*)? ?([+-]\d\d(?::?\d\d)?|[A-Z][A-Za-z]{0,4}(?![a-z]))?)");
     static const QRegularExpression epoch(R"((?<![\w.])(\d{10})\.(\d{3})(?![\w.]))");
-    static const QRegularExpression queryId(R"((?:(?<!\w)-)?(?<![\d.])\d{13,19}(?![\w.]))");
+    static const QRegularExpression queryId(R"((?<![\w.-])-?\d{14,19}(?![\w.-]))");
     const QString text = QString::fromLatin1(prefix.data(), qsizetype(prefix.size()));
 
-    LogContext context{.queryId = queryId.match(text).capturedView().toLongLong()};
+    LogContext context;
+    // The longest, since a query id nearly always has 18 or 19 digits.
+    qsizetype longest = 0;
+    for (const QRegularExpressionMatch& match : queryId.globalMatch(text)) {
+        if (std::exchange(longest, std::max(longest, match.capturedLength())) < match.capturedLength())
+            context.queryId = match.capturedView().toLongLong();
+    }
     // Of several times the latest is the line's own: %s is the session's start.
     for (const QRegularExpressionMatch& match : calendar.globalMatch(text)) {
         const Timestamp local = localTimeOf(match);
@@ -54,28 +74,22 @@ int LogPrefixReader::offsetOf(const QString& zoneName, Timestamp local)
 
     // Whether an abbreviation is ambiguous is for the time zone database to say: CEST is one offset, IST is three.
     const QDateTime around = toDateTime(local);
-    QSet<int> offsets;
-    for (const QByteArray& id : m_zone.isValid() ? QList{m_zone.id()} : QTimeZone::availableTimeZoneIds()) {
-        const QTimeZone zone(id);
-        for (const int months : {-6, -3, 0, 3}) {
-            if (const QTimeZone::OffsetData data = zone.offsetData(around.addMonths(months));
-                data.abbreviation == zoneName)
-                offsets += data.offsetFromUtc;
-        }
-    }
-    if (offsets.size() == 1)
-        return m_offsets[zoneName] = *offsets.cbegin();
+    const QMap<int, QString> zones =
+        zonesNamed(zoneName, around, m_zone.isValid() ? QList{m_zone.id()} : QTimeZone::availableTimeZoneIds());
+    if (zones.size() == 1)
+        return m_offsets[zoneName] = zones.firstKey();
     if (m_zone.isValid() && zoneName.isEmpty())
         return QDateTime(around.date(), around.time(), m_zone).offsetFromUtc();
     const QString fault =
         m_zone.isValid() ? "the zone " + zoneName + ", which is not one of " + m_zone.id() + "'s"
         : zoneName.isEmpty()
             ? "no zone"
-            : "the zone " + zoneName + (offsets.isEmpty() ? ", which is not known" : ", which is ambiguous");
+            : "the zone " + zoneName +
+                  (zones.isEmpty() ? ", which is not known"
+                                   : ", which is ambiguous: it is used in " + zones.values().join(" and "));
     throw Failure(Status::Invalid, "ambiguous_zone",
                   "Its times have " + fault +
-                      ". Give the server's log_timezone with --log-timezone, such as "
-                      "--log-timezone America/Chicago, or set log_timezone = 'UTC'.");
+                      ". Give the server's log_timezone with --log-timezone, or set log_timezone = 'UTC'.");
 }
 
 } // namespace forebay::capture

@@ -19,7 +19,7 @@ class LogPrefixReader
 {
 public:
     // `zone` is the server's log_timezone, if the user has named it.
-    explicit LogPrefixReader(const QTimeZone& zone) : m_zone(zone) {}
+    explicit LogPrefixReader(const QTimeZone& zone = {}) : m_zone(zone) {}
 
     // Throws a Failure if the time's zone could be more than one.
     LogContext read(std::string_view prefix);

@@ -1,9 +1,9 @@
 #include "capture/log_trail.h"
 
+#include "capture/log_text.h"
 #include "core/bytes.h"
 #include "core/clock.h"
 #include "core/crypto.h"
-#include "core/decoding.h"
 #include "core/failure.h"
 #include "core/json.h"
 
@@ -16,24 +16,29 @@ namespace forebay::capture {
 namespace {
 
 constexpr qint64 knownHeadBytes = 1024;
-constexpr qint64 wholeFile = std::numeric_limits<qint64>::max() / 2;
 // A file that has vanished may come back compressed.
 constexpr qint64 rememberedAbsent = 32;
 // Its writer may go on with a file for a moment after the rotation.
 constexpr auto heldAfterRotation = 30s;
 
-QByteArray readText(const QString& path, qint64 offset, qint64 bytes)
+// A server with several destinations writes each plan to files that differ only in their suffix.
+QStringList withoutPoorerTwins(QStringList names)
 {
-    const bool isPlain = isPlainText(PeekedSource(fileSource(path), 8).head());
-    const ByteSourcePtr source = isPlain ? fileSource(path, {.offset = offset}) : decodedText(fileSource(path));
-    QByteArray text;
-    qint64 toSkip = isPlain ? 0 : offset;
-    for (std::string_view piece; text.size() < bytes && !(piece = source->next()).empty();) {
-        const qint64 skipped = std::min(toSkip, qint64(piece.size()));
-        toSkip -= skipped;
-        text += borrowed(piece.substr(size_t(skipped), size_t(bytes - text.size())));
+    static const QRegularExpression suffix(R"((\.(log|csv|json))?(\.\d+)?(\.(gz|zst|xz))?$)");
+    const auto stemAndRank = [](const QString& name) {
+        const QRegularExpressionMatch match = suffix.match(name);
+        return std::pair(name.left(match.capturedStart()), QStringList{"csv", "json"}.indexOf(match.captured(2)));
+    };
+    QHash<QString, qsizetype> richest;
+    for (const QString& name : std::as_const(names)) {
+        const auto [stem, rank] = stemAndRank(name);
+        richest[stem] = std::max(richest.value(stem, rank), rank);
     }
-    return text;
+    names.removeIf([&](const QString& name) {
+        const auto [stem, rank] = stemAndRank(name);
+        return rank < richest[stem];
+    });
+    return names;
 }
 
 QString hashOfHead(const QByteArray& head)
@@ -41,12 +46,19 @@ QString hashOfHead(const QByteArray& head)
     return QString::fromLatin1(sha256(view(head)).left(16).toHex());
 }
 
-QString heldPath(const QFile& file)
-{
-    return "/proc/self/fd/" + QString::number(file.handle());
-}
-
 } // namespace
+
+// Read through the descriptor, since the name may pass to another file at any moment.
+struct LogTrail::Held
+{
+    explicit Held(const QString& name) : file(name) {}
+
+    QString path() const { return "/proc/self/fd/" + QString::number(file.handle()); }
+
+    QFile file;
+    bool isOpen = file.open(QFile::ReadOnly);
+    LogText text{path()};
+};
 
 struct LogTrail::Found
 {
@@ -73,8 +85,9 @@ struct LogTrail::Found
     {
         try {
             if (!readHead) {
-                isPlain = isPlainText(PeekedSource(fileSource(path), 8).head());
-                readHead = readText(path, 0, knownHeadBytes);
+                LogText text(path);
+                isPlain = text.isPlain();
+                readHead = text.read(0, knownHeadBytes);
             }
         } catch (const Failure& failure) {
             if (failure.code() == "unreadable_file" && QFile::exists(path))
@@ -92,8 +105,7 @@ struct LogTrail::Found
     bool isStill(const Log& known)
     {
         return inode == known.inode &&
-               (stamp == known.stamp ||
-                (startsLike(known) && (!isPlain || size >= known.offset || known.offset == wholeFile)));
+               (stamp == known.stamp || (startsLike(known) && (!isPlain || size >= known.offset)));
     }
 };
 
@@ -103,7 +115,7 @@ LogTrail::LogTrail(QString target, const std::optional<QJsonArray>& saved)
     for (const QJsonValue log : saved.value_or(QJsonArray()))
         m_logs.push_back({log["inode"].toInteger(), log["head_hash"].toString(), log["head_bytes"].toInteger(),
                           log["offset"].toInteger(), log["line"].toInteger(), log["pending_key"].toString(),
-                          log["pending_bytes"].toInteger(), log["pending_time"].toInteger()});
+                          log["pending_bytes"].toInteger(), log["pending_time"].toInteger(), log["skipped"].toBool()});
 }
 
 QJsonArray LogTrail::state() const
@@ -116,7 +128,8 @@ QJsonArray LogTrail::state() const
                            {"line", log.line},
                            {"pending_key", log.pendingKey},
                            {"pending_bytes", log.pendingBytes},
-                           {"pending_time", log.pendingTime}};
+                           {"pending_time", log.pendingKey.isEmpty() ? 0 : log.pendingTime},
+                           {"skipped", log.skipped}};
     });
 }
 
@@ -126,11 +139,7 @@ QStringList LogTrail::candidates() const
     const QDir directory = target.isDir() ? QDir(m_target) : target.absoluteDir();
     QStringList names = directory.entryList(QDir::Files, QDir::Name);
     if (target.isDir()) {
-        // A server with several destinations writes each plan to all of them.
-        for (const char* richest : {".json", ".csv"}) {
-            if (const QStringList some = names.filter(richest); !some.isEmpty())
-                names = some;
-        }
+        names = withoutPoorerTwins(names);
     } else if (target.fileName().contains('*')) {
         names = names.filter(QRegularExpression::fromWildcard(target.fileName(), Qt::CaseSensitive));
     } else {
@@ -167,11 +176,10 @@ void LogTrail::identify(std::vector<Found>& files)
         // A copy whose original is still there waits until that is truncated or removed.
         if (file.log || (mayBeCopy && std::ranges::any_of(m_logs, [&](const Log& log) {
                              return file.startsLike(log) ||
-                                    (log.path == live && readText(live, 0, knownHeadBytes).startsWith(file.head()));
+                                    (log.path == live && LogText(live).read(0, knownHeadBytes).startsWith(file.head()));
                          })))
             continue;
-        file.log = &m_logs.emplace_back(
-            Log{.offset = hasCopies && mayBeCopy && m_skipsOldCopies ? wholeFile : 0, .path = file.path});
+        file.log = &m_logs.emplace_back(Log{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies, .path = file.path});
     }
 }
 
@@ -184,7 +192,7 @@ std::vector<LogTrail::Log*> LogTrail::look()
             wallClock() - fromEpochMillis(log.modified / 1'000'000) > heldAfterRotation)
             log.held.reset();
         if (log.held)
-            paths += heldPath(*log.held);
+            paths += log.held->path();
         log.path.clear();
     }
     for (const QString& path : std::as_const(paths)) {
@@ -212,13 +220,11 @@ std::vector<LogTrail::Log*> LogTrail::look()
         log->isNewest = &file == &files.back();
         if (!file.path.startsWith("/proc/self/"))
             log->shownName = file.path;
-        if (log->offset == wholeFile || log->exhaustedAt == log->stamp)
+        if (log->skipped || log->exhaustedAt == log->stamp)
             continue;
-        // Read through the descriptor, since the name may pass to another file at any moment.
-        if (!log->held && (log->held = std::make_shared<QFile>(file.path))->open(QFile::ReadOnly) &&
-            Found::at(heldPath(*log->held)).value_or(Found()).inode != file.inode)
-            log->held->close();
-        if (log->held->isOpen())
+        if (!log->held)
+            log->held = std::make_shared<Held>(file.path);
+        if (log->held->isOpen && Found::at(log->held->path()).value_or(Found()).inode == file.inode)
             unread.push_back(log);
         else
             log->held.reset();
@@ -235,10 +241,14 @@ std::vector<LogTrail::Log*> LogTrail::look()
 
 QByteArray LogTrail::read(const Log& log, qint64 bytes)
 {
-    const QString path = heldPath(*log.held);
-    QByteArray text = readText(path, log.offset, bytes);
+    QByteArray text = log.held->text.read(log.offset, bytes);
     // If it was truncated and written anew since look(), this is another file's text.
-    return hashOfHead(readText(path, 0, log.headBytes)) == log.headHash ? text : QByteArray();
+    return hashOfHead(head(log, log.headBytes)) == log.headHash ? text : QByteArray();
+}
+
+QByteArray LogTrail::head(const Log& log, qint64 bytes)
+{
+    return LogText(log.held->path()).read(0, bytes);
 }
 
 void LogTrail::advance(Log& log, qint64 bytes, qint64 lines)

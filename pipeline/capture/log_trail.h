@@ -2,7 +2,6 @@
 // bytes together, so that it is found again when it has been renamed, copied and truncated, or compressed.
 #pragma once
 
-#include <QFile>
 #include <QJsonArray>
 
 #include <list>
@@ -14,6 +13,8 @@ namespace forebay::capture {
 class LogTrail
 {
 public:
+    struct Held;
+
     struct Log
     {
         qint64 inode = 0;
@@ -25,6 +26,8 @@ public:
         QString pendingKey;
         qint64 pendingBytes = 0;
         qint64 pendingTime = 0;
+        // It was rotated away before the first start.
+        bool skipped = false;
 
         // Not saved.
         QString path; // empty while it is not to be found
@@ -33,7 +36,7 @@ public:
         QString exhaustedAt; // the stamp at which there was nothing more to read
         qint64 modified = 0;
         bool isNewest = false;
-        std::shared_ptr<QFile> held; // so that its end can be read after it has been removed
+        std::shared_ptr<Held> held; // so that its end can be read after it has been removed
     };
 
     // `target` is a log, whose rotated copies lie beside it, a directory of logs, or a pattern such as log/*.csv.
@@ -45,6 +48,7 @@ public:
 
     // Up to `bytes` of text from the log's offset.
     static QByteArray read(const Log& log, qint64 bytes);
+    static QByteArray head(const Log& log, qint64 bytes);
     static void advance(Log& log, qint64 bytes, qint64 lines);
 
     QJsonArray state() const;

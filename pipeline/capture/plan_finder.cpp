@@ -1,6 +1,5 @@
 #include "capture/plan_finder.h"
 
-#include "capture/fingerprint.h"
 #include "core/bytes.h"
 #include "core/failure.h"
 #include "scan/json_text.h"

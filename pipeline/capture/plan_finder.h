@@ -20,7 +20,7 @@ class PlanFinder
 {
 public:
     // A text that does not start at its first line may start in the middle of a log entry.
-    PlanFinder(TextWindow text, const QTimeZone& logZone) : m_text(std::move(text)), m_prefixes(logZone)
+    PlanFinder(TextWindow text, LogPrefixReader& prefixes) : m_text(std::move(text)), m_prefixes(prefixes)
     {
         m_mode.inLogEntry = m_text.line() > 1;
     }
@@ -50,7 +50,7 @@ private:
                          std::string_view queryId);
 
     TextWindow m_text;
-    LogPrefixReader m_prefixes;
+    LogPrefixReader& m_prefixes;
 
     struct Mode
     {

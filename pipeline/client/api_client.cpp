@@ -48,6 +48,18 @@ QHttpMultiPart* formOf(const Upload& upload, QFile* file)
     return form;
 }
 
+const char* hintFor(const QNetworkReply& reply, const Endpoint& endpoint)
+{
+    if (reply.error() == QNetworkReply::RemoteHostClosedError && endpoint.url.scheme() == "http")
+        return " If it serves TLS, use https://.";
+    if (reply.error() != QNetworkReply::SslHandshakeFailedError)
+        return "";
+    if (reply.sslConfiguration().peerCertificateChain().isEmpty())
+        return " If it serves plain HTTP, use http://.";
+    return endpoint.caFile.isEmpty() ? " If its certificate is from an authority of your own, give --ca-file."
+                                     : " Check that --ca-file holds the authority that signed its certificate, in PEM.";
+}
+
 Reply failedReply(Failure failure)
 {
     return {.failure = std::move(failure)};
@@ -220,15 +232,14 @@ Reply ApiClient::read(QNetworkReply& reply)
         const bool untrusted = reply.error() == QNetworkReply::SslHandshakeFailedError;
         const QString why =
             reply.error() == QNetworkReply::OperationCanceledError ? "it does not answer" : reply.errorString();
-        result = failedReply(
-            {untrusted ? Status::Unauthorized : Status::Unreachable, "unreachable",
-             "Cannot reach " + where + ": " + why +
-                 (untrusted ? ". If its certificate is from an authority of your own, give --ca-file." : ".")});
+        result = failedReply({untrusted ? Status::Unauthorized : Status::Unreachable, "unreachable",
+                              "Cannot reach " + where + ": " + why + '.' + hintFor(reply, m_endpoint)});
         m_token = m_endpoint.token; // whatever listens there next must prove itself anew
     } else if (type.startsWith("application/problem+json")) {
         const QJsonObject problem = result.json();
         result.failure = Failure(Status(result.status), problem["code"].toString(), problem["detail"].toString());
-    } else if (result.status / 100 != 2 && result.status != int(Status::Invalid)) {
+    } else if ((result.status / 100 != 2 && result.status != int(Status::Invalid)) ||
+               (result.status != 204 && !type.startsWith("application/"))) {
         result.failure = Failure(Status(result.status), "not_a_gateway",
                                  QString("%1 answered %2, and not as a gateway would.").arg(where).arg(result.status));
     }
@@ -237,7 +248,7 @@ Reply ApiClient::read(QNetworkReply& reply)
 
 Reply ApiClient::wait(const Request& request)
 {
-    Reply result;
+    Reply result = failedReply({Status::Unreachable, "interrupted", "The request was interrupted."});
     QEventLoop loop;
     send(request, &loop, [&](const Reply& reply) {
         result = reply;

@@ -17,13 +17,25 @@ std::optional<Settings> serviceSettings()
 {
     if (!QFileInfo(QString(serviceConfigDir) + "/token").isReadable())
         return std::nullopt;
-    return loadSettings({{"config_dir", {serviceConfigDir}}}, {});
+    try {
+        return loadSettings({{"config_dir", {serviceConfigDir}}}, {});
+    } catch (const Failure&) { // the service says so when it starts, and other gateways must stay in reach
+        return std::nullopt;
+    }
+}
+
+bool isLoopback(const QUrl& url)
+{
+    return url.host() == "localhost" || QHostAddress(url.host()).isLoopback();
 }
 
 QUrl parseUrl(const QString& text)
 {
     QUrl url =
-        QUrl(text.contains("://") ? text : "http://" + text, QUrl::StrictMode).adjusted(QUrl::StripTrailingSlash);
+        QUrl(text.contains("://") ? text : "https://" + text, QUrl::StrictMode).adjusted(QUrl::StripTrailingSlash);
+    // Without a scheme, a token goes in the clear only to this machine.
+    if (!text.contains("://") && isLoopback(url))
+        url.setScheme("http");
     if (!url.isValid() || url.host().isEmpty() || (url.scheme() != "http" && url.scheme() != "https"))
         throw Failure::usage(harmless(text) + " is not a gateway's URL, such as https://forebay.example:7480.");
     if (url.path() == "/")
@@ -49,10 +61,19 @@ bool serviceHoldsPort(const Settings& settings)
            !QTcpServer().listen(service->listenAddress, service->listenPort);
 }
 
-Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment)
+Endpoint locateGateway(const Wishes& wishes, const std::function<Settings()>& localSettings,
+                       const QProcessEnvironment& environment)
 {
     Endpoint endpoint{.token = environment.value("FOREBAY_TOKEN").trimmed(),
                       .caFile = wishes.caFile.isEmpty() ? environment.value("FOREBAY_CA_FILE") : wishes.caFile};
+    const QString url = wishes.url.isEmpty() ? environment.value("FOREBAY_URL") : wishes.url;
+    // Then nothing on this machine matters, unless it is a certificate to pin.
+    if (!url.isEmpty() && !endpoint.token.isEmpty() &&
+        (parseUrl(url).scheme() == "http" || !isLoopback(parseUrl(url)))) {
+        endpoint.url = parseUrl(url);
+        return endpoint;
+    }
+    const Settings settings = localSettings();
     std::vector<GatewayAddress> local;
     if (const std::optional<GatewayAddress> holder = DataDirectoryLock::holder(settings.dataDir))
         local.push_back(*holder);
@@ -68,7 +89,6 @@ Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QPr
             endpoint.foundTokens += readTextFile(config.tokenFile()).trimmed();
     }
 
-    const QString url = wishes.url.isEmpty() ? environment.value("FOREBAY_URL") : wishes.url;
     if (url.isEmpty() && local.empty())
         throw noGateway(settings);
     endpoint.url = parseUrl(url.isEmpty() ? local.front().url : url);

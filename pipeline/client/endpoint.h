@@ -31,6 +31,7 @@ bool serviceHoldsPort(const Settings& settings);
 
 // In order: the URL that is given or in FOREBAY_URL; the server that holds the data directory; the installed service.
 // Throws a Failure if there is none.
-Endpoint locateGateway(const Wishes& wishes, const Settings& settings, const QProcessEnvironment& environment);
+Endpoint locateGateway(const Wishes& wishes, const std::function<Settings()>& localSettings,
+                       const QProcessEnvironment& environment);
 
 } // namespace forebay::client

@@ -2,8 +2,6 @@
 
 #include "core/format.h"
 
-#include <QJsonDocument>
-
 namespace forebay::client {
 
 QList<Trouble> troublesIn(const QJsonObject& status)
@@ -36,38 +34,6 @@ QList<Trouble> troublesIn(const QJsonObject& status)
     }
     std::ranges::stable_sort(troubles, {}, &Trouble::gravity);
     return troubles;
-}
-
-double thresholdOf(const QJsonObject& status, const QString& objective)
-{
-    for (const QJsonValue each : status["objectives"].toArray()) {
-        if (each["name"] == objective)
-            return each["threshold"].toDouble();
-    }
-    return 0;
-}
-
-Request statusRequest(Timestamp since)
-{
-    return {.path = "status", .query = {{"history_since_ms", QString::number(epochMillis(since))}}, .patience = 5s};
-}
-
-bool hasEnded(const QJsonObject& job)
-{
-    return job["status"] != "PENDING" && job["status"] != "RUNNING";
-}
-
-QByteArray exportLineOf(const QJsonValue& item)
-{
-    return item["payload_base64"].isNull()
-               ? QByteArray()
-               : QByteArray::fromBase64(item["payload_base64"].toString().toLatin1()) + '\n';
-}
-
-QJsonValue valueOfTyped(const QString& text)
-{
-    const QJsonArray parsed = QJsonDocument::fromJson('[' + text.toUtf8() + ']').array();
-    return parsed.size() == 1 && !(parsed[0].isDouble() && text.size() > 15) ? parsed[0] : QJsonValue(text);
 }
 
 QString describeProgress(const QJsonObject& job)

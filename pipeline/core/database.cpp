@@ -6,8 +6,6 @@
 #include <QJsonDocument>
 #include <QSqlError>
 #include <QSqlRecord>
-#include <QUrl>
-#include <QUrlQuery>
 
 #include <atomic>
 
@@ -30,6 +28,19 @@ QString placeholders(const QString& each, size_t count)
     return QStringList(qsizetype(count), each).join(',');
 }
 
+// The one "%1" of `sql` stands for a list of `each`.
+void inPieces(const QString& sql, const QString& each, const SqlValues& list,
+              const std::function<void(const QString&, const SqlValues&)>& run)
+{
+    const auto width = size_t(each.count('?'));
+    for (auto at = list.begin(); at != list.end();) {
+        // Powers of two, so that few distinct statements are prepared.
+        const size_t count = std::bit_floor(std::min(size_t(list.end() - at), valuesPerStatement) / width);
+        const auto first = std::exchange(at, at + qsizetype(count * width));
+        run(sql.arg(placeholders(each, count)), {first, at});
+    }
+}
+
 } // namespace
 
 // A NUL would end the statement early on PostgreSQL.
@@ -45,11 +56,6 @@ bool Rows::next()
     if (m_query->lastError().isValid())
         throw Failure::storage("Reading from the database failed: " + firstLine(m_query->lastError()) + ".");
     return false;
-}
-
-std::optional<qint64> Rows::optionalInteger(int column) const
-{
-    return isNull(column) ? std::nullopt : std::optional(integer(column));
 }
 
 std::optional<Timestamp> Rows::time(int column) const
@@ -115,47 +121,22 @@ std::unique_ptr<Database> Database::openSqlite(const QString& path, Access acces
              {"page_size = 8192", "journal_mode = WAL", "synchronous = FULL", "secure_delete = OFF"})
             database->execute(QString("PRAGMA ") + pragma);
         database->execute("PRAGMA journal_size_limit = " + QString::number(16 * MiB));
+        // A page that changes again and again between two checkpoints is copied to the file only once.
+        database->execute("PRAGMA wal_autocheckpoint = " +
+                          QString::number(12 * MiB / database->integer("PRAGMA page_size")));
+        database->execute("PRAGMA cache_size = " + QString::number(-6 * MiB / KiB));
     }
     return database;
 }
 
-std::unique_ptr<Database> Database::openPostgres(const QString& url)
+Failure Database::failure(const QSqlError& error)
 {
-    std::unique_ptr<Database> database(new Database("QPSQL", "the PostgreSQL database"));
-    // Qt passes the database's name on to libpq's key-value form, where a URL is not expanded.
-    const QUrl parts(url);
-    QMap<QString, QString> options = {{"connect_timeout", "3"},
-                                      {"tcp_user_timeout", "10000"},
-                                      {"keepalives_idle", "10"},
-                                      {"keepalives_interval", "2"},
-                                      {"application_name", "forebay"}};
-    for (const auto& [name, value] : QUrlQuery(parts).queryItems(QUrl::FullyDecoded))
-        options[name] = value;
-    QStringList pairs;
-    for (auto option = options.cbegin(); option != options.cend(); ++option)
-        pairs += option.key() + "='" + QString(option.value()).replace('\\', "\\\\").replace('\'', "\\'") + '\'';
-
-    QSqlDatabase& connection = database->m_connection;
-    connection.setHostName(parts.host());
-    connection.setPort(parts.port());
-    connection.setUserName(parts.userName());
-    connection.setPassword(parts.password());
-    connection.setDatabaseName(parts.path().mid(1));
-    connection.setConnectOptions(pairs.join(';'));
-    database->open();
-    // A gateway that freezes in a transaction must not keep its locks from the fleet.
-    for (const char* setting : {"statement_timeout = '60s'", "idle_in_transaction_session_timeout = '30s'",
-                                "client_min_messages = error", "synchronous_commit = on", "jit = off"})
-        database->execute(QString("SET ") + setting);
-    return database;
+    m_failed = true;
+    return Failure::storage("A statement failed on " + m_description + ": " + firstLine(error) + ".");
 }
 
 std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& values)
 {
-    const auto failure = [this](const QSqlQuery& query) {
-        m_failed = true;
-        return Failure::storage("A statement failed on " + m_description + ": " + firstLine(query.lastError()) + ".");
-    };
     const auto newQuery = [this] {
         auto query = std::make_shared<QSqlQuery>(m_connection);
         query->setForwardOnly(true);
@@ -165,7 +146,7 @@ std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& va
     if (m_isPostgres && values.empty()) { // PostgreSQL prepares only queries and changes of data
         auto query = newQuery();
         if (!query->exec(sql))
-            throw failure(*query);
+            throw failure(query->lastError());
         return query;
     }
 
@@ -175,7 +156,7 @@ std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& va
     if (!query || query.use_count() > 1) {
         auto fresh = newQuery();
         if (!fresh->prepare(sql))
-            throw failure(*fresh);
+            throw failure(fresh->lastError());
         query = fresh;
     }
     for (int i = 0; const SqlValue& value : values) {
@@ -183,7 +164,7 @@ std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& va
         query->bindValue(i++, asDateTime ? formatTime(fromEpochMillis(value.m_value.toLongLong())) : value.m_value);
     }
     if (!query->exec())
-        throw failure(*query);
+        throw failure(query->lastError());
     return query;
 }
 
@@ -228,56 +209,32 @@ QJsonArray Database::jsonRows(const QString& sql, const SqlValues& values)
     return array;
 }
 
-void Database::forList(const QString& sql, const SqlValues& before, const SqlValues& list, int width,
-                       const std::function<void(const Rows&)>& onRow)
+QStringList Database::textsIn(const QString& sql, const SqlValues& list)
 {
-    const auto valuesEach = size_t(std::max(width, 1));
-    const QString each = width == 0 ? "?" : '(' + placeholders("?", valuesEach) + ')';
-    for (size_t at = 0; at < list.size();) {
-        // Powers of two, so that few distinct statements are prepared.
-        const size_t count = std::bit_floor(std::min(list.size() - at, valuesPerStatement) / valuesEach);
-        SqlValues values = before;
-        values.insert(values.end(), list.begin() + qsizetype(at), list.begin() + qsizetype(at + count * valuesEach));
-        const QString statement = sql.arg(placeholders(each, count));
-        if (onRow) {
-            for (Rows rows = query(statement, values); rows.next();)
-                onRow(rows);
-        } else {
-            execute(statement, values);
-        }
-        at += count * valuesEach;
-    }
+    QStringList found;
+    inPieces(sql, "?", list,
+             [&](const QString& statement, const SqlValues& values) { found += texts(statement, values); });
+    return found;
 }
 
-Conditions& Conditions::add(const QString& sql, const SqlValues& values)
+void Database::insert(const QString& table, const QStringList& columns, const SqlValues& values)
 {
-    m_clauses += sql;
-    m_values.insert(m_values.end(), values.begin(), values.end());
-    return *this;
+    const QString target = table + " (" + columns.join(", ") + ')';
+    if (m_isPostgres)
+        copyInto(target, size_t(columns.size()), values);
+    else
+        inPieces("INSERT INTO " + target + " VALUES %1", '(' + placeholders("?", size_t(columns.size())) + ')', values,
+                 [this](const QString& statement, const SqlValues& piece) { execute(statement, piece); });
 }
 
-Conditions& Conditions::equals(const QString& column, const QString& value)
+void Database::shrinkIfMostlyFree(qint64 leastFreeBytes)
 {
-    return value.isEmpty() ? *this : add(column + " = ?", {value});
-}
-
-QJsonObject Conditions::list(Database& database, const QString& table, const QString& columns, const QString& order,
-                             Page page, const std::function<QJsonObject(const Rows&)>& toItem) const
-{
-    QJsonArray items;
-    const QString select = "SELECT " + columns + " FROM " + table + where() + "ORDER BY " + order + " LIMIT ? OFFSET ?";
-    for (Rows rows = database.query(select, values({}, {page.limit, page.offset})); rows.next();)
-        items.append(toItem(rows));
-    const bool sawTheEnd = items.size() < page.limit && (!items.isEmpty() || page.offset == 0);
-    return page.wrap(items, sawTheEnd ? page.offset + items.size()
-                                      : database.integer("SELECT count(*) FROM " + table + where(), m_values));
-}
-
-SqlValues Conditions::values(SqlValues before, const SqlValues& after) const
-{
-    before.insert(before.end(), m_values.begin(), m_values.end());
-    before.insert(before.end(), after.begin(), after.end());
-    return before;
+    const qint64 free = integer("PRAGMA freelist_count");
+    const qint64 used = integer("PRAGMA page_count") - free;
+    if (free * integer("PRAGMA page_size") < leastFreeBytes || free < 4 * used)
+        return;
+    execute("VACUUM");
+    execute("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 } // namespace forebay

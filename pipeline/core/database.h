@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/clock.h"
+#include "core/failure.h"
 #include "core/json.h"
 
 #include <QSqlDatabase>
@@ -34,6 +35,8 @@ public:
 private:
     friend class Database;
 
+    QByteArray inCopyFormat() const;
+
     QVariant m_value;
     bool m_isTime = false;
 };
@@ -51,7 +54,6 @@ public:
     bool next();
     bool isNull(int column) const { return m_query->isNull(column); }
     qint64 integer(int column) const { return m_query->value(column).toLongLong(); }
-    std::optional<qint64> optionalInteger(int column) const;
     QString text(int column) const { return m_query->value(column).toString(); }
     QByteArray bytes(int column) const { return m_query->value(column).toByteArray(); }
     std::optional<Timestamp> time(int column) const;
@@ -61,6 +63,9 @@ public:
 private:
     std::shared_ptr<QSqlQuery> m_query;
 };
+
+// libpq's options as a postgresql:// URL gives them; nothing if it is no such URL.
+std::optional<QMap<QString, QString>> postgresOptionsIn(const QString& url);
 
 class Database
 {
@@ -87,10 +92,14 @@ public:
     // The first column of each row.
     QStringList texts(const QString& sql, const SqlValues& values = {});
     QJsonArray jsonRows(const QString& sql, const SqlValues& values = {});
-    // Runs `sql`, whose one "%1" stands for a list of values, in as few statements as the engines allow. With a
-    // `width`, the list is of rows of that many values; `before` binds the placeholders ahead of the list.
-    void forList(const QString& sql, const SqlValues& before, const SqlValues& list, int width = 0,
-                 const std::function<void(const Rows&)>& onRow = {});
+    // Like texts(), where the one "%1" of `sql` stands for `list`, which may be of any length.
+    QStringList textsIn(const QString& sql, const SqlValues& list);
+    // Any number of rows, with their values one after another.
+    void insert(const QString& table, const QStringList& columns, const SqlValues& values);
+
+    // Gives a SQLite file's free pages back to the disk if they are many and far outnumber those in use, because the
+    // time that this takes grows with the pages in use.
+    void shrinkIfMostlyFree(qint64 leastFreeBytes);
 
     template <typename Function>
     auto transaction(Function body)
@@ -114,6 +123,8 @@ public:
 private:
     Database(const QString& driver, QString description);
     void open();
+    void copyInto(const QString& target, size_t width, const SqlValues& values);
+    Failure failure(const QSqlError& error);
     std::shared_ptr<QSqlQuery> run(const QString& sql, const SqlValues& values);
 
     QSqlDatabase m_connection;
@@ -121,26 +132,6 @@ private:
     bool m_isPostgres;
     bool m_failed = false;
     std::unordered_map<QString, std::shared_ptr<QSqlQuery>> m_prepared;
-};
-
-// A WHERE clause put together from optional filters. Users' values are always bound.
-class Conditions
-{
-public:
-    Conditions& add(const QString& sql, const SqlValues& values = {});
-    // Does nothing if `value` is empty.
-    Conditions& equals(const QString& column, const QString& value);
-
-    QString where() const { return m_clauses.isEmpty() ? QString(" ") : " WHERE " + m_clauses.join(" AND ") + ' '; }
-    SqlValues values(SqlValues before = {}, const SqlValues& after = {}) const;
-
-    // One page of the rows of `table` that match, in the API's form for lists.
-    QJsonObject list(Database& database, const QString& table, const QString& columns, const QString& order, Page page,
-                     const std::function<QJsonObject(const Rows&)>& toItem = &Rows::toJson) const;
-
-private:
-    QStringList m_clauses;
-    SqlValues m_values;
 };
 
 } // namespace forebay

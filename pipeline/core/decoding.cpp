@@ -159,6 +159,10 @@ public:
     {
         for (std::string_view piece; !(piece = m_source->next()).empty();) {
             m_output = m_encoder(QString(m_decoder(borrowed(piece))));
+            // Passed on, it would arrive with other characters than the sender's.
+            if (m_decoder.hasError() || m_encoder.hasError())
+                throw Failure(Status::BadRequest, "broken_encoding",
+                              QString("The text starts as %1, but does not go on as that.").arg(m_decoder.name()));
             if (!m_output.isEmpty())
                 return view(m_output);
         }

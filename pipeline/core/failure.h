@@ -43,14 +43,6 @@ public:
     const QString& field() const { return m_field; }
     QString message() const { return QString::fromUtf8(what()); }
 
-    // The methods that a route takes, for a MethodNotAllowed.
-    const QString& allowed() const { return m_allowed; }
-    Failure allowing(QString methods) &&
-    {
-        m_allowed = std::move(methods);
-        return std::move(*this);
-    }
-
     bool worthRetrying() const
     {
         return m_status == Status::Unreachable || m_status == Status::Busy || m_status == Status::Timeout ||
@@ -73,7 +65,6 @@ private:
     Status m_status;
     QString m_code;
     QString m_field;
-    QString m_allowed;
 };
 
 } // namespace forebay

@@ -15,16 +15,16 @@ QByteArray toJsonText(const QJsonValue& value)
     return QJsonDocument(QJsonArray{value}).toJson(QJsonDocument::Compact).sliced(1).chopped(1);
 }
 
-QJsonObject parseJsonObject(const QByteArray& text, const QString& what)
+QJsonObject parseJsonObject(const QByteArray& text, const QString& what, const QString& field)
 {
     QJsonParseError error{};
     const QJsonDocument document = QJsonDocument::fromJson(text, &error);
     if (error.error != QJsonParseError::NoError)
         throw Failure::invalid(
-            what,
+            field,
             QString("%1 is not JSON: %2 at byte %3.").arg(what, error.errorString(), QString::number(error.offset)));
     if (!document.isObject())
-        throw Failure::invalid(what, what + " must be a JSON object.");
+        throw Failure::invalid(field, what + " must be a JSON object.");
     return document.object();
 }
 
@@ -42,6 +42,14 @@ JsonFields::JsonFields(QJsonObject object, const QStringList& known) : m_object(
             throw Failure::invalid(
                 name,
                 QString("\"%1\" is not known here. Known are: %2.").arg(harmless(elided(name, 64)), known.join(", ")));
+    }
+}
+
+void JsonFields::refuseEmpty(const QStringList& names) const
+{
+    for (const QString& name : names) {
+        if (m_object.contains(name) && text(name).isEmpty())
+            throw Failure::invalid(name, name + " is empty. Give it a value, or leave it out.");
     }
 }
 

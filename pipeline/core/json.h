@@ -10,7 +10,7 @@ namespace forebay {
 
 QByteArray toJsonText(const QJsonValue& value);
 // Throws a Failure that names `what` unless `text` is a JSON object.
-QJsonObject parseJsonObject(const QByteArray& text, const QString& what);
+QJsonObject parseJsonObject(const QByteArray& text, const QString& what, const QString& field = {});
 
 inline QJsonValue textOrNull(const QString& text)
 {
@@ -42,6 +42,9 @@ public:
     // Also throws if `object` has a field that is not `known`: a misspelt filter must not match everything.
     JsonFields(QJsonObject object, const QStringList& known);
     explicit JsonFields(QJsonObject object) : m_object(std::move(object)) {}
+
+    // Throws if one of `names` is there but empty: an unset variable in a script must not widen a filter to everything.
+    void refuseEmpty(const QStringList& names) const;
 
     bool has(const QString& name) const;
     QString text(const QString& name) const;

@@ -1,4 +1,5 @@
-// Every fixed bound of the product, with its unit and reason. Bounds that users may change are in settings.cpp.
+// The fixed bounds that users meet, or that several stages share. Those that users may change are in
+// setting_declarations.cpp.
 #pragma once
 
 #include <QtGlobal>

@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <poll.h>
+#include <unistd.h>
 
 namespace forebay::log {
 namespace {
@@ -35,6 +37,13 @@ Logger& logger()
 {
     static Logger instance;
     return instance;
+}
+
+// A reader that has stalled must not stall the spool's thread with it.
+bool errorOutputHasRoom()
+{
+    pollfd watched{STDERR_FILENO, POLLOUT, 0};
+    return ::poll(&watched, 1, 0) > 0;
 }
 
 QString levelName(Level level)
@@ -78,7 +87,7 @@ void write(Level level, const char* event, const std::function<QJsonObject()>& f
         throttle.periodStart = now;
         throttle.written = 0;
     }
-    if (throttle.written == linesPerPeriod) {
+    if (throttle.written == linesPerPeriod || !errorOutputHasRoom()) {
         ++throttle.suppressed;
         return;
     }

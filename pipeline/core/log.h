@@ -13,7 +13,8 @@ enum class Level { Info, Warning, Error };
 
 void configure(Format format, const QString& gatewayId);
 
-// An event that repeats is throttled by its name; the next line that passes says how many were left out.
+// An event that repeats is throttled by its name, and none waits for a full pipe; the next line that passes says how
+// many were left out.
 // `fields` is called only for a line that is written.
 void write(Level level, const char* event, const std::function<QJsonObject()>& fields);
 

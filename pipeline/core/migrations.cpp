@@ -94,14 +94,4 @@ QString migrate(Database& database, const QString& name, const QString& keyFinge
     });
 }
 
-void shrinkIfMostlyFree(Database& database, qint64 leastFreeBytes)
-{
-    const qint64 free = database.integer("PRAGMA freelist_count");
-    const qint64 used = database.integer("PRAGMA page_count") - free;
-    if (free * database.integer("PRAGMA page_size") < leastFreeBytes || free < 4 * used)
-        return;
-    database.execute("VACUUM");
-    database.execute("PRAGMA wal_checkpoint(TRUNCATE)");
-}
-
 } // namespace forebay

@@ -12,8 +12,4 @@ QString migrate(Database& database, const QString& name, const QString& keyFinge
 // As migrate(), but only looks. Returns an empty id for a database that has no tables yet.
 QString checkFormat(Database& database, const QString& name, const QString& keyFingerprint);
 
-// Gives a SQLite file's free pages back to the disk if they are many and far outnumber those in use, because the
-// time that this takes grows with the pages in use.
-void shrinkIfMostlyFree(Database& database, qint64 leastFreeBytes);
-
 } // namespace forebay

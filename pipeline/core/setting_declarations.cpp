@@ -1,4 +1,5 @@
 // The one declaration of each setting. Flags, variables, forebay.toml, --help and docs/settings.md all come from it.
+#include "core/database.h"
 #include "core/failure.h"
 #include "core/ids.h"
 #include "core/json.h"
@@ -7,7 +8,7 @@
 
 #include <QDir>
 #include <QRegularExpression>
-#include <QUrlQuery>
+#include <QUrl>
 
 #include <cmath>
 #include <unistd.h>
@@ -99,6 +100,21 @@ void applyListen(Settings& settings, const QString& value)
     settings.listenPort = quint16(url.port());
 }
 
+void applyKafkaBrokers(Settings& settings, const QString& value)
+{
+    // As librdkafka takes them: with commas or spaces between, and each with an optional protocol and port.
+    static const QRegularExpression separator(R"([,\s]+)");
+    static const QRegularExpression protocol(R"(^\w+://)");
+    const QStringList brokers = value.split(separator, Qt::SkipEmptyParts);
+    const auto isBroker = [](QString broker) {
+        const QUrl url("tcp://" + broker.remove(protocol), QUrl::StrictMode);
+        return url.isValid() && !url.host().isEmpty() && url.port() != 0 && url.path().isEmpty();
+    };
+    mustBe(brokers.isEmpty() == value.isEmpty() && std::ranges::all_of(brokers, isBroker),
+           "`embedded`, or a list such as kafka-1:9092,kafka-2:9092");
+    settings.kafkaBrokers = value;
+}
+
 void applyKafkaOption(Settings& settings, const QString& value)
 {
     mustBe(value.indexOf('=') > 0, "KEY=VALUE");
@@ -107,8 +123,7 @@ void applyKafkaOption(Settings& settings, const QString& value)
 
 void applyDatabaseUrl(Settings& settings, const QString& value)
 {
-    const QUrl url(value);
-    mustBe(value.isEmpty() || (url.isValid() && (url.scheme() == "postgresql" || url.scheme() == "postgres")),
+    mustBe(value.isEmpty() || postgresOptionsIn(value),
            "a URL such as postgresql://user@host:5432/forebay, with special characters percent-encoded");
     settings.databaseUrl = value;
 }
@@ -133,8 +148,8 @@ bool isSecretKafkaOption(const QString& value)
 
 bool urlHoldsPassword(const QString& value)
 {
-    const QUrl url(value);
-    return !url.password().isEmpty() || QUrlQuery(url).hasQueryItem("password");
+    const auto options = postgresOptionsIn(value);
+    return options && (options->contains("password") || options->contains("sslpassword"));
 }
 
 std::vector<SettingDeclaration> gatewaySettings()
@@ -174,7 +189,7 @@ std::vector<SettingDeclaration> deliverySettings()
 {
     return {
         {"kafka_brokers", "", "Kafka's HOST:PORT list; none or `embedded` means the embedded broker",
-         asText(&Settings::kafkaBrokers)},
+         applyKafkaBrokers},
         {"kafka_option", "", "KEY=VALUE for librdkafka, such as TLS and SASL options", applyKafkaOption, Form::Options,
          isSecretKafkaOption},
         {"topic", "explain_plans_raw", "Where accepted records go", asKafkaName(&Settings::topic)},

@@ -100,9 +100,8 @@ void Ledger::add(const std::vector<Arrival>& arrivals)
     SqlValues ids;
     for (const Arrival& arrival : arrivals)
         ids.emplace_back(arrival.id);
-    QSet<QString> known;
-    m_database.forList("SELECT id FROM dead_letters WHERE id IN (%1)", {}, ids, 0,
-                       [&](const Rows& row) { known += row.text(0); });
+    const QStringList present = m_database.textsIn("SELECT id FROM dead_letters WHERE id IN (%1)", ids);
+    QSet<QString> known(present.begin(), present.end());
 
     const Seq before = m_database.integer("SELECT last_seq FROM dead_letter_totals");
     Seq seq = before;
@@ -132,11 +131,12 @@ void Ledger::add(const std::vector<Arrival>& arrivals)
                         optionalText(record.origin.peerAddress), optionalText(record.origin.jobId),
                         optionalText(record.origin.fileId), qint64(record.value.size()), stored, record.acceptedAt});
     }
-    m_database.forList("INSERT INTO dead_letters (seq, id, revision, state, tenant_id, reason, detail, position, "
-                       "query_hash, plan_version, source, "
-                       "peer_address, job_id, file_id, size, stored_bytes, received_at) VALUES %1",
-                       {}, letters, 17);
-    m_database.forList("INSERT INTO dead_letter_payloads VALUES %1", {}, parts, 2);
+    m_database.insert("dead_letters",
+                      {"seq", "id", "revision", "state", "tenant_id", "reason", "detail", "position", "query_hash",
+                       "plan_version", "source", "peer_address", "job_id", "file_id", "size", "stored_bytes",
+                       "received_at"},
+                      letters);
+    m_database.insert("dead_letter_payloads", {"id", "sealed"}, parts);
     m_database.execute(
         "UPDATE dead_letter_totals SET last_seq = ?, open_count = open_count + ?, open_bytes = open_bytes + ?",
         {seq, seq - before, bytes});
@@ -204,11 +204,14 @@ qint64 Ledger::rejectAgain(const Seqs& seqs, const QString& condition, const Rej
                        where + " AND replay_attempts = 0");
     addEvents(where, event, &rejection);
     moveTotals(where, "open");
+    const QString reason = nameOf(rejection.reason);
+    const QString detail = textOf(rejection.detail);
     return m_database.execute(
-        "UPDATE dead_letters SET state = 'open', revision = ?, claim = NULL, reason = ?, detail = ?, position = ?, "
-        "replay_attempts = replay_attempts + 1" +
+        "UPDATE dead_letters SET revision = CASE WHEN state = 'open' THEN revision ELSE ? END, "
+        "cause_revision = CASE WHEN reason = ? AND detail = ? THEN cause_revision ELSE ? END, "
+        "state = 'open', claim = NULL, reason = ?, detail = ?, position = ?, replay_attempts = replay_attempts + 1" +
             where,
-        {m_revision, nameOf(rejection.reason), textOf(rejection.detail), rejection.position});
+        {m_revision, reason, detail, m_revision, reason, detail, rejection.position});
 }
 
 qint64 Ledger::purge(const Seqs& seqs)

@@ -54,6 +54,8 @@ class Ledger
 public:
     explicit Ledger(Database& database);
 
+    qint64 revision() const { return m_revision; }
+
     // One that is there already stays as it is, unless it is a replayed copy that the broker refused: that reopens it.
     void add(const std::vector<Arrival>& arrivals);
     // These return how many of `seqs` met `condition`. Each ends any claim on those.

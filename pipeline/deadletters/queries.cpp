@@ -223,10 +223,14 @@ QJsonObject apply(Store& store, Action action, Selection selection, const Actor&
     qint64 changed = 0;
     qint64 mayBeSent = 0;
     std::optional<qint64> auditEntry;
+    std::optional<qint64> firstRevision;
+    qint64 lastRevision = 0;
     walk({store, selection}, {}, [&](const Seqs& seqs) {
         const QString unchanged = "revision <= " + QString::number(*selection.asOf);
         store.write([&](Database& database) {
             Ledger ledger(database);
+            lastRevision = ledger.revision();
+            firstRevision = firstRevision.value_or(lastRevision);
             if (action == Action::Discard) {
                 changed += ledger.setState(seqs, unchanged + " AND state = 'open' AND claim IS NULL", "discarded",
                                            {"discarded", actor.name});
@@ -251,6 +255,12 @@ QJsonObject apply(Store& store, Action action, Selection selection, const Actor&
 
     QJsonObject result = {{"count", changed},
                           {action == Action::Discard ? "discarded" : nameOf(action) + 'd', changed}};
+    if (action == Action::Discard) {
+        QJsonObject undo = merged(request, {{"changed_after", firstRevision.value_or(1) - 1}, {"as_of", lastRevision}});
+        if (!selection.ids)
+            undo["filter"] = merged(request["filter"].toObject(), {{"state", "discarded"}});
+        result["undo"] = undo;
+    }
     if (mayBeSent > 0)
         result["warning"] = formatCount(mayBeSent) + " of them had been replayed, or were being replayed. Replaying "
                                                      "those again can put a duplicate on the topic.";

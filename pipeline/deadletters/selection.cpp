@@ -54,10 +54,10 @@ Selection Selection::fromFilter(const QJsonObject& filter, const QStringList& us
                         .until = timeField(fields, "until"),
                         .text = fields.text("q").toUtf8()};
     for (const QString& name : equalityFields()) {
-        if (fields.has(name))
+        if (filter.contains(name)) // null is the value of a group that lacks the field
             selection.equal[name] = fields.text(name);
     }
-    if (fields.has("reason") &&
+    if (filter.contains("reason") &&
         std::ranges::none_of(reasonNames, [&](const char* name) { return fields.text("reason") == name; }))
         throw Failure::invalid("reason", "reason must be one of " +
                                              QStringList(reasonNames.begin(), reasonNames.end()).join(", ") + ".");
@@ -69,6 +69,7 @@ Selection Selection::fromRequest(const QJsonObject& request, const QStringList& 
     const JsonFields fields(request);
     if (fields.has("ids") == fields.has("filter"))
         throw Failure::invalid("filter", "Give either ids or filter. An empty filter, {}, means all.");
+    JsonFields(fields.object("filter")).refuseEmpty({"state", "since", "until", "q"});
     Selection selection =
         fields.has("filter") ? fromFilter(fields.object("filter"), usualStates) : Selection{.ids = fields.texts("ids")};
     if (selection.ids && selection.ids->size() > mostIds)
@@ -105,6 +106,13 @@ Conditions Selection::conditions() const
         conditions.add("received_at <= ?", {*until});
     if (asOf)
         conditions.add("revision <= ?", {*asOf});
+    if (asOf && (equal.contains("reason") || equal.contains("detail")))
+        conditions.add("coalesce(cause_revision, 0) <= ?", {*asOf});
+    if (!untriedBy.isEmpty())
+        // The concatenation keeps the planner to the index by letter, rather than that by job.
+        conditions.add("(replay_attempts = 0 OR NOT EXISTS (SELECT 1 FROM dead_letter_events e WHERE e.seq = "
+                       "dead_letters.seq AND e.event = 'replay_failed' AND e.job_id || '' = ?))",
+                       {untriedBy});
     if (changedAfter)
         conditions.add("revision > ?", {*changedAfter});
     return conditions.equals("tenant_id", tenant);

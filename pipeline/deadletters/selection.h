@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/database.h"
+#include "core/conditions.h"
 
 namespace forebay::deadletters {
 
@@ -15,10 +15,12 @@ struct Selection
     std::optional<Timestamp> until;
     // In the payload. SQL cannot test this one, because payloads are sealed.
     QByteArray text;
-    // Only those that have not changed since this revision, so that an action covers no more than was counted.
+    // Only those that matched at this revision too, so that an action covers no more than was counted.
     std::optional<qint64> asOf;
-    // Only those that have, so that an action can be undone.
+    // Only those whose state has changed since this one, so that an action can be undone.
     std::optional<qint64> changedAfter;
+    // Not those that this job has tried, and seen fail.
+    QString untriedBy;
     QString tenant;
 
     // These throw a Failure that names the field. `usualStates` apply to a filter that names no state.

@@ -99,7 +99,7 @@ std::optional<Rejection> Gate::faultOf(const Piece& piece, const QueryHash& hash
         if (Scan deeper = m_scanner.scanFirst(piece.text, schema.levels()); deeper.fault)
             return deeper.fault;
     }
-    std::optional<Violation> violation = schema.check(m_scanner.value());
+    std::optional<Violation> violation = schema.check(m_scanner.value(), std::ssize(piece.text));
     if (!violation && hash.isEmpty())
         violation = {"query_hash", "query_hash", "pattern",
                      "must be 16 to 64 hexadecimal digits, which choose the partition"};

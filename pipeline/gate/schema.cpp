@@ -20,6 +20,22 @@ constexpr size_t schemaDepth = 200;
 // Each reference in a chain takes stack, here and at each level of a record.
 constexpr int referenceChain = 500;
 
+constexpr size_t subschemas = 20'000;
+
+// Branches that each go into the same content double the work with every level, and the sender chooses the levels.
+struct Effort
+{
+    struct Exhausted : std::exception
+    {
+    };
+
+    qint64 stepsLeft = 0;
+    int nesting = 0;
+};
+thread_local Effort effort;
+constexpr qint64 stepsPerByte = 50;
+constexpr int deepestNesting = 6 * limits::recordDepth;
+
 Failure schemaFailure(const QString& message)
 {
     return {Status::Invalid, "invalid_schema", message};
@@ -56,6 +72,15 @@ Holds whatItHolds(std::string_view keyword)
 
 } // namespace
 
+bool Node::accepts(const json::value& value, Violation* why) const
+{
+    if (--effort.stepsLeft < 0 || ++effort.nesting > deepestNesting)
+        throw Effort::Exhausted();
+    const bool accepted = std::ranges::all_of(checks, [&](const Check& check) { return check(value, why); });
+    --effort.nesting;
+    return accepted;
+}
+
 class Compiler
 {
 public:
@@ -79,6 +104,8 @@ public:
         }
         if (!schema.is_object())
             throw schemaFailure("At " + m_places[&schema].pointer + ", a schema must be an object, true or false.");
+        if (m_nodes.size() > subschemas)
+            throw schemaFailure("The schema has over 20,000 subschemas.");
         if (++m_compiling > referenceChain)
             throw schemaFailure("The schema's references are nested too deeply.");
 
@@ -355,10 +382,15 @@ int Schema::levels() const
     return m_compiled->levels;
 }
 
-std::optional<Violation> Schema::check(const boost::json::value& value) const
+std::optional<Violation> Schema::check(const boost::json::value& value, qint64 bytes) const
 {
-    Violation why;
-    return m_compiled->root->accepts(value, &why) ? std::nullopt : std::optional(std::move(why));
+    schema::effort = {.stepsLeft = schema::stepsPerByte * (bytes + std::ssize(m_compiled->nodes))};
+    try {
+        Violation why;
+        return m_compiled->root->accepts(value, &why) ? std::nullopt : std::optional(std::move(why));
+    } catch (const schema::Effort::Exhausted&) {
+        return Violation{.rule = "takes its schema too many steps to check; let one branch only go into each part"};
+    }
 }
 
 } // namespace forebay

@@ -36,7 +36,8 @@ public:
     // How many levels of a value the schema can look at.
     int levels() const;
     // The first violation.
-    std::optional<Violation> check(const boost::json::value& value) const;
+    // The effort is bounded by `bytes`, the size of the value's text; a value that needs more is a violation.
+    std::optional<Violation> check(const boost::json::value& value, qint64 bytes) const;
 
 private:
     struct Compiled;

@@ -24,10 +24,8 @@ struct Node
     // Levels that its own checks look at.
     int levels = 0;
 
-    bool accepts(const json::value& value, Violation* why) const
-    {
-        return std::ranges::all_of(checks, [&](const Check& check) { return check(value, why); });
-    }
+    // Only within Schema::check(), which bounds the effort.
+    bool accepts(const json::value& value, Violation* why) const;
 };
 
 class Compiler;

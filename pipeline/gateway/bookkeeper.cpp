@@ -44,11 +44,10 @@ void Bookkeeper::watchStore()
         return;
     if (wasAway)
         m_sources.onStoreBack();
-    if (store.isShared())
-        m_sources.sharedConfig.refresh();
     const qint64 writes = store.writesSoFar();
     if (!store.isShared() && writes == m_writesCounted)
         return;
+    m_sources.sharedConfig.refresh();
     recountStore();
     if (Steady::now() >= m_nextOutboxCount) {
         countOutbox();
@@ -106,8 +105,8 @@ std::vector<StoreUse> Bookkeeper::storeUses(const std::vector<Lane>& lanes, cons
     const Settings& settings = m_sources.settings;
     std::vector<StoreUse> uses = {
         {"spool", backlogOf(lanes, {LaneKind::Main}).bytes, settings.spoolMaxBytes, {}},
-        {"dead_letters", books.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Mirror, LaneKind::Store}).bytes,
-         settings.dlqMaxBytes, "Replay or discard dead letters (`forebay dlq`), or raise dlq_max_bytes."},
+        {"dead_letters", books.openDeadLetterBytes + rejectedBytesIn(lanes), settings.dlqMaxBytes,
+         "Replay or discard dead letters (`forebay dlq`), or raise dlq_max_bytes."},
         {"uploads", books.uploadBytes, settings.uploadsMaxBytes,
          "Send or delete the files that were not ingested to their end, or raise uploads_max_bytes."},
     };

@@ -20,7 +20,9 @@ Check attempt(const QString& subject, const QString& remedy, const std::function
     try {
         check.summary = look(check.problems);
     } catch (const Failure& failure) {
-        check.problems.push_back({failure.code(), true, failure.message(), remedy});
+        // These two name their own remedy.
+        const bool isExplained = failure.code() == "wrong_key" || failure.code() == "newer_format";
+        check.problems.push_back({failure.code(), true, failure.message(), isExplained ? QString() : remedy});
     }
     return check;
 }
@@ -32,6 +34,9 @@ QString lookAtKey(const Settings& settings, std::vector<Problem>& problems)
             problems.push_back({"world_readable", false, "Every user of this machine can read " + path + ".",
                                 "Run: chmod o-rwx " + shellQuoted(path)});
     }
+    if (!QFile::exists(settings.keyFile) && (settings.usesPostgres() || DataIdentity::read(settings.dataDir)))
+        problems.push_back(
+            {"key_missing", true, settings.keyFile + " is missing.", "Put the key there, or set key_file."});
     return QFile::exists(settings.keyFile)
                ? settings.keyFile + ", fingerprint " + MasterKey::load(settings.keyFile).fingerprint()
                : "None yet.";

@@ -37,7 +37,9 @@ private:
     }
     void on_field_impl(boost::beast::http::field, Text name, Text value, ErrorCode&) override
     {
-        m_request.addHeader(name, value);
+        // Not trailers: by then the headers have been checked, and views of them handed out.
+        if (!is_header_done())
+            m_request.addHeader(name, value);
     }
     size_t on_chunk_body_impl(std::uint64_t, Text piece, ErrorCode&) override
     {

@@ -16,7 +16,7 @@ public:
     Gate& gate() { return m_gate; }
     // The number of records given so far.
     qint64 count() const { return m_count; }
-    qint64 textBytes() const { return m_reader.bytesRead(); }
+    qint64 textBytes() const { return m_reader.text().offset(); }
     // Of the file as it was uploaded.
     qint64 bytesRead() const { return m_bytesRead; }
 

@@ -14,6 +14,12 @@ constexpr qint64 batchBytes = 2 * MiB;
 // Of what is only passed over, a step reads this much.
 constexpr qint64 skimBytes = 8 * MiB;
 
+bool namesEnvelopeField(std::string_view text)
+{
+    return std::ranges::any_of(std::array{"\"query_hash\"", "\"raw_explain_output\""},
+                               [&](const char* name) { return text.find(name) != std::string_view::npos; });
+}
+
 } // namespace
 
 QString placeMark(const QString& jobId)
@@ -96,10 +102,10 @@ void IngestTask::probe()
             throw Failure(Status::Invalid, "empty_file", "The file holds no records.");
         if (!piece)
             throw Failure(Status::Invalid, "not_envelopes",
-                          "The file holds no JSON envelope; it looks like CSV, a log or other text. For raw EXPLAIN "
+                          "No record in the file is a JSON envelope: it holds CSV, a log, or envelopes inside strings "
+                          "or behind a prefix. For raw EXPLAIN "
                           "output and auto_explain logs, use `forebay send`.");
-        if (piece->text.starts_with('{') &&
-            (m_file->count() == 1 || piece->text.find("\"query_hash\"") != std::string_view::npos)) {
+        if (piece->text.starts_with('{') && (m_file->count() == 1 || namesEnvelopeField(piece->text))) {
             m_file.reset();
             m_phase = Phase::Reading;
             return;
@@ -213,23 +219,26 @@ Finish IngestTask::finish()
 
     const qint64 accepted = m_stored.accepted - m_refused;
     const qint64 rejected = m_stored.rejected + m_refused;
+    // A file that is over a limit, or damaged here, has more to give; one with nothing to give is not kept at all.
+    const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
+                           m_broken->status() == Status::Unsupported || m_broken->code() == "empty_file" ||
+                           m_broken->code() == "not_envelopes";
+    const bool keep = !exhausted || m_furthest > 0;
     Finish finish{Ending::Succeeded,
                   resultSoFar(),
                   formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
                   {}};
     if (m_broken)
-        finish = Finish::failed(resultSoFar(), *m_broken);
+        finish = Finish::failed(resultSoFar(),
+                                {m_broken->status(), m_broken->code(),
+                                 m_broken->message() + (keep ? "" : " Nothing was read from it, and it is not kept.")});
     else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
         finish = Finish::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
-                                                "No record in the file is valid. Its " +
-                                                    formatCount(rejected, "dead letter") + " say why."});
+                                                "Every record in the file was rejected. See its " +
+                                                    formatCount(rejected, "dead letter") + "."});
 
-    // A file that is over a limit, or damaged here, has more to give; one with nothing to give is not kept at all.
-    const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
-                           m_broken->status() == Status::Unsupported || m_broken->code() == "empty_file" ||
-                           m_broken->code() == "not_envelopes";
     if (exhausted)
-        finish.alongside = [id = m_job.fileId, keep = m_furthest > 0](Database& database) {
+        finish.alongside = [id = m_job.fileId, keep](Database& database) {
             (keep ? Uploads::markIngested : Uploads::unlist)(database, id);
         };
     return finish;

@@ -11,6 +11,9 @@ QString nameOf(Kind kind);
 // Throws a Failure for an unknown name.
 Kind kindNamed(const QString& name);
 
+// Stored as the tenant of a job that covers them all, so that no one tenant sees its results, not even `default`.
+constexpr const char* allTenants = "*";
+
 // Which gateway something is on.
 struct Home
 {

@@ -38,7 +38,10 @@ QJsonObject itemOf(const Rows& row)
     QJsonObject job = row.toJson();
     job["ingest_job_id"] = job.value("id");
     job["snapshot_id"] = QJsonValue();
-    job["progress"] = job.take("progress_json");
+    if (job.value("tenant_id") == allTenants)
+        job["tenant_id"] = "default";
+    const QJsonObject progress = job.take("progress_json").toObject();
+    job["progress"] = row.isNull(1) ? progress : merged(progress, {{"phase", "ended"}});
     const std::optional<Timestamp> startedAt = row.time(0);
     job["elapsed_ms"] = startedAt
                             ? QJsonValue(qint64(std::max(0ms, row.time(1).value_or(wallClock()) - *startedAt).count()))

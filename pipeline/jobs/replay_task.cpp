@@ -12,12 +12,21 @@ constexpr qint64 largestBatch = 1000;
 constexpr int longestBackOffPower = 6;
 constexpr size_t listedFailures = 10;
 
-Repair repairFrom(const JsonFields& fields)
+deadletters::Selection stillToDo(deadletters::Selection selection, const Job& job)
+{
+    selection.untriedBy = job.id;
+    return selection;
+}
+
+// The values come from the request's text, because QJsonValue would round a long number.
+Repair repairFrom(const JsonFields& fields, std::string_view request)
 {
     Repair repair{.remove = fields.texts("remove")};
-    const QJsonObject set = fields.object("set");
-    for (auto field = set.begin(); field != set.end(); ++field)
-        repair.set[field.key()] = toJsonText(field.value());
+    for (const QString& key : fields.object("set").keys()) {
+        repair.set[key] = minified(memberValue(memberValue(request, "set"), view(key.toUtf8())));
+        if (repair.set[key].isEmpty())
+            throw Failure::invalid("set", "set stands twice in the request.");
+    }
     if (repair.set.contains("raw_explain_output") || repair.remove.contains("raw_explain_output"))
         throw Failure::invalid("set", "A replay keeps the plan's bytes, so set and remove cannot name "
                                       "raw_explain_output. To change a plan, resubmit an edited copy.");
@@ -89,15 +98,16 @@ private:
 
 } // namespace
 
-ReplayOrder ReplayOrder::from(const QJsonObject& request, const Settings& settings, const SchemaSet& schemas)
+ReplayOrder ReplayOrder::from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas)
 {
+    const QJsonObject request = parseJsonObject(text, "The body");
     const JsonFields fields(request,
                             {"ids", "filter", "as_of", "rate", "dry_run", "set", "remove", "callback", "draft"});
     const JsonFields draft(fields.object("draft"), {"version", "text"});
     ReplayOrder order{deadletters::Selection::fromRequest(request, {"open"}),
                       fields.integer("rate", 1, 1'000'000).value_or(settings.replayRate),
                       fields.flag("dry_run"),
-                      repairFrom(fields),
+                      repairFrom(fields, view(text)),
                       draft.text("version"),
                       draft.text("text").toUtf8()};
     if (!order.selection.states.isEmpty() && !order.selection.states.contains("open"))
@@ -117,8 +127,8 @@ ReplayTask::ReplayTask(Workshop& workshop, Job job, ReplayOrder order)
       m_draftSchemas(m_order.draftVersion.isEmpty()
                          ? nullptr
                          : withDraft(*workshop.registry.current(), m_order.draftVersion, m_order.draftSchema)),
-      m_counted(workshop.store, m_order.selection),
-      m_matches(workshop.store, m_order.selection)
+      m_counted(workshop.store, stillToDo(m_order.selection, m_job)),
+      m_matches(workshop.store, stillToDo(m_order.selection, m_job))
 {
     loadOutcome();
     m_total = m_outcome.passed + m_outcome.failed();

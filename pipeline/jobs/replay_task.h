@@ -17,11 +17,11 @@ struct ReplayOrder
     QByteArray draftSchema;
 
     // Throws a Failure that names the field at fault.
-    static ReplayOrder from(const QJsonObject& request, const Settings& settings, const SchemaSet& schemas);
+    static ReplayOrder from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas);
 };
 
-// Needs no place of its own to resume from: a letter that it has dealt with has changed since the order's revision,
-// and so no longer matches.
+// Needs no place of its own to resume from: a letter that it has dealt with is resolved, or has the failure in its
+// history, and so no longer matches.
 class ReplayTask : public Task
 {
 public:

@@ -140,8 +140,7 @@ bool Runner::advance(Active& active)
         if (!active.finish)
             takeStep(active);
         if (const std::optional<Finish>& finish = active.finish) {
-            const QJsonObject progress =
-                merged(active.task ? active.task->progress() : QJsonObject(), {{"phase", "ended"}});
+            const QJsonObject progress = active.task ? active.task->progress() : QJsonObject();
             const bool ended =
                 m_workshop.table.end(id, finish->ending, finish->result, finish->message, [&](Database& database) {
                     JobTable::report(database, id, progress, finish->result);
@@ -204,8 +203,8 @@ std::unique_ptr<Task> Runner::taskFor(const Job& job)
         return makeReparseTask(m_workshop, job);
     if (job.kind != Kind::Replay)
         return makeSurveyTask(m_workshop, job);
-    ReplayOrder order =
-        ReplayOrder::from(job.secretRequest["order"].toObject(), m_workshop.settings, *m_workshop.registry.current());
+    ReplayOrder order = ReplayOrder::from(job.secretRequest["order"].toString().toUtf8(), m_workshop.settings,
+                                          *m_workshop.registry.current());
     order.selection.tenant = job.secretRequest["tenant"].toString();
     return std::make_unique<ReplayTask>(m_workshop, job, std::move(order));
 }

@@ -20,7 +20,7 @@ Uploads::Incoming::Incoming(Uploads& uploads) : m_uploads(uploads), m_id(newUuid
     uploads.m_incoming.change([&](QSet<QString>& ids) {
         m_writer = std::make_unique<SealedFileWriter>(uploads.pathOf(m_id), m_id, uploads.m_store.sealer(),
                                                       [this](qint64 bytes) {
-                                                          m_uploads.reserve(bytes);
+                                                          m_uploads.reserve(bytes, m_reserved);
                                                           m_reserved += bytes;
                                                       });
         ids += m_id;
@@ -66,10 +66,11 @@ qint64 Uploads::sizeOf(const QString& id)
         [&](Database& database) { return database.integer("SELECT size FROM files WHERE id = ?", {id}); });
 }
 
-void Uploads::reserve(qint64 bytes)
+// Like an empty spool, a store with nothing else in it takes a file of any size.
+void Uploads::reserve(qint64 bytes, qint64 ownSoFar)
 {
     const auto diskIsFull = [&] { return freeDiskBytes(m_directory) - bytes < m_settings.diskReserveBytes; };
-    while (m_bytes + bytes > m_settings.uploadsMaxBytes || diskIsFull()) {
+    while ((m_bytes + bytes > m_settings.uploadsMaxBytes && m_bytes > ownSoFar) || diskIsFull()) {
         if (reclaimOne())
             continue;
         if (diskIsFull())
@@ -116,7 +117,8 @@ void Uploads::assign(Database& database, Job& job)
                               conditions.values());
     if (!row.next())
         throw Failure::notFound((job.fileId.isEmpty() ? "file" : "file " + harmless(elided(job.fileId, 64))) +
-                                " in the dataset " + job.dataset);
+                                " in the dataset " + job.dataset + " of the tenant " + job.tenant +
+                                (job.fileId.isEmpty() ? " and the workspace " + job.workspace : QString()));
     job.fileId = row.text(0);
     job.home = {row.text(1), row.text(2)};
 }

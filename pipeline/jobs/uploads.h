@@ -57,7 +57,7 @@ public:
 
 private:
     QString pathOf(const QString& id) const { return m_directory + '/' + id; }
-    void reserve(qint64 bytes);
+    void reserve(qint64 bytes, qint64 ownSoFar);
     bool reclaimOne();
 
     const Settings& m_settings;

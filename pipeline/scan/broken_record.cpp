@@ -55,6 +55,22 @@ bool continuesRecord(const Line& line, Surroundings around)
     return line.indent > around.indent || looksLikeMember(line.content) || line.content.find_first_of("}],") == 0;
 }
 
+// Whether the object that `line` opens is followed by more of a record around it, as a pasted plan is. Nothing if the
+// text ends first.
+std::optional<bool> isNestedObject(std::string_view text, Line line, Surroundings around)
+{
+    for (int depth = bracketBalance(line.content); !(line = nextLine(text, line.end)).content.empty();
+         depth += bracketBalance(line.content)) {
+        if (line.indent <= around.indent && line.content.starts_with('{'))
+            return false;
+        if (depth <= 0 && (line.content.starts_with('}') || looksLikeMember(line.content)))
+            return true;
+        if (depth <= 0 && line.complete)
+            return false;
+    }
+    return std::nullopt;
+}
+
 Extent extentByLines(std::string_view text, Surroundings around)
 {
     const auto endOf = [&](std::string_view part) { return size_t(part.data() - text.data()) + part.size(); };
@@ -79,8 +95,12 @@ Extent extentByLines(std::string_view text, Surroundings around)
             // Without indentation, only the line before tells a nested object from the next record.
             const bool valueExpected =
                 depth > 0 && std::string_view(",[:").find(last.content.back()) != std::string_view::npos;
-            if (isIndented || !valueExpected || isRecordOnOneLine(line.content, around.inArray))
+            if (isIndented && valueExpected && last.content.ends_with(':')) {
+                if (const std::optional<bool> nested = isNestedObject(text, line, around); nested != true)
+                    return {endOf(last.content), !nested.has_value() || !line.complete};
+            } else if (isIndented || !valueExpected || isRecordOnOneLine(line.content, around.inArray)) {
                 break;
+            }
         } else if (!continuesRecord(line, around) &&
                    (depth <= 0 || (around.inArray && line.content.starts_with(']')))) {
             break;

@@ -12,7 +12,7 @@ constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
 
 RecordReader::RecordReader(Scanner& scanner, std::string_view text) : m_scanner(scanner), m_text(text) {}
 
-RecordReader::RecordReader(Scanner& scanner, ByteSourcePtr text) : m_scanner(scanner), m_text(std::move(text)) {}
+RecordReader::RecordReader(Scanner& scanner, TextWindow text) : m_scanner(scanner), m_text(std::move(text)) {}
 
 std::optional<Piece> RecordReader::next()
 {

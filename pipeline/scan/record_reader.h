@@ -22,14 +22,14 @@ public:
     // Pieces point into `text`.
     RecordReader(Scanner& scanner, std::string_view text);
     // A piece is valid until the next call of next().
-    RecordReader(Scanner& scanner, ByteSourcePtr text);
+    RecordReader(Scanner& scanner, TextWindow text);
 
     // Leaves the piece's value in the scanner. Throws a Failure if the source is broken, or a record in it is larger
     // than a whole request may be.
     std::optional<Piece> next();
 
-    // Of the text, so far.
-    qint64 bytesRead() const { return m_text.offset(); }
+    // Up to here everything has been given.
+    const TextWindow& text() const { return m_text; }
 
 private:
     std::optional<Piece> cutPiece();

@@ -4,6 +4,8 @@
 #include "scan/json_text.h"
 #include "scan/value_builder.h"
 
+#include <QRegularExpression>
+
 #include <boost/json/basic_parser_impl.hpp>
 #include <simdjson.h>
 
@@ -28,6 +30,13 @@ bool startsBrokenUtf8(std::string_view text)
             return false;
     }
     return !text.empty();
+}
+
+// As when a string was cut in the middle of an emoji. Boost.JSON reports only a syntax error there.
+bool endsWithLeadingSurrogate(std::string_view text)
+{
+    static const QRegularExpression escape(R"(\\u[dD][89abAB][0-9a-fA-F]{2}\\?$)");
+    return escape.match(textOf(text.substr(text.size() - std::min<size_t>(text.size(), 7)))).hasMatch();
 }
 
 const char* syntaxFault(std::string_view text, size_t at)
@@ -63,7 +72,7 @@ Rejection faultOf(const json::error_code& error, std::string_view text, size_t a
         return {Reason::InvalidUtf8,
                 "the record is not UTF-8; check the client encoding of the agent's database session", position};
     if (error == json::error::illegal_leading_surrogate || error == json::error::illegal_trailing_surrogate ||
-        error == json::error::expected_utf16_escape)
+        error == json::error::expected_utf16_escape || endsWithLeadingSurrogate(text.substr(0, at)))
         return {Reason::InvalidUtf8, "a \\u escape is half of a surrogate pair, and so no character", position};
     return {Reason::MalformedJson, syntaxFault(text, at), position};
 }

@@ -13,7 +13,10 @@ public:
         : m_rest(text), m_more(more), m_line(firstLine)
     {
     }
-    explicit TextWindow(ByteSourcePtr source) : m_source(std::move(source)), m_more(true) {}
+    template <std::derived_from<ByteSource> Source>
+    TextWindow(std::unique_ptr<Source> source) : m_source(std::move(source)), m_more(true)
+    {
+    }
 
     std::string_view rest() const { return m_rest; }
     // Whether the text goes on after rest().

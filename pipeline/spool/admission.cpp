@@ -53,7 +53,7 @@ Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream 
     const Backlog main = backlogOf(lanes, {LaneKind::Main});
     m_spoolBytes = main.bytes;
     m_spoolIsMoving = now - main.oldest.value_or(now) < settings.flushInterval + 1s;
-    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Mirror, LaneKind::Store}).bytes;
+    m_deadLetterBytes = m_downstream.openDeadLetterBytes + rejectedBytesIn(lanes);
 }
 
 std::optional<Failure> Room::take(const std::vector<Record>& records)

@@ -41,9 +41,9 @@ void Spool::Commit::applyReleases()
     for (const QByteArray& encoded : m_releases.refused) {
         for (Record& record : decodeRecords(view(encoded), 0).value_or(std::vector<Record>())) {
             record.acceptedAt = m_now;
-            if (!record.origin.jobId.empty())
+            if (!record.origin.jobId.empty() && !record.origin.isReplay)
                 m_file.countLoss(textOf(record.origin.jobId), Loss::Refused, 1);
-            route(m_derived.emplace_back(std::move(record)));
+            route(m_refused.emplace_back(std::move(record)));
         }
     }
     for (const auto& [lane, upTo] : m_releases.acknowledged)
@@ -74,13 +74,10 @@ Receipt Spool::Commit::admit(Submission& submission, Room& room)
 
 void Spool::Commit::route(const Record& record)
 {
-    if (!record.rejection) {
+    if (record.rejection)
+        m_rejected.push_back(&record);
+    else
         m_byPartition[size_t(partitionOf(record.queryHash.text(), m_spool.m_settings.partitions))].push_back(&record);
-        return;
-    }
-    m_rejected.push_back(&record);
-    m_mirrored.push_back(
-        qint64(record.value.size()) <= limits::recordBytes ? &record : &m_derived.emplace_back(record.withoutValue()));
 }
 
 void Spool::Commit::appendChunks()
@@ -97,7 +94,6 @@ void Spool::Commit::appendChunks()
     };
     for (int partition = 0; const std::vector<const Record*>& records : m_byPartition)
         append(m_file.laneFor(LaneKind::Main, partition++), records);
-    append(m_file.laneFor(LaneKind::Mirror), m_mirrored);
     append(m_file.laneFor(LaneKind::Store), m_rejected);
 }
 
@@ -147,8 +143,10 @@ void Spool::Commit::publish()
 
     m_spool.m_tail.change([&](Tail& tail) {
         for (const Chunk& chunk : m_chunks) {
-            if (!chunk.plain.isEmpty())
-                tail.add(chunk);
+            if (chunk.plain.isEmpty())
+                continue;
+            for (const Lane& reader : m_file.readersOf(chunk.lane))
+                tail.add({reader.id, chunk.first, chunk.last, chunk.plain});
         }
     });
     m_spool.m_lanes.set(m_file.lanes());

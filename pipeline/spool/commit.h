@@ -32,9 +32,8 @@ private:
     const Timestamp m_now = wallClock();
 
     std::vector<Receipt> m_receipts;
-    std::deque<Record> m_derived; // refused records, and mirrors without their values
+    std::deque<Record> m_refused;
     std::vector<std::vector<const Record*>> m_byPartition;
-    std::vector<const Record*> m_mirrored;
     std::vector<const Record*> m_rejected;
     std::vector<Chunk> m_chunks;
     qint64 m_heldBytes = 0;

@@ -64,7 +64,7 @@ bool IdempotencyKeys::hasExpired(Timestamp now) const
 
 void IdempotencyKeys::write(Timestamp now)
 {
-    m_database.forList("INSERT INTO idempotency_keys VALUES %1", {}, m_addedRows, 4);
+    m_database.insert("idempotency_keys", {"id", "tag", "created_at", "answer"}, m_addedRows);
     m_oldestAfter = m_oldest || m_added.isEmpty() ? m_oldest : now;
 
     const qint64 surplus = m_nextId - m_firstId - m_capacity;

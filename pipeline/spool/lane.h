@@ -8,7 +8,7 @@ enum class LaneId : int {};
 
 enum class LaneKind {
     Main,   // one partition's accepted records
-    Mirror, // rejected records, for the DLQ topic
+    Mirror, // rejected records, for the DLQ topic; it reads the chunks of the next, so that they are written once
     Store,  // rejected records, for the dead-letter table
 };
 
@@ -16,6 +16,8 @@ enum class LaneKind {
 struct Lane
 {
     LaneId id{};
+    // The lane whose chunks it reads: itself, unless it is the mirror.
+    LaneId owner{};
     LaneKind kind = LaneKind::Main;
     int partition = 0;
     // Opened under another partition count: it takes nothing new, and drains before the lanes that followed it.
@@ -51,6 +53,12 @@ inline Backlog backlogOf(const std::vector<Lane>& lanes, std::initializer_list<L
             backlog.oldest = lane.oldest;
     }
     return backlog;
+}
+
+// What rejected records take in the spool, where they stay until the slower of their two lanes lets go.
+inline qint64 rejectedBytesIn(const std::vector<Lane>& lanes)
+{
+    return std::max(backlogOf(lanes, {LaneKind::Mirror}).bytes, backlogOf(lanes, {LaneKind::Store}).bytes);
 }
 
 // Records of one lane from one commit, before sealing or after opening.

@@ -4,20 +4,20 @@
 
 namespace forebay {
 
-std::optional<Chunk> LaneReader::chunkAfter(LaneId lane, Sequence after)
+std::optional<Chunk> LaneReader::chunkAfter(const Lane& lane, Sequence after)
 {
-    if (std::optional<Chunk> fresh = m_spool.takeFresh(lane, after))
+    if (std::optional<Chunk> fresh = m_spool.takeFresh(lane.id, after))
         return fresh;
     if (!m_database)
         m_database = Database::openSqlite(m_spool.path(), Database::Access::Read);
-    return SpoolFile::read(*m_database, m_spool.sealer(), lane, after);
+    return SpoolFile::read(*m_database, m_spool.sealer(), lane.owner, after);
 }
 
 Slice LaneReader::read(const Lane& lane, Sequence after, qint64 bytes)
 {
     Slice slice{.last = std::max(after, lane.acknowledged)};
     while (slice.last < lane.last && slice.bytes < bytes) {
-        const std::optional<Chunk> chunk = chunkAfter(lane.id, slice.last);
+        const std::optional<Chunk> chunk = chunkAfter(lane, slice.last);
         if (!chunk) { // evicted since `lane` was looked at
             slice.last = lane.last;
             break;

@@ -25,7 +25,7 @@ public:
     Slice read(const Lane& lane, Sequence after, qint64 bytes);
 
 private:
-    std::optional<Chunk> chunkAfter(LaneId lane, Sequence after);
+    std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
 
     Spool& m_spool;
     std::unique_ptr<Database> m_database;

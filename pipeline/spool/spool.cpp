@@ -2,7 +2,6 @@
 
 #include "core/files.h"
 #include "core/limits.h"
-#include "core/migrations.h"
 #include "spool/commit.h"
 #include "spool/idempotency.h"
 #include "telemetry/counters.h"
@@ -162,10 +161,10 @@ void Spool::tidy()
     commitWaiting();
     // Rewriting the file holds up intake for as long as what it still holds takes to copy.
     if (m_mayHaveShrunk &&
-        backlogOf(m_file->lanes(), {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}).bytes < keptFreeBytes / 2) {
+        backlogOf(m_file->lanes(), {LaneKind::Main}).bytes + rejectedBytesIn(m_file->lanes()) < keptFreeBytes / 2) {
         m_mayHaveShrunk = false;
-        shrinkIfMostlyFree(m_file->database(),
-                           freeDiskBytes(m_path) < m_settings.diskReserveBytes ? MiB : keptFreeBytes);
+        m_file->database().shrinkIfMostlyFree(freeDiskBytes(m_path) < m_settings.diskReserveBytes ? MiB
+                                                                                                  : keptFreeBytes);
     }
 }
 

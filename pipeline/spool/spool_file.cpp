@@ -1,7 +1,6 @@
 #include "spool/spool_file.h"
 
 #include "core/bytes.h"
-#include "core/limits.h"
 #include "core/migrations.h"
 
 namespace forebay {
@@ -43,10 +42,6 @@ QString lossMark(const QString& jobId, Loss loss)
 SpoolFile::SpoolFile(const QString& path, const Sealer& sealer, int partitions)
     : m_sealer(sealer), m_database(Database::openSqlite(path, Database::Access::Write))
 {
-    // A page that is freed and used again between two checkpoints is copied to the file only once.
-    m_database->execute("PRAGMA wal_autocheckpoint = " +
-                        QString::number(12 * MiB / m_database->integer("PRAGMA page_size")));
-    m_database->execute("PRAGMA cache_size = " + QString::number(-6 * MiB / KiB));
     migrate(*m_database, "spool", sealer.keyFingerprint());
     if (m_database->integer("SELECT partition_count FROM lanes WHERE kind = 0 ORDER BY id DESC LIMIT 1") != partitions)
         m_database->transaction([&] { openLanes(partitions); });
@@ -74,17 +69,19 @@ void SpoolFile::loadLanes()
              "SELECT id, kind, partition_index, acknowledged, partition_count FROM lanes ORDER BY id");
          rows.next();) {
         m_lanes.push_back({.id = LaneId(rows.integer(0)),
+                           .owner = LaneId(rows.integer(0)),
                            .kind = LaneKind(rows.integer(1)),
                            .partition = int(rows.integer(2)),
                            .last = rows.integer(3),
                            .acknowledged = rows.integer(3)});
         currentCount = rows.integer(4);
     }
+    laneWith(laneFor(LaneKind::Mirror)).owner = laneFor(LaneKind::Store);
     for (qint64 fromEnd = qint64(m_lanes.size()); Lane & lane : m_lanes) {
         lane.retired = fromEnd-- > currentCount && lane.kind == LaneKind::Main;
         Rows tail = m_database->query(
             "SELECT id, bytes_before + length(sealed) FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1",
-            {rowIdOf(lane.id, 0), rowIdOf(lane.id, lastSequence)});
+            {rowIdOf(lane.owner, 0), rowIdOf(lane.owner, lastSequence)});
         if (tail.next()) {
             lane.last = tail.integer(0) & lastSequence;
             lane.bytesWritten = tail.integer(1);
@@ -97,7 +94,7 @@ void SpoolFile::loadHead(Lane& lane)
 {
     Rows head =
         m_database->query("SELECT bytes_before, accepted_at FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 1",
-                          {rowIdOf(lane.id, 0), rowIdOf(lane.id, lastSequence)});
+                          {rowIdOf(lane.owner, lane.acknowledged + 1), rowIdOf(lane.owner, lastSequence)});
     const bool hasChunks = head.next();
     lane.bytesReleased = hasChunks ? head.integer(0) : lane.bytesWritten;
     lane.oldest = hasChunks ? head.time(1) : std::nullopt;
@@ -106,6 +103,11 @@ void SpoolFile::loadHead(Lane& lane)
 Lane& SpoolFile::laneWith(LaneId id)
 {
     return *std::ranges::lower_bound(m_lanes, id, {}, &Lane::id);
+}
+
+std::span<const Lane> SpoolFile::readersOf(LaneId owner) const
+{
+    return std::ranges::equal_range(m_lanes, owner, {}, &Lane::owner);
 }
 
 LaneId SpoolFile::laneFor(LaneKind kind, int partition) const
@@ -128,16 +130,18 @@ void SpoolFile::transaction(const std::function<void()>& changes)
 
 Chunk SpoolFile::append(LaneId id, RecordSpan records)
 {
-    Lane& lane = laneWith(id);
+    const Lane lane = laneWith(id);
     Chunk chunk{id, lane.last + 1, lane.last + qint64(records.size()), encodeRecords(records)};
     const qint64 rowId = rowIdOf(id, chunk.last);
     const QByteArray sealed = m_sealer.seal(view(chunk.plain), chunkContext(rowId));
     static const QString insert = "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)";
     m_database->execute(
         insert, {rowId, qint64(records.size()), lane.bytesWritten, records[0]->acceptedAt, jobIdsOf(records), sealed});
-    lane.last = chunk.last;
-    lane.bytesWritten += sealed.size();
-    lane.oldest = lane.oldest.value_or(records[0]->acceptedAt);
+    for (Lane& reader : std::ranges::equal_range(m_lanes, id, {}, &Lane::owner)) {
+        reader.last = chunk.last;
+        reader.bytesWritten += sealed.size();
+        reader.oldest = reader.oldest.value_or(records[0]->acceptedAt);
+    }
     return chunk;
 }
 
@@ -146,15 +150,17 @@ void SpoolFile::acknowledge(LaneId id, Sequence upTo)
     Lane& lane = laneWith(id);
     if (upTo <= lane.acknowledged)
         return;
-    m_database->execute("DELETE FROM chunks WHERE id BETWEEN ? AND ?", {rowIdOf(id, 0), rowIdOf(id, upTo)});
-    m_database->execute("UPDATE lanes SET acknowledged = ? WHERE id = ?", {upTo, int(id)});
     lane.acknowledged = upTo;
+    const Sequence readByAll = std::ranges::min(readersOf(lane.owner), {}, &Lane::acknowledged).acknowledged;
+    m_database->execute("DELETE FROM chunks WHERE id BETWEEN ? AND ?",
+                        {rowIdOf(lane.owner, 0), rowIdOf(lane.owner, readByAll)});
+    m_database->execute("UPDATE lanes SET acknowledged = ? WHERE id = ?", {upTo, int(id)});
     loadHead(lane);
 }
 
 bool SpoolFile::setAside(LaneId id, Sequence last)
 {
-    const qint64 rowId = rowIdOf(id, last);
+    const qint64 rowId = rowIdOf(laneWith(id).owner, last);
     if (m_database->execute(
             "INSERT OR IGNORE INTO damaged_chunks SELECT id, records, accepted_at, sealed FROM chunks WHERE id = ?",
             {rowId}) == 0)
@@ -217,14 +223,14 @@ Marks SpoolFile::marks(const QString& prefix)
     return found;
 }
 
-std::optional<Chunk> SpoolFile::read(Database& database, const Sealer& sealer, LaneId id, Sequence after)
+std::optional<Chunk> SpoolFile::read(Database& database, const Sealer& sealer, LaneId owner, Sequence after)
 {
     Rows row = database.query("SELECT id, records, sealed FROM chunks WHERE id > ? AND id <= ? ORDER BY id LIMIT 1",
-                              {rowIdOf(id, after), rowIdOf(id, lastSequence)});
+                              {rowIdOf(owner, after), rowIdOf(owner, lastSequence)});
     if (!row.next())
         return std::nullopt;
     const Sequence last = row.integer(0) & lastSequence;
-    return Chunk{id, last - row.integer(1) + 1, last,
+    return Chunk{owner, last - row.integer(1) + 1, last,
                  sealer.open(view(row.bytes(2)), chunkContext(row.integer(0))).value_or(QByteArray())};
 }
 

@@ -2,8 +2,8 @@
 //
 // - A sender may be answered once transaction() has returned, and not before.
 // - Each lane's sequences count up from 1 without gaps and are never used again, even when the lane has emptied.
-// - A chunk is never rewritten. It is deleted once all its records are acknowledged; the lane remembers how far into a
-//   chunk the acknowledgement reaches.
+// - A chunk is never rewritten. It is deleted once each lane that reads it has acknowledged all its records; a lane
+//   remembers how far into a chunk its acknowledgement reaches.
 // - A chunk is sealed with its row id, and so opens only at its own lane and sequence.
 // - Opening reads the two ends of each lane and nothing between, so it takes the same time for any backlog.
 //
@@ -33,12 +33,14 @@ public:
     // Oldest first, so retired lanes come before those that followed them.
     const std::vector<Lane>& lanes() const { return m_lanes; }
     LaneId laneFor(LaneKind kind, int partition = 0) const;
+    std::span<const Lane> readersOf(LaneId owner) const;
     Database& database() { return *m_database; }
     Marks marks(const QString& prefix);
 
     // The changes below happen within `changes`. If it throws, the file and lanes() are as before.
     void transaction(const std::function<void()>& changes);
 
+    // `id` must be an owner.
     Chunk append(LaneId id, RecordSpan records);
     void acknowledge(LaneId id, Sequence upTo);
     // Keeps a copy for a post-mortem. Returns false if the chunk has gone in the meantime.
@@ -49,7 +51,7 @@ public:
     void countLoss(const QString& jobId, Loss loss, qint64 records);
 
     // The first chunk that has a record past `after`. Works on any connection to the file.
-    static std::optional<Chunk> read(Database& database, const Sealer& sealer, LaneId id, Sequence after);
+    static std::optional<Chunk> read(Database& database, const Sealer& sealer, LaneId owner, Sequence after);
 
 private:
     void openLanes(int partitions);

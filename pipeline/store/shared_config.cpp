@@ -6,10 +6,13 @@
 #include "core/tokens.h"
 
 #include <QFile>
+#include <QJsonDocument>
+#include <QUuid>
 
 namespace forebay {
 namespace {
 
+constexpr int copyFormat = 1;
 constexpr const char* firstTokenName = "operator";
 constexpr const char* tokenColumns = "id, name, role, tenant_id, created_at";
 
@@ -42,8 +45,9 @@ SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& 
       m_onSchemas(std::move(onSchemas))
 {
     if (QFile::exists(m_path))
-        m_saved = parseJsonObject(readFile(m_path), m_path);
-    adopt(m_saved);
+        m_saved = QJsonDocument::fromJson(readFile(m_path)).object();
+    // It is only a copy, so one that is damaged or of another format is passed over, and written anew from the store.
+    adopt(m_saved.value("format") == copyFormat ? m_saved : QJsonObject());
 }
 
 std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view token) const
@@ -78,6 +82,7 @@ void SharedConfig::refresh()
         for (Rows rows = database.query("SELECT version, body FROM schemas"); rows.next();)
             schemas[rows.text(0)] = QString::fromUtf8(rows.bytes(1));
         return QJsonObject{
+            {"format", copyFormat},
             {"tokens", database.jsonRows("SELECT hash, name, role, tenant_id FROM tokens ORDER BY hash")},
             {"schemas", schemas}};
     });
@@ -88,11 +93,23 @@ void SharedConfig::refresh()
     m_saved = copy;
 }
 
+// The change is made, so its caller must not hear of a failure here.
+void SharedConfig::refreshAfterChange()
+{
+    try {
+        refresh();
+    } catch (const Failure& failure) {
+        log::warning("shared_config_stale", {{"error", failure.message()}});
+    }
+}
+
 QJsonObject SharedConfig::createToken(const Actor& actor, Role role, QString name, const QString& tenant)
 {
     const QString id = newUuid();
     const QString token = newToken();
     name = name.isEmpty() ? nameOf(role) + '-' + id.left(8) : requireSlug("name", name);
+    if (!QUuid::fromString(name).isNull())
+        throw Failure::invalid("name", "name may not be a UUID, which would pass for a token's id.");
     QJsonObject created = m_store.write([&](Database& database) {
         if (name == firstTokenName ||
             database.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
@@ -104,7 +121,7 @@ QJsonObject SharedConfig::createToken(const Actor& actor, Role role, QString nam
                       {{"name", name}, {"role", nameOf(role)}, {"tenant_id", textOrNull(tenant)}});
         return database.jsonRows(QString("SELECT %1 FROM tokens WHERE id = ?").arg(tokenColumns), {id})[0].toObject();
     });
-    refresh();
+    refreshAfterChange();
     created["token"] = token;
     return created;
 }
@@ -129,7 +146,7 @@ void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
             throw Failure::notFound("token with the id or name " + harmless(idOrName));
         addAuditEntry(database, actor, "revoke_token", {{"name", names[0]}});
     });
-    refresh();
+    refreshAfterChange();
 }
 
 void SharedConfig::putSchema(const Actor& actor, const QString& version, const QByteArray& text)
@@ -140,7 +157,7 @@ void SharedConfig::putSchema(const Actor& actor, const QString& version, const Q
         addAuditEntry(database, actor, "put_schema",
                       {{"version", version}, {"sha256", QString::fromLatin1(sha256(view(text)).toHex())}});
     });
-    refresh();
+    refreshAfterChange();
 }
 
 } // namespace forebay

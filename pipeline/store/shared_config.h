@@ -43,6 +43,7 @@ public:
     void putSchema(const Actor& actor, const QString& version, const QByteArray& text);
 
 private:
+    void refreshAfterChange();
     void adopt(const QJsonObject& copy);
 
     Store& m_store;

@@ -90,7 +90,7 @@ void Store::noteFailure(const Failure& failure)
 void Store::shrink()
 {
     if (!isShared())
-        use(m_writers, [](Database& database) { shrinkIfMostlyFree(database, 32 * MiB); });
+        use(m_writers, [](Database& database) { database.shrinkIfMostlyFree(32 * MiB); });
 }
 
 } // namespace forebay

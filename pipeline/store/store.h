@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/conditions.h"
 #include "core/connection_pool.h"
 #include "core/failure.h"
 #include "core/sealer.h"

@@ -2,7 +2,7 @@
 
 CREATE TABLE lanes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    kind INTEGER NOT NULL,            -- 0 main topic, 1 DLQ topic, 2 dead-letter table
+    kind INTEGER NOT NULL,            -- 0 main topic, 1 DLQ topic (it reads the chunks of 2), 2 dead-letter table
     partition_count INTEGER NOT NULL, -- when the lane was opened
     partition_index INTEGER NOT NULL,
     acknowledged INTEGER NOT NULL DEFAULT 0

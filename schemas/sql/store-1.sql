@@ -39,7 +39,8 @@ INSERT INTO dead_letter_totals VALUES (0, 0, 0, 0, 0, 0, 0);
 CREATE TABLE dead_letters (
     seq {key},
     id TEXT NOT NULL UNIQUE,
-    revision BIGINT NOT NULL,         -- of its last change
+    revision BIGINT NOT NULL,         -- of its last change of state
+    cause_revision BIGINT,            -- of its last change of reason or detail
     state TEXT NOT NULL,
     tenant_id TEXT NOT NULL,
     reason TEXT NOT NULL,
@@ -156,6 +157,7 @@ CREATE TABLE flyquery_callback_outbox (
     created_at {time} NOT NULL,
     finished_at {time},
     receiver TEXT NOT NULL,           -- the URL without its query
+    host TEXT NOT NULL,               -- with its port
     reach INTEGER NOT NULL,           -- 0 public, 1 loopback too, 2 anywhere
     sealed {bytes} NOT NULL,
     body {bytes} NOT NULL,

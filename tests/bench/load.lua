@@ -35,6 +35,6 @@ function request()
 end
 
 function done(summary, latency)
-    io.write(string.format('{"requests":%d,"refused":%d,"seconds":%f,"p50_ms":%f,"p99_ms":%f}\n', summary.requests,
-        summary.errors.status, summary.duration / 1e6, latency:percentile(50) / 1000, latency:percentile(99) / 1000))
+    io.write(string.format('{"requests":%d,"refused":%d,"seconds":%f,"p99_ms":%f}\n', summary.requests,
+        summary.errors.status, summary.duration / 1e6, latency:percentile(99) / 1000))
 end

@@ -15,7 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.common import ROOT, corpus, cpu_seconds, end, free_port, is_listening, peak_memory_mib, run, wait_for
+from support.common import ROOT, corpus, end, free_port, is_listening, peak_memory_mib, run, wait_for
 from support.envelopes import SAMPLES, ndjson
 from support.gateway import DLQ_TOPIC, TOPIC, Gateway
 from support.mock_kafka import MockKafka
@@ -57,7 +57,6 @@ class Result:
     rate: float
     p99_ms: float
     memory_mib: float
-    cpu_us: float  # for each record
 
 
 @contextlib.contextmanager
@@ -167,15 +166,13 @@ def throughput(start, load, beside=None, embedded=False, **settings):
     with scratch() as directory, mock_cluster() as kafka:
         with start(directory, None if embedded else kafka, tls=load.tls, **settings) as server:
             with beside(server) if beside else contextlib.nullcontext():
-                cpu_before = cpu_seconds(server.process.pid)
                 figures = wrk(directory, server, load)
                 count = (
                     (lambda: delivered_by(server)) if embedded else lambda: kafka.count(TOPIC) + kafka.count(DLQ_TOPIC)
                 )
                 delivered, reached = settled_count(count, (figures["requests"] - figures["refused"]) * load.batch)
-                cpu_us = (cpu_seconds(server.process.pid) - cpu_before) * 1e6 / delivered
             return Result(
-                delivered / (reached - figures["began"]), figures["p99_ms"], peak_memory_mib(server.process.pid), cpu_us
+                delivered / (reached - figures["began"]), figures["p99_ms"], peak_memory_mib(server.process.pid)
             )
 
 

@@ -1,5 +1,6 @@
 import base64
 import json
+import socket
 import subprocess
 import sys
 
@@ -200,3 +201,27 @@ def test_reserved_or_broken_headers_are_refused_on_every_route(gateway, receiver
     gateway.post("ingest-jobs", {"dataset_id": "plans", "job_kind": "REPARSE", **callback}, expect=422)
     gateway.post("dead-letters:replay", {"filter": {}, **callback}, expect=422)
     assert gateway.get("ingest-jobs")["total"] == 1
+
+
+def test_a_stalled_host_with_a_url_for_each_job_delays_no_other(new_gateway, receiver):
+    gateway = new_gateway(callback_request_timeout_s=120, callback_poll_interval_s=3600).start()
+    gateway.job_end(gateway.upload(ONE))
+    request = {"dataset_id": "plans", "job_kind": "DESCRIBE_PASS"}
+    with socket.create_server(("127.0.0.1", 0), backlog=1000) as silent:
+        for number in range(520):
+            url = f"http://127.0.0.1:{silent.getsockname()[1]}/{number}"
+            gateway.post("ingest-jobs", {**request, "callback": {"url": url}}, expect=201)
+        gateway.post("ingest-jobs", {**request, "callback": {"url": receiver.url()}}, expect=201)
+        receiver.wait()
+
+
+def test_secrets_that_overlap_or_spell_their_own_replacement_are_hidden_once(gateway, receiver):
+    values = ["abcd", "abcd/efgh", *["[hid", "den]"] * 40]
+    headers = json.dumps({f"X-{number}": value for number, value in enumerate(values)})
+    job = gateway.upload(ONE, callback_url=receiver.url("/echo"), callback_headers=headers)
+    (attempt,) = attempts_of(gateway, callback_of(gateway, job))
+    assert all(f"X-{number}: [hidden]\n" in attempt["reply"].replace("\r", "") for number in range(len(values)))
+
+
+def test_an_empty_filter_value_redelivers_nothing(gateway):
+    gateway.post("callbacks:redeliver", {"filter": {"job_id": "", "status": "DELIVERED"}}, expect=422)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.common import BINARY
+from support.common import BINARY, wait_for
 from support.envelopes import (
     SAMPLES,
     by_partition,
@@ -211,3 +211,57 @@ def test_schema_check_says_what_a_draft_would_refuse_without_a_gateway(new_gatew
     draft.write_text('{"properties": {"a": {"pattern": "(?=x)"}}}')
     assert "#/properties/a, pattern" in offline.command("schema", "check", draft, expect=1).err
     assert [each["version"] for each in offline.command_json("schema", "list")["items"]] == ["v1", "v2"]
+
+
+def test_a_replay_covers_what_another_has_tried_in_the_meantime(gateway):
+    gateway.send(envelopes(10, plan=[]), expect=422)
+    mending = gateway.post("dead-letters:replay", {"filter": {}, "set": {"plan_version": "v2"}, "rate": 5}, expect=201)
+    assert gateway.replay(set={"plan_version": "v9"})["result_json"]["failed"] > 0
+    job = gateway.job_end(mending)
+    assert (job["result_json"]["replayed"], job["tenant_id"]) == (10, "default")
+    gateway.get("ingest-jobs/" + job["id"], token=gateway.new_token("viewer", tenant_id="default"), expect=404)
+
+
+def test_a_resumed_replay_tries_each_dead_letter_once(gateway):
+    gateway.send(envelopes(20, plan=[]), expect=422)
+    job = gateway.post("dead-letters:replay", {"filter": {}, "rate": 10}, expect=201)
+    wait_for(lambda: any(each["replay_attempts"] for each in gateway.dead_letters()["items"]))
+    job = gateway.crash().job_end(job)
+    assert (job["attempts"], job["result_json"]["failed"], job["progress"]["total"]) == (2, 20, 20)
+    assert {each["replay_attempts"] for each in gateway.dead_letters()["items"]} == {1}
+
+
+def test_a_repair_keeps_the_digits_of_a_long_number(gateway):
+    gateway.send([envelope(plan=[])], expect=422)
+    request = b'{"filter": {}, "set": {"plan_version": "v2", "n": [ 123456789012345678901234567890, 1.10 ]}}'
+    gateway.job_end(gateway.post("dead-letters:replay", request, expect=201))
+    assert gateway.values() == [
+        envelope(plan=[], plan_version="v2")[:-1] + b',"n":[123456789012345678901234567890,1.10]}'
+    ]
+
+
+def test_an_empty_or_null_filter_value_does_not_select_everything(gateway):
+    gateway.send([b"no fingerprint", envelope(plan=[])], expect=422)
+    for name in ("since", "until", "q", "state", "reason"):
+        for value in ("", None):
+            gateway.post("dead-letters:discard", {"filter": {name: value}}, expect=422)
+    gateway.command("dlq", "discard", "--until", "", "--yes", expect=2)
+    assert gateway.command_json("dlq", "discard", "--search", "-h", "--yes")["count"] == 0
+    assert gateway.post("dead-letters:discard", {"filter": {"query_hash": None}})["count"] == 1
+    assert [each["query_hash"] for each in gateway.dead_letters()["items"]] == [fingerprint(0)]
+
+
+def test_undo_takes_back_only_its_own_discard(gateway):
+    ids = [each["dead_letter_id"] for each in gateway.send([b"a", b"b", b"c", b"d"], expect=422)["rejections"]]
+    gateway.post(f"dead-letters/{ids[0]}:resubmit", envelope(), expect=202)
+    gateway.post("dead-letters:discard", {"ids": [ids[1]]})
+    undo = gateway.post("dead-letters:discard", {"ids": ids[:3]})["undo"]
+    gateway.post("dead-letters:discard", {"filter": {}})
+    assert gateway.post("dead-letters:restore", undo)["count"] == 1
+    assert [each["id"] for each in gateway.dead_letters()["items"]] == [ids[2]]
+
+
+def test_users_text_reaches_the_table_as_it_is(gateway):
+    versions = ["a\tb", "a\nb\r", "\\N", "\\.", "\\", "it's \u00e9"]
+    gateway.send([envelope(plan_version=version) for version in versions], expect=422)
+    assert [each["plan_version"] for each in gateway.dead_letters()["items"]] == versions[::-1]

@@ -221,3 +221,11 @@ def test_full_dead_letters_stop_no_valid_request_and_only_resolved_ones_are_recl
         again += gateway.drained().send([bulky(1)[0][:-1]], expect=422)["rejected"]
     assert gateway.drained().dead_letters()["total"] == again
     wait_for(lambda: gateway.dead_letters(state="all")["total"] * 20_000 <= MIB, "resolved ones to be reclaimed")
+
+
+def test_below_the_reserve_intake_stops_and_the_backlog_drains(new_gateway):
+    gateway = new_gateway(**nowhere()).start()
+    gateway.send(records := [envelope(n) for n in range(5)])
+    gateway.restart(kafka_brokers="embedded", disk_reserve_bytes="900000GiB")
+    assert gateway.send([envelope(9)], expect=503)["code"] == "disk_full"
+    assert "`forebay consume`" in gateway.command("drain").err and gateway.values() == sorted(records)

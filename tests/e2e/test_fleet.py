@@ -105,7 +105,8 @@ def test_four_workers_drain_ten_thousand_rows(new_gateway, fleet, postgres, rece
     gateway = new_gateway(callback_backoff_s="3600,0,0,0,0", callback_request_timeout_s=5, **fleet).start()
     gateway.job_end(gateway.upload([envelope()], callback_url=receiver.url()))
     gateway.stop()
-    copied = "ingest_job_id, tenant_id, callback_url, event_type, status, created_at, receiver, reach, sealed, body"
+    copied = "ingest_job_id, tenant_id, callback_url, event_type, status, created_at, receiver, host, reach, "
+    copied += "sealed, body"
     postgres.sql(
         fleet["database_url"],
         f"INSERT INTO flyquery_callback_outbox (id, next_attempt_at, {copied}) "
@@ -151,3 +152,8 @@ def test_the_outbox_suite_passes_on_postgresql_too(postgres):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert postgres.sql(environment["TEST_DATABASE_URL"], "SELECT count(*) FROM callback_attempts") == "5"
+
+
+def test_a_url_may_name_several_hosts(new_gateway, fleet):
+    url = fleet["database_url"].replace("@", f"@127.0.0.1:{free_port()},")
+    assert new_gateway(**{**fleet, "database_url": url}).start().get("ingest-jobs")["total"] == 0

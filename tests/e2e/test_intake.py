@@ -1,6 +1,9 @@
+import fcntl
 import gzip
 import json
+import os
 import socket
+import subprocess
 import threading
 import time
 import zlib
@@ -269,3 +272,43 @@ def test_validate_gives_partitions_tries_drafts_and_stores_nothing(gateway):
     assert reply["rejections"][0]["detail"] == "raw_explain_output.Plan.* is not allowed"
     gateway.post("plans:validate", deep + envelope(), expect=403, draft="v3", token=gateway.new_token("ingest"))
     assert gateway.values() == [] and gateway.dead_letters()["total"] == 0
+
+
+def test_trailers_are_not_headers(gateway):
+    body, head = envelope(), f"Authorization: Bearer {gateway.token}\r\nX-Tenant-Id: acme\r\nTransfer-Encoding: chunked"
+    trailers = f"traceparent: 00-{'a' * 32}-{'b' * 16}-01\r\nX-Filler: {'x' * 4000}\r\n"
+    with socket.create_connection(("127.0.0.1", gateway.port)) as connection:
+        connection.sendall(f"POST /api/v1/plans HTTP/1.1\r\n{head}\r\n\r\n{len(body):x}\r\n".encode() + body)
+        connection.sendall(f"\r\n0\r\n{trailers}\r\n".encode())
+        assert connection.recv(1000).startswith(b"HTTP/1.1 202")
+    (message,) = gateway.messages()
+    assert message.headers["tenant_id"] == "acme" and "traceparent" not in message.headers
+
+
+def test_broken_utf16_is_refused_rather_than_changed(gateway):
+    text = envelope(plan={"a": "x"}).decode().replace('"x"', '"\ud800"')
+    assert gateway.send(text.encode("utf-16", "surrogatepass"), expect=400)["code"] == "broken_encoding"
+
+
+def test_a_schema_whose_branches_multiply_cannot_stall_the_gateway(gateway):
+    child = {"properties": {"child": {"$ref": "#/properties/raw_explain_output"}}}
+    gateway.call("PUT", "schemas/v3", schema_for("v3", raw_explain_output={"allOf": [child, child]}))
+
+    def nested(depth):
+        return envelope(plan=json.loads('{"child":' * depth + "{}" + "}" * depth), plan_version="v3")
+
+    (rejection,) = gateway.send([nested(5), nested(200)], expect=207)["rejections"]
+    assert rejection["index"] == 1 and "too many steps" in rejection["detail"]
+    gateway.call("PUT", "schemas/v3", schema_for("v3", raw_explain_output={"allOf": [child]}))
+    gateway.send([nested(900)])
+
+
+def test_a_log_that_nobody_reads_stops_nothing(new_gateway):
+    gateway, (unread, log) = new_gateway(), os.pipe()
+    fcntl.fcntl(log, fcntl.F_SETPIPE_SZ, 4096)
+    gateway.log_path.touch()
+    gateway.process = gateway.spawn("--serve", stdout=subprocess.DEVNULL, stderr=log)
+    wait_for(gateway._answers)
+    gateway.send([b"bad"] * 100, expect=422)
+    gateway.send([envelope()])
+    os.close(unread), os.close(log)

@@ -91,7 +91,8 @@ def test_a_bad_upload_names_its_cause_and_leaves_nothing(gateway):
         (gzip.compress(b"{}")[:12], "broken_compression"),
     ]:
         job = gateway.job_end(gateway.upload(content))
-        assert (job["status"], job["result_json"]["error_type"]) == ("FAILED", cause) and job["result_json"]["message"]
+        assert (job["status"], job["result_json"]["error_type"]) == ("FAILED", cause)
+        assert job["result_json"]["message"].endswith("it is not kept.")
     wait_for(lambda: stored_files(gateway) == [], "the files to go")
     assert gateway.get("files")["total"] == gateway.dead_letters()["total"] == len(gateway.messages()) == 0
 
@@ -155,6 +156,7 @@ def test_a_cancelled_job_stops_and_reparse_reads_on(new_gateway, either_store, r
     gateway.call("DELETE", "files/" + job["file_id"], expect=409)
     assert gateway.post(f"ingest-jobs/{job['job_id']}:cancel")["status"] == "CANCELLED"
     assert receiver.wait()[0].headers["X-Flyquery-Event"] == "ingest.cancelled"
+    assert gateway.job_end(job)["progress"]["phase"] == "ended"
     sent = gateway.job_end(job)["result_json"]["accepted"]
     assert 0 < sent == len(gateway.restart(kafka_brokers="embedded", spool_max_bytes=None).messages()) - 1 < 20_000
 
@@ -227,3 +229,16 @@ def test_the_jobs_commands(new_gateway, tmp_path, receiver):
     assert "unchanged" in gateway.command("jobs", "cancel", job["id"]).out
     assert "no job" in gateway.command("jobs", "show", "nonsense", expect=1).err
     gateway.command("jobs", "submit", expect=2)
+
+
+def test_an_upload_larger_than_the_cap_is_taken_when_nothing_else_is_kept(new_gateway):
+    gateway = new_gateway(uploads_max_bytes="1MiB").start()
+    for _ in range(2):
+        job = gateway.job_end(gateway.upload([envelope(plan={"noise": os.urandom(1 << 20).hex()})]))
+        assert job["status"] == "SUCCEEDED" and len(stored_files(gateway)) == 1
+
+
+def test_envelopes_without_a_fingerprint_under_a_heading_become_dead_letters(new_gateway):
+    gateway = new_gateway().start()
+    job = gateway.job_end(gateway.upload([b"# export", *envelopes(3, query_hash=None)]))
+    assert (job["result_json"]["error_type"], job["result_json"]["rejected"]) == ("no_valid_records", 4)

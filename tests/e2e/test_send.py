@@ -1,5 +1,6 @@
 import csv
 import gzip
+import hashlib
 import io
 import json
 import lzma
@@ -146,7 +147,7 @@ def test_any_log_line_prefix(wrap, prefix, options, utc):
 @pytest.mark.parametrize(
     "content, remedy",
     [
-        (entry(1, "2026-03-01 10:00:00 IST "), "with --log-timezone"),
+        (entry(1, "2026-03-01 10:00:00 IST "), "Europe/Dublin"),
         (b"Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)\n  Filter: (a > 1)\n", "(FORMAT JSON)"),
         (
             b"LOG:  duration: 1.0 ms  plan:\n\tQuery Text: select 1\n\tResult  (cost=0.00..0.01 rows=1)\n",
@@ -303,3 +304,45 @@ def test_a_csvlog_saved_again_with_fewer_quotes(wrap):
     saved = io.StringIO()
     csv.writer(saved).writerows(csv.reader(io.StringIO(log.decode(), newline="")))
     assert wrap(saved.getvalue().encode()).envelopes == wrap(log).envelopes
+
+
+def test_fingerprints_never_change(wrap):
+    """A release that hashed otherwise would move statements to other partitions."""
+    query = "/* app */ SELECT a, \"B\" FROM 2023_orders WHERE x IN (1, -2) AND y = E'\\\\'"
+    masked = b'select a , "B" from 2023_orders where x in ( ? ) and y = ?'
+    assert wrap(entry(1, query=query)).hashes == [hashlib.sha256(masked).hexdigest()]
+    plan = b'[{"Plan": {"Filter": "(a = \'x\'::text)", "Plan Rows": 1.5e3}}]'
+    masked = b'[{"Plan":{"Filter":"( a = ? : : text )","Plan Rows":?}}]'
+    assert wrap(plan).hashes == [hashlib.sha256(masked).hexdigest()]
+
+
+def test_only_the_query_id_in_a_prefix_is_taken_for_it(wrap):
+    start = "2026-03-01 10:00:00 UTC app=worker_17672256000001 job-17672256000002 1767225600003 "
+    assert wrap(entry(1, start)).hashes == wrap(entry(1)).hashes
+    assert wrap(entry(1, start + "-1234567890123456789 ")).hashes == [f"{-1234567890123456789 % 2**64:016x}"]
+
+
+def test_follow_keeps_bad_envelopes_as_dead_letters(gateway, tmp_path):
+    log, bad = tmp_path / "agent.ndjson", [b"{bad", b"oops", envelope(1)[:-9], b'{"foo":1}']
+    log.write_bytes(ndjson([envelope(0), *bad]) + envelope(2)[:30])
+    with Follower(gateway, log):
+        wait_for(lambda: gateway.dead_letters()["total"] == len(bad))
+        with open(log, "ab") as file:
+            file.write(envelope(2)[30:] + b"\n")
+        wait_for(lambda: len(gateway.values()) == 2)
+    assert gateway.values() == sorted([envelope(0), envelope(2)])
+    assert gateway.command("dlq", "export").stdout == ndjson(bad)
+
+
+def test_follow_takes_each_log_of_a_directory_in_its_richest_form(gateway, tmp_path):
+    logs = tmp_path / "log"
+    logs.mkdir()
+    for name in LOGS:
+        shutil.copy(RAW / name, logs / f"monday{(RAW / name).suffix}")
+    (logs / "tuesday.log.gz").write_bytes(gzip.compress(entry(1, query="select " + "x" * 50_000) * 200))
+    count = (RAW / LOGS[0]).read_bytes().count(b" ms  plan:") + 200
+    with Follower(gateway, logs) as follower:
+        wait_for(lambda: gateway.status()["intake"]["accepted_total"] >= count)
+        time.sleep(0.5)
+        assert end(follower.process, signal.SIGTERM) == 0
+    assert gateway.status()["intake"]["accepted_total"] == count

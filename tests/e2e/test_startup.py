@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from support.certificates import Authority
 from support.common import end, free_port, wait_for
 from support.envelopes import envelopes
 
@@ -19,7 +20,14 @@ def refusal(gateway, *flags, expect=1, **environment):
     return gateway.command("--serve", *flags, expect=expect, **environment).err
 
 
-def test_the_first_start_prints_a_curl_line_that_works(gateway):
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_the_first_start_prints_a_curl_line_that_works(new_gateway, tmp_path, tls):
+    gateway = new_gateway()
+    if tls:
+        authority = Authority(tmp_path)
+        gateway.ca_file = authority.certificate
+        gateway.settings["tls_cert"], gateway.settings["tls_key"] = authority.issue()
+    gateway.start()
     line = wait_for(lambda: [line for line in gateway.log_path.read_text().splitlines() if line.startswith("curl ")])[0]
     assert gateway.token not in line
     assert json.loads(subprocess.run(line, shell=True, capture_output=True).stdout)["accepted"] == 1
@@ -46,7 +54,10 @@ def test_flags_win_over_the_environment_which_wins_over_the_file(new_gateway):
         (["--no-such-setting", "1"], "no-such-setting"),
         (["--spool-max-bytes", "1000"], "spool_max_bytes"),
         (["--listen", "0.0.0.0:1"], "behind_tls_proxy"),
+        (["--kafka-brokers", "127.0.0.1:port"], "kafka_brokers"),
+        (["--kafka-brokers", ","], "kafka_brokers"),
         (["--kafka-option", "acks=1"], "acks"),
+        (["--kafka-option", "test.mock.num.brokers=1"], "be lost"),
         (["--kafka-option", "no.such.option=1"], "no.such.option"),
         (["--kafka-option", "sasl.password=hunter2"], "FOREBAY_KAFKA_OPTION"),
         (["--operator-token", "hunter2hunter2hunter2"], "FOREBAY_OPERATOR_TOKEN"),
@@ -141,3 +152,22 @@ def test_the_demo_fills_every_list_and_leaves_nothing(new_gateway):
     assert ask("status")["broker"]["kind"] == "embedded"
     gateway.stop()
     assert list(scratch.iterdir()) == []
+
+
+def test_a_fault_in_this_machines_settings_does_not_keep_a_command_from_another_gateway(gateway, new_gateway):
+    client = new_gateway()
+    client.config_dir.mkdir()
+    (client.config_dir / "forebay.toml").write_text("nonsense")
+    assert "Healthy" in client.command("status", "--url", gateway.url, FOREBAY_TOKEN=gateway.token).out
+
+
+def test_a_server_that_is_no_gateway_is_not_taken_for_one(new_gateway, receiver):
+    done = new_gateway().command("drain", "--url", receiver.url(), FOREBAY_TOKEN="any", expect=1)
+    assert "not as a gateway would" in done.err
+
+
+def test_a_damaged_copy_of_the_tokens_is_made_anew_from_the_store(gateway):
+    token = gateway.new_token("ingest")
+    gateway.stop()
+    (gateway.data_dir / "shared.json").write_text('{"tok')
+    gateway.start().send(envelopes(1), token=token)

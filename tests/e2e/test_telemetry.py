@@ -147,12 +147,14 @@ def fields_of(message):
 
 
 def test_spans_go_out_as_otlp_and_continue_the_senders_trace(new_gateway, receiver):
-    def spans():
+    def every_span():
         exports = [post for post in receiver.posts if post.path == "/v1/traces"]
         assert all(post.headers["Content-Type"] == "application/x-protobuf" for post in exports)
         scopes = [fields_of(fields_of(fields_of(post.body)[1][0])[2][0]) for post in exports]
-        found = [fields_of(span) for scope in scopes for span in scope[2]]
-        return {span[5][0].decode(): span for span in reversed(found) if span[1][0].hex() == TRACE_ID}
+        return [fields_of(span) for scope in scopes for span in scope[2]]
+
+    def spans():
+        return {span[5][0].decode(): span for span in reversed(every_span()) if span[1][0].hex() == TRACE_ID}
 
     gateway = new_gateway(environment={"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.url("")}).start()
     trace = {"traceparent": f"00-{TRACE_ID}-{PARENT_ID}-01"}
@@ -161,7 +163,9 @@ def test_spans_go_out_as_otlp_and_continue_the_senders_trace(new_gateway, receiv
     gateway.upload([envelope(1)], headers=trace, callback_url=receiver.url())
     found = wait_for(lambda: len(now := spans()) == 3 and now, "the spans")
     request = found["ingest_request"]
-    assert request[4][0].hex() == found["callback_delivery"][4][0].hex() == PARENT_ID
+    assert request[4][0].hex() == PARENT_ID
+    (upload,) = [span for span in every_span() if span[2] == found["callback_delivery"][4]]
+    assert (upload[5], upload[4]) == ([b"ingest_request"], request[4]) and upload[2] != request[2]
     assert found["ingest_flush"][4] == request[2]
     assert message.headers["traceparent"] == f"00-{TRACE_ID}-{request[2][0].hex()}-01"
     assert int.from_bytes(request[7][0], "little") < int.from_bytes(request[8][0], "little")

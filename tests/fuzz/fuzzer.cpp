@@ -54,13 +54,14 @@ void fuzzSchema(std::string_view input)
     const size_t split = std::min(input.find('\n'), input.size());
     const Schema schema(copyOf(input.substr(0, split)));
     if (Scanner scanner; !scanner.scanWhole(input.substr(split), schema.levels()).fault)
-        std::ignore = schema.check(scanner.value());
+        std::ignore = schema.check(scanner.value(), std::ssize(input));
 }
 
 // Every form of raw output, log prefixes, and the masking of literals.
 void fuzzRaw(std::string_view input)
 {
-    const capture::WrapOptions options{.logZone = QTimeZone("Europe/Dublin")};
+    const capture::WrapOptions options{.logPrefixes =
+                                           std::make_shared<capture::LogPrefixReader>(QTimeZone("Europe/Dublin"))};
     for (capture::EnvelopeReader reader(inPieces(input, quint32(input.size()), 512), options,
                                         capture::EnvelopeReader::Form::Raw);
          const auto item = reader.next();)

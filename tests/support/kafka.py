@@ -158,12 +158,6 @@ class Kafka:
 
         self._admin(lambda client: client.create_partitions([NewPartitions(name, total)]))
 
-    def topic_config(self, name):
-        from confluent_kafka.admin import ConfigResource
-
-        (entries,) = self._admin(lambda client: client.describe_configs([ConfigResource("topic", name)]))
-        return {key: entry.value for key, entry in entries.items()}
-
     def tool(self, main_class, *arguments):
         return run(*self.nodes[0].java, main_class, *arguments).decode()
 

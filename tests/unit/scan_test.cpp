@@ -81,6 +81,28 @@ private Q_SLOTS:
         });
     }
 
+    void aPlanPastedAtTheMarginStaysInItsBrokenRecord()
+    {
+        forSeeds(300, [](QRandomGenerator& random) {
+            QByteArrayList records = someRecords(random, true);
+            QByteArrayList expected = records;
+            const qsizetype at = random.bounded(records.size());
+            const QByteArray head = "{\n  \"a\": 1 oops\n  \"plan\":";
+            const QByteArrayList ends = {"\n}", ",\n  \"z\": 1\n}"};
+            records[at] = random.bounded(3) == 0 ? head : head + '\n' + records[at] + ends[random.bounded(2)];
+            expected[at] = '?' + records[at];
+            QCOMPARE(piecesOf(records.join('\n'), random), expected);
+        });
+    }
+
+    void halfOfASurrogatePairIsOneFaultHoweverItEnds()
+    {
+        for (const char* half : {"\\ud83d", "\\uD800 x", "\\ud800\\n", "\\ud800\\u0041", "\\udc00"}) {
+            const QByteArray record = "[\"" + QByteArray(half) + "\"]";
+            QCOMPARE(Scanner().scanWhole(view(record)).fault.value_or(Rejection()).reason, Reason::InvalidUtf8);
+        }
+    }
+
     void aBrokenElementOfAnArrayIsOneRecord()
     {
         forSeeds(500, [](QRandomGenerator& random) {

@@ -20,7 +20,7 @@ class SchemaTest : public QObject
     static bool accepts(const Schema& schema, std::string_view json)
     {
         Scanner scanner;
-        return !scanner.scanWhole(json, schema.levels()).fault && !schema.check(scanner.value());
+        return !scanner.scanWhole(json, schema.levels()).fault && !schema.check(scanner.value(), std::ssize(json));
     }
 
     // As text, so that the cases' numbers are not rewritten.
@@ -99,7 +99,8 @@ private Q_SLOTS:
             const Schema schema(randomSchema(random));
             const QByteArray value = randomJson(random, 5);
             Scanner whole;
-            const bool expected = !whole.scanWhole(view(value), 100).fault && !schema.check(whole.value());
+            const bool expected =
+                !whole.scanWhole(view(value), 100).fault && !schema.check(whole.value(), value.size());
             QVERIFY2(accepts(schema, view(value)) == expected, value.constData());
         });
     }

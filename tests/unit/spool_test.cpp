@@ -41,7 +41,7 @@ public:
         for (const Lane& lane : m_file->lanes()) {
             std::map<Sequence, QByteArray> found;
             Sequence at = lane.acknowledged;
-            while (const std::optional<Chunk> chunk = SpoolFile::read(m_file->database(), m_sealer, lane.id, at)) {
+            while (const std::optional<Chunk> chunk = SpoolFile::read(m_file->database(), m_sealer, lane.owner, at)) {
                 for (const Record& record :
                      decodeRecords(view(chunk->plain), chunk->first).value_or(std::vector<Record>()))
                     found[record.sequence] = copyOf(record.value);
@@ -53,9 +53,13 @@ public:
             QCOMPARE(lane.last, expected.last);
             QCOMPARE(lane.records(), std::ssize(found));
             QCOMPARE(lane.oldest.has_value(), !found.empty());
-            QCOMPARE(lane.bytes(), m_file->database().integer(
-                                       "SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ?", {int(lane.id)}));
+            QCOMPARE(lane.bytes(),
+                     m_file->database().integer(
+                         "SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ? AND id % (1 << 46) > ?",
+                         {int(lane.owner), lane.acknowledged}));
         }
+        QCOMPARE(backlogOf(m_file->lanes(), {LaneKind::Main}).bytes + rejectedBytesIn(m_file->lanes()),
+                 m_file->database().integer("SELECT sum(length(sealed)) FROM chunks"));
         QCOMPARE(std::ranges::count_if(m_file->lanes(),
                                        [](const Lane& lane) { return lane.kind == LaneKind::Main && !lane.retired; }),
                  m_partitions);
@@ -80,7 +84,8 @@ private:
     {
         const int choice = m_random.bounded(7);
         if (choice < 4) {
-            append(m_file->laneFor(LaneKind(m_random.bounded(4) % 3), m_random.bounded(m_partitions)));
+            append(m_file->laneFor(m_random.bounded(3) == 0 ? LaneKind::Store : LaneKind::Main,
+                                   m_random.bounded(m_partitions)));
         } else if (choice < 6) {
             const Lane& lane = m_file->lanes()[size_t(m_random.bounded(int(m_file->lanes().size())))];
             const Sequence upTo = m_random.bounded(lane.last + 1);
@@ -106,6 +111,11 @@ private:
             pointers.push_back(&records.emplace_back(Record{
                 .acceptedAt = wallClock(), .value = view(expected.values[++expected.last] = randomObject(m_random))}));
         m_file->append(lane, pointers);
+        if (lane != m_file->laneFor(LaneKind::Store))
+            return;
+        Expected& mirrored = m_lanes[m_file->laneFor(LaneKind::Mirror)];
+        for (const Record& record : records)
+            mirrored.values[++mirrored.last] = copyOf(record.value);
     }
 
     QRandomGenerator& m_random;

@@ -257,17 +257,12 @@ private:
 
     void discard(const QJsonObject& selection)
     {
-        const QJsonObject undoing =
-            selection.contains("ids")
-                ? selection
-                : QJsonObject{{"filter", merged(selection["filter"].toObject(), {{"state", "discarded"}})},
-                              {"changed_after", selection["as_of"]}};
-        act(client::Request::post("dead-letters:discard", selection), [this, undoing](const QJsonObject& reply) {
+        act(client::Request::post("dead-letters:discard", selection), [this](const QJsonObject& reply) {
             changed({Tone::Accent,
                      "Discarded " + formatCount(reply["count"].toInteger(), "dead letter") + ".",
                      {},
                      "Undo",
-                     [this, undoing] { restore(undoing); }});
+                     [this, undo = reply["undo"].toObject()] { restore(undo); }});
         });
     }
 

@@ -174,13 +174,15 @@ private:
         m_summary->show(harmless(outcomeOf(shown).text), Tone::Plain);
         m_bar->setVisible(!ended);
         showProgress(m_bar, shown["progress"]["done"].toInteger(), shown["progress"]["total"].toInteger());
-        m_facts->show("On " + shown["gateway_id"].toString() +
-                          (shown["tenant_id"] == "*" ? ", all tenants" : ", tenant " + shown["tenant_id"].toString()) +
-                          (shown["elapsed_ms"].isNull() ? ""
-                                                        : (ended ? "; took " : "; running for ") +
-                                                              formatDuration(shown["elapsed_ms"].toDouble() / 1000)) +
-                          '\n' + jobId(),
-                      Tone::Muted);
+        m_facts->show(
+            "On " + shown["gateway_id"].toString() +
+                (shown["request_json"]["all_tenants"].toBool() ? ", all tenants"
+                                                               : ", tenant " + shown["tenant_id"].toString()) +
+                (shown["elapsed_ms"].isNull()
+                     ? ""
+                     : (ended ? "; took " : "; running for ") + formatDuration(shown["elapsed_ms"].toDouble() / 1000)) +
+                '\n' + jobId(),
+            Tone::Muted);
         if (const QByteArray result = toJsonText(shown["result_json"]); result != m_result->payload())
             m_result->show(result);
         m_cancel->setVisible(!ended);

@@ -1,6 +1,6 @@
 #include "pages/letter_export.h"
 
-#include "client/wording.h"
+#include "client/documents.h"
 
 #include <QSaveFile>
 

@@ -58,19 +58,16 @@ void ReplayPanel::start(bool dryRun)
     // A comma ends a value only if a name and an equals sign follow, so that a value may hold one.
     static const QRegularExpression beforeNextField(R"(,\s*(?=[\w.-]+\s*=))");
     static const QRegularExpression comma(R"(\s*,\s*)");
-    QJsonObject set;
-    for (const QString& pair : m_set->text().trimmed().split(beforeNextField, Qt::SkipEmptyParts)) {
-        if (pair.indexOf('=') < 1) {
-            m_advice->show("Write each field to set as name=value.", Tone::Danger);
-            return;
-        }
-        set[pair.section('=', 0, 0).trimmed()] = client::valueOfTyped(pair.section('=', 1).trimmed());
+    const auto set = client::objectOfPairs(m_set->text().trimmed().split(beforeNextField, Qt::SkipEmptyParts));
+    if (!set) {
+        m_advice->show("Write each field to set as name=value.", Tone::Danger);
+        return;
     }
     m_watch->start(
         merged(m_selection,
                {{"dry_run", dryRun},
                 {"rate", m_rate->value()},
-                {"set", set},
+                {"set", *set},
                 {"remove", QJsonArray::fromStringList(m_remove->text().trimmed().split(comma, Qt::SkipEmptyParts))}}));
 }
 

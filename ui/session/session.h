@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/documents.h"
 #include "client/wording.h"
 #include "session/timeline.h"
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "capture/envelope_reader.h"
+
+namespace forebay::commands {
+
+// Envelopes for one request, and where each came from.
+class Batch
+{
+public:
+    struct Place
+    {
+        qint64 bodyLine;
+        QString file;
+        qint64 line;
+    };
+
+    void add(const capture::Item& item, const QString& file);
+
+    bool isEmpty() const { return m_places.empty(); }
+    // Whether `item` should go in the next batch instead.
+    bool isFullFor(const capture::Item& item) const;
+    const QByteArray& body() const { return m_body; }
+    // Of what stands at a line of the body.
+    const Place& placeOf(qint64 bodyLine) const;
+
+private:
+    QByteArray m_body;
+    std::vector<Place> m_places;
+    qint64 m_lines = 0;
+};
+
+} // namespace forebay::commands

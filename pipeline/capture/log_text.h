@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/byte_source.h"
+
+namespace forebay::capture {
+
+// The text of a log file by offset, whether the file is plain, compressed or in another encoding.
+class LogText
+{
+public:
+    explicit LogText(QString path) : m_path(std::move(path)) {}
+
+    bool isPlain() const;
+    // Up to `bytes` of it. A file that has to be decoded is read once, as long as `offset` does not go back.
+    QByteArray read(qint64 offset, qint64 bytes);
+
+private:
+    QString m_path;
+    ByteSourcePtr m_decoder;
+    QByteArray m_decoded;
+    qint64 m_decodedFrom = 0;
+};
+
+} // namespace forebay::capture
