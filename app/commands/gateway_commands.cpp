@@ -33,7 +33,7 @@ void prepareProcess(const Invocation& invocation, const Settings& settings)
         log::warning("unknown_variable", {{"message", warning}});
     // Bodies and chunks come and go by the thousand. Left to itself, glibc would map and unmap each one.
     constexpr int mebibyte = 1024 * 1024;
-    ::mallopt(M_MMAP_THRESHOLD, 2 * mebibyte);
+    ::mallopt(M_MMAP_THRESHOLD, 4 * mebibyte);
     ::mallopt(M_TRIM_THRESHOLD, 16 * mebibyte);
     ::mallopt(M_ARENA_MAX, 4);
 }
