@@ -42,7 +42,7 @@ constexpr std::chrono::seconds idleConnection{300};
 // A chunk is the unit of sealing and of reading back; LZ4 gains nothing from more.
 constexpr qint64 chunkBytes = 256 * KiB;
 // Fresh chunks kept for the dispatcher, so that a healthy pipeline never reads its own spool.
-constexpr qint64 tailBytes = 16 * MiB;
+constexpr qint64 tailBytes = 12 * MiB;
 // One hand-over to one partition: under Kafka's default max.message.bytes even if it does not compress.
 constexpr qint64 windowBytes = 900'000;
 // All hand-overs together. Each lane gets an equal share, so that a dead partition cannot take it all.
