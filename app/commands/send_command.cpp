@@ -42,8 +42,9 @@ public:
             for (const QString& path : paths)
                 allRead = sendFile(path, path != argument) && allRead;
             if (allRead && m_account.plans() == before)
-                m_account.failed(nameOf(argument), "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
-                                                   "in a log, auto_explain.log_format = json.");
+                m_account.failed(nameOf(argument),
+                                 "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
+                                 "in a log, auto_explain.log_format = json. Lines must end in LF or CRLF.");
         }
         flush();
         m_courier.wait();
