@@ -16,9 +16,11 @@ public:
     QString where() const { return m_clauses.isEmpty() ? QString(" ") : " WHERE " + m_clauses.join(" AND ") + ' '; }
     SqlValues values(SqlValues before = {}, const SqlValues& after = {}) const;
 
-    // One page of the rows of `table` that match, in the API's form for lists.
+    // One page of the rows of `table` that match, in the API's form for lists. `counter` is a quicker way to their
+    // number, as the start of a SELECT to which these conditions apply.
     QJsonObject list(Database& database, const QString& table, const QString& columns, const QString& order, Page page,
-                     const std::function<QJsonObject(const Rows&)>& toItem = &Rows::toJson) const;
+                     const std::function<QJsonObject(const Rows&)>& toItem = &Rows::toJson,
+                     const QString& counter = {}) const;
 
 private:
     QStringList m_clauses;

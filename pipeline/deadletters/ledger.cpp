@@ -18,21 +18,14 @@ std::string payloadContext(const QString& id, qint64 part)
     return "dead-letter/" + id.toStdString() + '/' + std::to_string(part);
 }
 
-QString whereOf(const Seqs& seqs, const QString& condition)
+QString whereOf(const Seqs& seqs)
 {
-    return " WHERE seq IN " + sqlList(seqs) + " AND " + condition;
+    return " WHERE seq IN " + sqlList(seqs);
 }
 
 SqlValue optionalText(std::string_view text)
 {
     return SqlValue::textOrNull(textOf(text));
-}
-
-QString adjustment(const QString& state, char sign, qint64 count, qint64 bytes)
-{
-    return QString("%1_count = %1_count %2 %3, %4_bytes = %4_bytes %2 %5")
-        .arg(state, QString(sign), QString::number(count), state == "open" ? "open" : "resolved",
-             QString::number(bytes));
 }
 
 } // namespace
@@ -47,10 +40,15 @@ QString sqlList(const Seqs& seqs)
 
 Totals Totals::read(Database& database)
 {
-    Rows row = database.query("SELECT revision, open_count, replayed_count, discarded_count, open_bytes, "
-                              "resolved_bytes FROM dead_letter_totals");
-    row.next();
-    return {row.integer(0), row.integer(1), row.integer(2), row.integer(3), row.integer(4), row.integer(5)};
+    Totals totals{.revision = database.integer("SELECT revision FROM dead_letter_clock")};
+    for (Rows rows = database.query("SELECT state, CAST(sum(letters) AS BIGINT), CAST(sum(stored_bytes) AS BIGINT) "
+                                    "FROM dead_letter_totals GROUP BY state");
+         rows.next();) {
+        const QString state = rows.text(0);
+        (state == "open" ? totals.open : state == "replayed" ? totals.replayed : totals.discarded) = rows.integer(1);
+        (state == "open" ? totals.openBytes : totals.resolvedBytes) += rows.integer(2);
+    }
+    return totals;
 }
 
 Arrival Arrival::of(const Record& record, const Sealer& sealer)
@@ -91,7 +89,7 @@ void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
 
 Ledger::Ledger(Database& database)
     : m_database(database),
-      m_revision(database.integer("UPDATE dead_letter_totals SET revision = revision + 1 RETURNING revision"))
+      m_revision(database.integer("UPDATE dead_letter_clock SET revision = revision + 1 RETURNING revision"))
 {
 }
 
@@ -103,9 +101,8 @@ void Ledger::add(const std::vector<Arrival>& arrivals)
     const QStringList present = m_database.textsIn("SELECT id FROM dead_letters WHERE id IN (%1)", ids);
     QSet<QString> known(present.begin(), present.end());
 
-    const Seq before = m_database.integer("SELECT last_seq FROM dead_letter_totals");
+    const Seq before = m_database.integer("SELECT last_seq FROM dead_letter_clock");
     Seq seq = before;
-    qint64 bytes = 0;
     SqlValues letters;
     SqlValues parts;
     std::vector<const Arrival*> reopened;
@@ -122,7 +119,6 @@ void Ledger::add(const std::vector<Arrival>& arrivals)
             parts.insert(parts.end(), {partId++, part});
             stored += part.size();
         }
-        bytes += stored;
         const Rejection& rejection = *record.rejection;
         letters.insert(letters.end(),
                        {seq, arrival.id, m_revision, "open", textOf(record.origin.tenant), nameOf(rejection.reason),
@@ -137,9 +133,8 @@ void Ledger::add(const std::vector<Arrival>& arrivals)
                        "received_at"},
                       letters);
     m_database.insert("dead_letter_payloads", {"id", "sealed"}, parts);
-    m_database.execute(
-        "UPDATE dead_letter_totals SET last_seq = ?, open_count = open_count + ?, open_bytes = open_bytes + ?",
-        {seq, seq - before, bytes});
+    m_database.execute("UPDATE dead_letter_clock SET last_seq = ?", {seq});
+    addToTotals(QString(" WHERE seq BETWEEN %1 AND %2").arg(before + 1).arg(seq), 1);
     for (const Arrival* arrival : reopened)
         reopen(*arrival);
 }
@@ -165,69 +160,70 @@ void Ledger::addEvents(const QString& where, const Event& event, const Rejection
                         optionalText(rejection ? rejection->detail : "")});
 }
 
-// `toState` is empty for rows that are deleted.
-qint64 Ledger::moveTotals(const QString& where, const QString& toState)
+void Ledger::addToTotals(const QString& where, int sign)
 {
-    QStringList adjustments;
-    qint64 moved = 0;
-    for (Rows rows = m_database.query("SELECT state, count(*), CAST(sum(stored_bytes) AS BIGINT) FROM dead_letters" +
-                                      where + " GROUP BY state");
-         rows.next();) {
-        moved += rows.integer(1);
-        adjustments += adjustment(rows.text(0), '-', rows.integer(1), rows.integer(2));
-        if (!toState.isEmpty())
-            adjustments += adjustment(toState, '+', rows.integer(1), rows.integer(2));
-    }
-    for (const QString& change : std::as_const(adjustments))
-        m_database.execute("UPDATE dead_letter_totals SET " + change);
-    return moved;
+    m_database.execute(
+        QString("INSERT INTO dead_letter_totals SELECT tenant_id, state, reason, %1 * count(*), %1 * sum(stored_bytes) "
+                "FROM dead_letters %2 GROUP BY tenant_id, state, reason "
+                "ON CONFLICT (tenant_id, state, reason) DO UPDATE SET letters = dead_letter_totals.letters + "
+                "excluded.letters, stored_bytes = dead_letter_totals.stored_bytes + excluded.stored_bytes")
+            .arg(QString::number(sign), where));
+}
+
+qint64 Ledger::change(const Seqs& seqs, const QString& condition, const std::function<void(const QString&)>& apply)
+{
+    Seqs chosen;
+    for (Rows rows = m_database.query("SELECT seq FROM dead_letters" + whereOf(seqs) + " AND " + condition);
+         rows.next();)
+        chosen.push_back(rows.integer(0));
+    if (chosen.empty())
+        return 0;
+    const QString where = whereOf(chosen);
+    addToTotals(where, -1);
+    apply(where);
+    addToTotals(where, 1);
+    return std::ssize(chosen);
 }
 
 qint64 Ledger::setState(const Seqs& seqs, const QString& condition, const QString& state, const Event& event)
 {
-    const QString where = whereOf(seqs, condition);
-    const qint64 moved = seqs.empty() ? 0 : moveTotals(where, state);
-    if (moved > 0) {
+    return change(seqs, condition, [&](const QString& where) {
         addEvents(where, event, nullptr);
         m_database.execute("UPDATE dead_letters SET state = ?, revision = ?, claim = NULL" + where,
                            {state, m_revision});
-    }
-    return moved;
+    });
 }
 
 qint64 Ledger::rejectAgain(const Seqs& seqs, const QString& condition, const Rejection& rejection, const Event& event)
 {
-    const QString where = whereOf(seqs, condition);
-    // Until now the row itself has been the record of its first rejection.
-    m_database.execute("INSERT INTO dead_letter_events (seq, created_at, event, actor, job_id, reason, detail) "
-                       "SELECT seq, received_at, 'rejected', source, job_id, reason, detail FROM dead_letters" +
-                       where + " AND replay_attempts = 0");
-    addEvents(where, event, &rejection);
-    moveTotals(where, "open");
-    const QString reason = nameOf(rejection.reason);
-    const QString detail = textOf(rejection.detail);
-    return m_database.execute(
-        "UPDATE dead_letters SET revision = CASE WHEN state = 'open' THEN revision ELSE ? END, "
-        "cause_revision = CASE WHEN reason = ? AND detail = ? THEN cause_revision ELSE ? END, "
-        "state = 'open', claim = NULL, reason = ?, detail = ?, position = ?, replay_attempts = replay_attempts + 1" +
-            where,
-        {m_revision, reason, detail, m_revision, reason, detail, rejection.position});
+    return change(seqs, condition, [&](const QString& where) {
+        // Until now the row itself has been the record of its first rejection.
+        m_database.execute("INSERT INTO dead_letter_events (seq, created_at, event, actor, job_id, reason, detail) "
+                           "SELECT seq, received_at, 'rejected', source, job_id, reason, detail FROM dead_letters" +
+                           where + " AND replay_attempts = 0");
+        addEvents(where, event, &rejection);
+        const QString reason = nameOf(rejection.reason);
+        const QString detail = textOf(rejection.detail);
+        m_database.execute("UPDATE dead_letters SET revision = CASE WHEN state = 'open' THEN revision ELSE ? END, "
+                           "cause_revision = CASE WHEN reason = ? AND detail = ? THEN cause_revision ELSE ? END, "
+                           "state = 'open', claim = NULL, reason = ?, detail = ?, position = ?, replay_attempts = "
+                           "replay_attempts + 1" +
+                               where,
+                           {m_revision, reason, detail, m_revision, reason, detail, rejection.position});
+    });
 }
 
 qint64 Ledger::purge(const Seqs& seqs)
 {
-    const QString where = whereOf(seqs, "state <> 'open'");
-    moveTotals(where, {});
-    Seqs purged;
-    Seqs parts;
-    for (Rows rows = m_database.query("DELETE FROM dead_letters" + where + " RETURNING seq, size"); rows.next();) {
-        purged.push_back(rows.integer(0));
-        for (qint64 part = 0; part * partBytes <= rows.integer(1); ++part)
-            parts.push_back(rows.integer(0) * partsPerLetter + part);
-    }
-    m_database.execute("DELETE FROM dead_letter_payloads WHERE id IN " + sqlList(parts));
-    m_database.execute("DELETE FROM dead_letter_events WHERE seq IN " + sqlList(purged));
-    return std::ssize(purged);
+    return change(seqs, "state <> 'open'", [&](const QString& where) {
+        Seqs parts;
+        for (Rows rows = m_database.query("DELETE FROM dead_letters" + where + " RETURNING seq, size"); rows.next();) {
+            for (qint64 part = 0; part * partBytes <= rows.integer(1); ++part)
+                parts.push_back(rows.integer(0) * partsPerLetter + part);
+        }
+        m_database.execute("DELETE FROM dead_letter_payloads WHERE id IN " + sqlList(parts));
+        m_database.execute("DELETE FROM dead_letter_events" + where);
+    });
 }
 
 } // namespace forebay::deadletters

@@ -67,7 +67,9 @@ public:
 private:
     void reopen(const Arrival& arrival);
     void addEvents(const QString& where, const Event& event, const Rejection* rejection);
-    qint64 moveTotals(const QString& where, const QString& toState);
+    void addToTotals(const QString& where, int sign);
+    // Calls `apply` with a WHERE clause for those of `seqs` that meet `condition`, and keeps the totals right.
+    qint64 change(const Seqs& seqs, const QString& condition, const std::function<void(const QString&)>& apply);
 
     Database& m_database;
     qint64 m_revision;

@@ -106,7 +106,10 @@ QJsonObject list(Store& store, const Selection& selection, Page page, const Aban
         !selection.text.isEmpty()
             ? searchedList(store, selection, page, abandoned)
             : store.read([&](Database& database) {
-                  return selection.conditions().list(database, "dead_letters", itemColumns, "seq DESC", page);
+                  return selection.conditions().list(
+                      database, "dead_letters", itemColumns, "seq DESC", page, &Rows::toJson,
+                      selection.isCountedInTotals() ? "SELECT CAST(sum(letters) AS BIGINT) FROM dead_letter_totals"
+                                                    : "");
               });
     found["as_of"] = revision;
     return found;

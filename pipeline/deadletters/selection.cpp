@@ -84,6 +84,12 @@ Selection Selection::fromRequest(const QJsonObject& request, const QStringList& 
     return selection;
 }
 
+bool Selection::isCountedInTotals() const
+{
+    return !ids && !since && !until && !asOf && !changedAfter && text.isEmpty() && untriedBy.isEmpty() &&
+           equal.size() == (equal.contains("reason") ? 1 : 0);
+}
+
 Conditions Selection::conditions() const
 {
     Conditions conditions;

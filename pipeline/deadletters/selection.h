@@ -29,6 +29,8 @@ struct Selection
     static Selection fromRequest(const QJsonObject& request, const QStringList& usualStates);
 
     Conditions conditions() const;
+    // Whether its conditions name only columns that the table of totals has too.
+    bool isCountedInTotals() const;
 };
 
 } // namespace forebay::deadletters

@@ -25,16 +25,21 @@ CREATE TABLE audit (
 );
 
 -- One row. Each change to dead letters starts by raising its revision, which makes such changes take turns.
-CREATE TABLE dead_letter_totals (
+CREATE TABLE dead_letter_clock (
     revision BIGINT NOT NULL,
-    last_seq BIGINT NOT NULL,
-    open_count BIGINT NOT NULL,
-    replayed_count BIGINT NOT NULL,
-    discarded_count BIGINT NOT NULL,
-    open_bytes BIGINT NOT NULL,
-    resolved_bytes BIGINT NOT NULL
+    last_seq BIGINT NOT NULL
 );
-INSERT INTO dead_letter_totals VALUES (0, 0, 0, 0, 0, 0, 0);
+INSERT INTO dead_letter_clock VALUES (0, 0);
+
+-- Kept with each change, because counting a million rows takes longer than a page may.
+CREATE TABLE dead_letter_totals (
+    tenant_id TEXT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    letters BIGINT NOT NULL,
+    stored_bytes BIGINT NOT NULL,
+    PRIMARY KEY (tenant_id, state, reason)
+);
 
 CREATE TABLE dead_letters (
     seq {key},

@@ -1,3 +1,4 @@
+import itertools
 import os
 import pty
 import random
@@ -265,3 +266,22 @@ def test_users_text_reaches_the_table_as_it_is(gateway):
     versions = ["a\tb", "a\nb\r", "\\N", "\\.", "\\", "it's \u00e9"]
     gateway.send([envelope(plan_version=version) for version in versions], expect=422)
     assert [each["plan_version"] for each in gateway.dead_letters()["items"]] == versions[::-1]
+
+
+def test_totals_follow_every_change(gateway):
+    chance, tenants = random.Random(7), [{"X-Tenant-Id": name} for name in ("a", "b")]
+    reasons = ("malformed_json", "unknown_plan_version", "schema_validation_failed")
+    for _ in range(25):
+        bad = chance.choices([b"bad", envelope(plan_version="v9"), envelope(plan=[])], k=3)
+        gateway.send(bad, expect=422, headers=chance.choice(tenants))
+        known = [each["id"] for each in gateway.dead_letters(state="all")["items"]]
+        ids, action = chance.sample(known, 3), chance.choice(["discard", "restore", "purge", "v2", "v9"])
+        if action.startswith("v"):
+            gateway.replay(ids=ids, set={"plan_version": action})
+        else:
+            gateway.post("dead-letters:" + action, {"ids": ids})
+    for state, reason, headers in itertools.product(("open", "replayed", "discarded", "all"), reasons, [{}, *tenants]):
+        query = {"state": state, "reason": reason, "headers": headers}
+        # A page past the end cannot tell its total from its own length.
+        assert gateway.dead_letters(offset=999, **query)["total"] == len(gateway.dead_letters(**query)["items"]), query
+    assert gateway.status()["dead_letters"]["open"] == len(gateway.dead_letters()["items"]) > 0
