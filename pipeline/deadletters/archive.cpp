@@ -7,8 +7,10 @@
 namespace forebay::deadletters {
 namespace {
 
-constexpr qint64 sliceBytes = 4 * MiB;
-// Rejections wait this long for company, because each transaction costs a sync and a page of each index.
+// A transaction costs a sync, and a page of the index for each fingerprint. So it takes up to this many bytes or
+// records, and rejections wait a moment for company.
+constexpr qint64 transactionBytes = 8 * MiB;
+constexpr size_t transactionRecords = 8192;
 constexpr auto gatherDelay = 50ms;
 
 } // namespace
@@ -57,7 +59,7 @@ void Archive::moveSlice()
     const Lane waiting = lane();
     if (m_stored >= waiting.last || m_store.outage())
         return;
-    const Slice slice = m_reader->read(waiting, m_stored, sliceBytes);
+    const Slice slice = m_reader->read(waiting, m_stored, transactionBytes, transactionRecords);
     std::vector<Arrival> arrivals;
     for (const Record& record : slice.records)
         arrivals.push_back(Arrival::of(record, m_store.sealer()));

@@ -13,10 +13,10 @@ std::optional<Chunk> LaneReader::chunkAfter(const Lane& lane, Sequence after)
     return SpoolFile::read(*m_database, m_spool.sealer(), lane.owner, after);
 }
 
-Slice LaneReader::read(const Lane& lane, Sequence after, qint64 bytes)
+Slice LaneReader::read(const Lane& lane, Sequence after, qint64 bytes, size_t count)
 {
     Slice slice{.last = std::max(after, lane.acknowledged)};
-    while (slice.last < lane.last && slice.bytes < bytes) {
+    while (slice.last < lane.last && slice.bytes < bytes && slice.records.size() < count) {
         const std::optional<Chunk> chunk = chunkAfter(lane, slice.last);
         if (!chunk) { // evicted since `lane` was looked at
             slice.last = lane.last;

@@ -20,9 +20,9 @@ class LaneReader
 public:
     explicit LaneReader(Spool& spool) : m_spool(spool) {}
 
-    // The records past `after`, in whole chunks, until they come to about `bytes`. A damaged chunk is reported and
-    // passed over.
-    Slice read(const Lane& lane, Sequence after, qint64 bytes);
+    // The records past `after`, in whole chunks, until they come to about `bytes` or `count`. A damaged chunk is
+    // reported and passed over.
+    Slice read(const Lane& lane, Sequence after, qint64 bytes, size_t count = SIZE_MAX);
 
 private:
     std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
