@@ -22,7 +22,7 @@ void Account::found(const capture::Item& item, const QString& file)
             if (++figures.hashSources[item.hashSource] == 1 &&
                 (item.hashSource == HashSource::QueryText || item.hashSource == HashSource::Plan))
                 tell(QString("%1:%2: note: no query id, so the fingerprint falls back to the %3, with its literals "
-                             "masked. --query-hash sets one; PostgreSQL gives its own with "
+                             "masked (the plan is sent as it is). --query-hash sets one; PostgreSQL gives its own with "
                              "compute_query_id = on and VERBOSE.")
                          .arg(file, QString::number(item.line),
                               item.hashSource == HashSource::Plan ? "plan" : "query text"));

@@ -156,6 +156,7 @@ const TextWindow& EnvelopeReader::text() const
     return m_records ? m_records->text()
                      : m_plans.value().text(); // NOLINT(bugprone-unchecked-optional-access): one is set
 }
+
 std::optional<Item> EnvelopeReader::next()
 {
     if (m_records) {

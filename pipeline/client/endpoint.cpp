@@ -24,17 +24,12 @@ std::optional<Settings> serviceSettings()
     }
 }
 
-bool isLoopback(const QUrl& url)
-{
-    return url.host() == "localhost" || QHostAddress(url.host()).isLoopback();
-}
-
 QUrl parseUrl(const QString& text)
 {
     QUrl url =
         QUrl(text.contains("://") ? text : "https://" + text, QUrl::StrictMode).adjusted(QUrl::StripTrailingSlash);
     // Without a scheme, a token goes in the clear only to this machine.
-    if (!text.contains("://") && isLoopback(url))
+    if (!text.contains("://") && (url.host() == "localhost" || QHostAddress(url.host()).isLoopback()))
         url.setScheme("http");
     if (!url.isValid() || url.host().isEmpty() || (url.scheme() != "http" && url.scheme() != "https"))
         throw Failure::usage(harmless(text) + " is not a gateway's URL, such as https://forebay.example:7480.");
@@ -67,13 +62,16 @@ Endpoint locateGateway(const Wishes& wishes, const std::function<Settings()>& lo
     Endpoint endpoint{.token = environment.value("FOREBAY_TOKEN").trimmed(),
                       .caFile = wishes.caFile.isEmpty() ? environment.value("FOREBAY_CA_FILE") : wishes.caFile};
     const QString url = wishes.url.isEmpty() ? environment.value("FOREBAY_URL") : wishes.url;
-    // Then nothing on this machine matters, unless it is a certificate to pin.
-    if (!url.isEmpty() && !endpoint.token.isEmpty() &&
-        (parseUrl(url).scheme() == "http" || !isLoopback(parseUrl(url)))) {
+    Settings settings;
+    try {
+        settings = localSettings();
+    } catch (const Failure&) {
+        if (url.isEmpty() || endpoint.token.isEmpty())
+            throw;
+        // With both given, this machine's settings could only have named a certificate to pin.
         endpoint.url = parseUrl(url);
         return endpoint;
     }
-    const Settings settings = localSettings();
     std::vector<GatewayAddress> local;
     if (const std::optional<GatewayAddress> holder = DataDirectoryLock::holder(settings.dataDir))
         local.push_back(*holder);

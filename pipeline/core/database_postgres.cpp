@@ -46,7 +46,7 @@ std::unique_ptr<Database> Database::openPostgres(const QString& url)
     for (const char* setting : {"statement_timeout = '60s'", "idle_in_transaction_session_timeout = '30s'",
                                 "client_min_messages = error", "jit = off"})
         database->execute(QString("SET ") + setting);
-    // A plan that was kept while a table was empty would go on reading all of it as a flood fills it.
+    // A plan that was kept while a table was empty would stay as the table grows, until its next ANALYZE.
     database->execute("SET plan_cache_mode = force_custom_plan");
     if (database->texts("SHOW synchronous_commit") == QStringList{"off"})
         database->execute("SET synchronous_commit = on");

@@ -91,6 +91,9 @@ Ledger::Ledger(Database& database)
     : m_database(database),
       m_revision(database.integer("UPDATE dead_letter_clock SET revision = revision + 1 RETURNING revision"))
 {
+    // Each statement here goes by a key, but in a flood the planner's statistics lag far behind the table.
+    if (database.isPostgres())
+        database.execute("SET LOCAL enable_seqscan = off");
 }
 
 void Ledger::add(const std::vector<Arrival>& arrivals)
