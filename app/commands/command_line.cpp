@@ -6,6 +6,8 @@
 #include <QCoreApplication>
 #include <QSet>
 
+#include <clocale>
+#include <langinfo.h>
 #include <span>
 
 namespace forebay::commands {
@@ -87,6 +89,13 @@ void checkArgumentCount(const Command& command, qsizetype given)
                              " [OPTION...]");
 }
 
+// Qt does the same in another locale, as under cron or in a container, but with four lines on standard error.
+void useUtf8Locale()
+{
+    if (!std::setlocale(LC_ALL, "") || std::string_view(::nl_langinfo(CODESET)) != "UTF-8")
+        qputenv("LC_ALL", "C.UTF-8");
+}
+
 std::unique_ptr<QCoreApplication> consoleApplication(int& argc, char** argv, const Console& console)
 {
     if (!console.run)
@@ -119,6 +128,7 @@ Exit dispatch(const QStringList& arguments, char** argv, const Console& console)
     const QStringList given = parser.positionalArguments().mid(command.name.split(' ', Qt::SkipEmptyParts).size());
     checkArgumentCount(command, given.size());
 
+    useUtf8Locale();
     // Qt is shown no arguments, or it would take some for its own.
     static int onlyTheName = 1;
     const bool windowed = command.name.isEmpty() && opensConsole(parser);

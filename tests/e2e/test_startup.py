@@ -171,3 +171,10 @@ def test_a_damaged_copy_of_the_tokens_is_made_anew_from_the_store(gateway):
     gateway.stop()
     (gateway.data_dir / "shared.json").write_text('{"tok')
     gateway.start().send(envelopes(1), token=token)
+
+
+@pytest.mark.parametrize("locale", ["C", "xx_XX.UTF-8"])
+def test_a_locale_without_utf8_changes_nothing_and_goes_unmentioned(gateway, tmp_path, locale):
+    (path := tmp_path / "données.ndjson").write_bytes(envelopes(1)[0])
+    done = gateway.command("send", path, LANG=locale)
+    assert (done.err, done.out) == ("", "1 plan found: 1 accepted, 0 rejected.\n")
