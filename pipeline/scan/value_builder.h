@@ -8,6 +8,7 @@
 #include <boost/json/value_stack.hpp>
 
 #include <array>
+#include <memory>
 #include <optional>
 
 namespace forebay {
@@ -90,7 +91,9 @@ public:
     {
         m_value.reset();
         m_stack.reset(&m_arena);
-        m_arena.release();
+        // Made anew, since after release() its next block would still be twice the last, until none can be had.
+        std::destroy_at(&m_arena);
+        std::construct_at(&m_arena, m_firstBlock.data(), m_firstBlock.size());
         m_levels = levels;
         m_depth = 0;
         m_built = 0;

@@ -312,3 +312,9 @@ def test_a_log_that_nobody_reads_stops_nothing(new_gateway):
     gateway.send([b"bad"] * 100, expect=422)
     gateway.send([envelope()])
     os.close(unread), os.close(log)
+
+
+def test_many_envelopes_with_a_long_field_of_their_own(gateway):
+    records = envelopes(300, sql="select " + "x" * 10_000)
+    gateway.send(records)
+    assert gateway.job_end(gateway.upload(records))["result_json"]["accepted"] == len(records)
