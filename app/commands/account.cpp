@@ -21,9 +21,10 @@ void Account::found(const capture::Item& item, const QString& file)
             // Said at once, since a follower has no end at which to say it.
             if (++figures.hashSources[item.hashSource] == 1 &&
                 (item.hashSource == HashSource::QueryText || item.hashSource == HashSource::Plan))
-                tell(QString("%1:%2: note: no query id, so the fingerprint falls back to the %3, with its literals "
-                             "masked (the plan is sent as it is). --query-hash sets one; PostgreSQL gives its own with "
-                             "compute_query_id = on and VERBOSE.")
+                tell(QString(
+                         "%1:%2: note: no query id, so the fingerprint falls back to the %3, with its literals "
+                         "masked (the plan is sent as it is). --query-hash sets one. PostgreSQL puts its own in the "
+                         "plan with compute_query_id = on and VERBOSE, but auto_explain does so only from version 16.")
                          .arg(file, QString::number(item.line),
                               item.hashSource == HashSource::Plan ? "plan" : "query text"));
             return;

@@ -18,6 +18,7 @@ public:
     void add(const capture::Item& item, const QString& file);
 
     bool isEmpty() const { return m_places.empty(); }
+    qint64 records() const { return std::ssize(m_places); }
     // Whether `item` should go in the next batch instead.
     bool isFullFor(const capture::Item& item) const;
     const QByteArray& body() const { return m_body; }

@@ -74,9 +74,9 @@ const Commands& allCommands()
 {
     static const Commands all = [] {
         Commands commands;
-        for (const Commands& group :
-             {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
-              jobCommands(), callbackCommands(), schemaCommands(), tokenCommands(), drainCommands(), doctorCommands()})
+        for (const Commands& group : {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(),
+                                      deadLetterCommands(), jobCommands(), callbackCommands(), schemaCommands(),
+                                      tokenCommands(), drainCommands(), damageCommands(), doctorCommands()})
             commands.insert(commands.end(), group.begin(), group.end());
         return commands;
     }();

@@ -90,6 +90,7 @@ Commands callbackCommands();
 Commands schemaCommands();
 Commands tokenCommands();
 Commands drainCommands();
+Commands damageCommands();
 Commands doctorCommands();
 
 // All of the above.

@@ -1,6 +1,7 @@
 #include "commands/command.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
+#include "core/format.h"
 #include "core/limits.h"
 
 namespace forebay::commands {
@@ -28,6 +29,15 @@ public:
     }
 
     bool isSated() const { return m_left == 0 || StopSignals::received(); }
+
+    // Throws a Failure if it has passed over lost records.
+    Exit finish() const
+    {
+        if (m_missing > 0)
+            throw Failure::damaged(formatCount(m_missing, "record") +
+                                   " could not be read. `forebay damage` has the report.");
+        return Exit::Done;
+    }
 
     // Reads each partition to where it ends now, and returns how many of them could not be reached.
     int catchUp()
@@ -59,6 +69,13 @@ private:
                 printBytes(QByteArray::fromBase64(item["value_base64"].toString().toLatin1()) + '\n');
             --m_left;
         }
+        for (const QJsonValue range : page["missing"].toArray()) {
+            const qint64 first = range["first_offset"].toInteger();
+            const qint64 count = range["end_offset"].toInteger() - first;
+            m_missing += count;
+            tell(QString("Partition %1 lacks %2 from offset %3: they were lost to damage on the gateway's disk.")
+                     .arg(partition, formatCount(count, "record"), QString::number(first)));
+        }
         flushOutput(); // before the commit, so that nothing counts as read that was not written
         moveTo(partition, page["next_offset"].toInteger());
     }
@@ -74,6 +91,7 @@ private:
     client::ApiClient& m_api;
     const bool m_asJson;
     qint64 m_left;
+    qint64 m_missing = 0;
     QString m_topicPath;
     QString m_groupPath;
     QJsonObject m_positions;
@@ -86,7 +104,7 @@ Exit consume(Invocation& invocation)
         if (const int unreachable = consumer.catchUp(); unreachable > 0)
             throw Failure(Status::Unavailable, "partition_leaderless",
                           QString("%1 of the partitions have no leader, and were not read.").arg(unreachable));
-        return Exit::Done;
+        return consumer.finish();
     }
     for (bool waiting = false; !consumer.isSated(); StopSignals::sleep(tailInterval)) {
         try {
@@ -99,7 +117,7 @@ Exit consume(Invocation& invocation)
                 tell("Waiting to retry. " + failure.message());
         }
     }
-    return Exit::Done;
+    return consumer.finish();
 }
 
 } // namespace

@@ -52,14 +52,12 @@ Exit drainGateway(Invocation& invocation)
     if (invocation.has("cancel"))
         return invocation.show(api.json({"DELETE", "drain"}), [] { print("The gateway takes records again."); });
 
+    api.json(Request::post("drain"));
     Progress progress;
     QJsonObject state;
     qint64 backlog = 0;
     for (QString told; !state.value("drained").toBool(); QThread::msleep(100)) {
-        // Asked for anew each time, since a gateway that restarts forgets it.
-        client::Reply reply = api.wait(Request::post("drain"));
-        if (!reply.failure)
-            reply = api.wait(Request::get("drain"));
+        const client::Reply reply = api.wait(Request::get("drain"));
         if (reply.failure &&
             (reply.status != int(Status::Unavailable) && (state.isEmpty() || !reply.failure->worthRetrying())))
             throw Failure(*reply.failure);
@@ -69,6 +67,9 @@ Exit drainGateway(Invocation& invocation)
             continue;
         }
         state = reply.json();
+        if (!state.value("draining").toBool())
+            throw Failure(Status::Conflict, "drain_cancelled",
+                          "The drain was cancelled, and the gateway takes records again.");
         if (const QString obstacle = obstacleOf(api); !obstacle.isEmpty() && std::exchange(told, obstacle) != obstacle)
             tell("Still waiting. " + obstacle);
         const qint64 left = state.value("spool_records").toInteger();

@@ -26,6 +26,11 @@ constexpr qint64 followedBytes = 4 * MiB;
 constexpr auto abandonedAfter = 10s;
 constexpr int stateFormat = 1;
 
+bool isSettled(const LogTrail::Log& log)
+{
+    return wallClock() - fromEpochMillis(log.modified / 1'000'000) > abandonedAfter;
+}
+
 QString statePathOf(const Invocation& invocation, const QString& target)
 {
     if (invocation.has("state-file"))
@@ -117,9 +122,7 @@ private:
         for (qint64 wanted = followedBytes;; wanted *= 2) {
             const QByteArray text = LogTrail::read(log, wanted);
             const bool isAll = text.size() < wanted;
-            const bool isOver =
-                isAll ? !log.isNewest && wallClock() - fromEpochMillis(log.modified / 1'000'000) > abandonedAfter
-                      : wanted >= limits::requestBytes / 2;
+            const bool isOver = isAll ? !log.isNewest && isSettled(log) : wanted >= limits::requestBytes / 2;
             Harvest found = harvest(log, text, !isOver);
             if (text.isEmpty())
                 log.exhaustedAt = log.stamp;
@@ -131,7 +134,21 @@ private:
     bool step(LogTrail::Log& log)
     {
         const bool isRepeat = !log.pendingKey.isEmpty();
-        const Harvest found = isRepeat ? harvest(log, LogTrail::read(log, log.pendingBytes), false) : harvestNew(log);
+        Harvest found;
+        try {
+            found = isRepeat ? harvest(log, LogTrail::read(log, log.pendingBytes), false) : harvestNew(log);
+        } catch (const Failure& failure) {
+            if (failure.code() != "broken_compression")
+                throw;
+            // Until it has settled, it may still be being written.
+            if (isSettled(log)) {
+                m_account.failed(log.shownName, failure.message() + " Nothing more is sent from it.");
+                log.exhaustedAt = log.stamp;
+            }
+            if (!isSettled(log)) // so that no newer file overtakes it
+                StopSignals::sleep(followInterval);
+            return true;
+        }
         Batch batch;
         for (const capture::Item& item : found.items) {
             m_account.found(item, log.shownName);
@@ -148,7 +165,7 @@ private:
         return found.bytes > 0 || isRepeat;
     }
 
-    void deliver(const Batch& batch, LogTrail::Log& log)
+    void deliver(const Batch& batch, const LogTrail::Log& log)
     {
         try {
             m_courier.send(batch, log.pendingKey);
@@ -156,12 +173,9 @@ private:
         } catch (const Failure& failure) {
             if (failure.code() != "idempotency_key_reused")
                 throw;
-            tell(log.shownName + ": the last batch differs from what was sent before the restart, because the file or "
-                                 "the options have changed. It "
-                                 "is sent again, so some plans may repeat.");
-            log.pendingKey = newUuid();
-            save();
-            deliver(batch, log);
+            // The gateway knows the key, so it has stored these lines, as other options or another release wrapped
+            // them.
+            tell(log.shownName + ": note: the last batch was stored before the restart, and is not sent again.");
         }
     }
 

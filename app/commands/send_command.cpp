@@ -2,6 +2,8 @@
 #include "commands/follower.h"
 #include "commands/send_options.h"
 #include "commands/terminal.h"
+#include "core/decoding.h"
+#include "core/format.h"
 #include "core/ids.h"
 
 #include <QFileInfo>
@@ -53,12 +55,28 @@ public:
 private:
     static QString nameOf(const QString& path) { return path == "-" ? "(standard input)" : path; }
 
+    static QString whatWent(qint64 records)
+    {
+        if (records == 0)
+            return " Nothing from it was sent.";
+        return " Its first " + formatCount(records, "record") +
+               " had been sent by then, and may be altered. Give "
+               "the file's name instead of a pipe, and it is checked before any is sent.";
+    }
+
     bool sendFile(const QString& path, bool isInFolder)
     {
         const QString name = nameOf(path);
         const qint64 before = m_account.plans();
+        const std::optional<qint64> start = startIfRereadable(path);
+        if (!start) // so that the batch holds only what a broken pipe's end can take back
+            flush();
+        const qint64 sentBefore = m_handedOver;
         try {
-            capture::EnvelopeReader reader(fileSource(path, {.onRead = [this](qint64 bytes) { m_readBytes += bytes; },
+            if (start)
+                verifyDecoding(fileSource(path, {.offset = start}));
+            capture::EnvelopeReader reader(fileSource(path, {.offset = start,
+                                                             .onRead = [this](qint64 bytes) { m_readBytes += bytes; },
                                                              .onWait = [this] { flush(); }}),
                                            m_options, m_form);
             while (const std::optional<capture::Item> item = reader.next())
@@ -66,8 +84,13 @@ private:
         } catch (const Failure& failure) {
             if (m_handingOver)
                 throw;
-            m_account.failed(name,
-                             failure.message() + (m_account.plans() > before ? " The rest of it was not sent." : ""));
+            QString consequence = m_account.plans() > before ? " The rest of it was not sent." : "";
+            if (failure.code() == "broken_compression") {
+                if (!start)
+                    m_batch = {};
+                consequence = whatWent(start ? 0 : m_handedOver - sentBefore);
+            }
+            m_account.failed(name, failure.message() + consequence);
             return false;
         }
         if (isInFolder && m_account.plans() == before)
@@ -90,6 +113,7 @@ private:
         if (m_batch.isEmpty())
             return;
         m_handingOver = true;
+        m_handedOver += m_batch.records();
         if (m_dryRun) {
             printBytes(std::exchange(m_batch, {}).body());
             flushOutput();
@@ -108,6 +132,7 @@ private:
     Progress m_progress;
     qint64 m_readBytes = 0;
     qint64 m_totalBytes = 0;
+    qint64 m_handedOver = 0;
     bool m_handingOver = false;
     Courier m_courier;
 };

@@ -66,6 +66,7 @@ void printFigures(const QJsonObject& status)
          fromStore(cell(letters["open"]) + " open, " + cell(letters["replayed"]) + " replayed, " +
                    cell(letters["discarded"]) + " discarded") +
              (letters["to_store"].toInteger() > 0 ? ", " + cell(letters["to_store"]) + " on their way" : "")},
+        {"Lost to damage", formatCount(status["damage"]["lost_records_total"].toInteger(), "record")},
         {"Jobs",
          fromStore(cell(status["jobs"]["running"]) + " running, " + cell(status["jobs"]["pending"]) + " pending")},
         {"Callbacks", fromStore(cell(callbacks["pending"]) + " pending, " + cell(callbacks["delivered"]) +

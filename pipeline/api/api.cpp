@@ -1,6 +1,7 @@
 #include "api/api.h"
 
 #include "api/route.h"
+#include "api/shippers.h"
 #include "core/bytes.h"
 #include "core/decoding.h"
 #include "core/format.h"
@@ -210,7 +211,7 @@ http::Response Api::describe(const http::Request& request, const Failure& failur
 {
     if (bringsRecords(request))
         m_services.counters.countRefusal(int(failure.status()));
-    http::Response response = problemResponse(failure);
+    http::Response response = problemResponse(bringsRecords(request) ? refusalFor(request, failure) : failure);
     if (failure.status() == Status::MethodNotAllowed)
         response.headers.emplace_back("Allow", methodsAt(pathOf(request)).join(", "));
     return response;

@@ -82,10 +82,14 @@ QByteArray JudgedBody::reply(bool stored, const QByteArray& more) const
                                   {"line", lines[index]},
                                   {"dead_letter_id", stored ? QJsonValue(record.id.toString()) : QJsonValue()}}));
     }
+    return replyWith(listed.isEmpty() ? QByteArrayLiteral("[]") : toJsonText(listed), more);
+}
+
+QByteArray JudgedBody::replyWith(const QByteArray& rejections, const QByteArray& more) const
+{
     // Put together as text: this is on the path of every request.
     return R"({"accepted":)" + QByteArray::number(std::ssize(records) - rejected) + R"(,"rejected":)" +
-           QByteArray::number(rejected) + R"(,"rejections":)" + (listed.isEmpty() ? "[]" : toJsonText(listed)) + more +
-           "}\n";
+           QByteArray::number(rejected) + R"(,"rejections":)" + rejections + more + "}\n";
 }
 
 QJsonObject toJson(const Rejection& rejection)

@@ -23,6 +23,7 @@ struct JudgedBody
     int status() const;
     // `more` is JSON text for further members, each with a comma before it. Ids are given only for what is `stored`.
     QByteArray reply(bool stored, const QByteArray& more = {}) const;
+    QByteArray replyWith(const QByteArray& rejections, const QByteArray& more = {}) const;
 };
 
 QJsonObject toJson(const Rejection& rejection);

@@ -41,6 +41,13 @@ Actor Call::actor() const
     return {QString::fromUtf8(principal->name), textOf(namedTenant)};
 }
 
+AccessScope Call::scope() const
+{
+    const AccessScope tenants =
+        namedTenant.empty() ? AccessScope::everything() : AccessScope::ofTenant(textOf(namedTenant));
+    return principal->role == Role::Ingest ? tenants.ofSource(QString::fromUtf8(principal->name)) : tenants;
+}
+
 QJsonObject Call::query() const
 {
     QJsonObject values;
@@ -125,7 +132,7 @@ std::shared_ptr<void> letIn(Lifecycle& lifecycle)
     if (lifecycle.stopping)
         throw Failure(Status::Unavailable, "stopping",
                       "The gateway is stopping. Nothing was stored: retry, here or at another.");
-    if (lifecycle.draining)
+    if (lifecycle.isDraining())
         throw Failure(Status::Unavailable, "draining",
                       "The gateway is being drained, and takes nothing new. Nothing was stored: send to another.");
     return counted;

@@ -21,8 +21,10 @@ struct Call
     // Of what is written.
     std::string_view tenant() const { return namedTenant.empty() ? "default" : namedTenant; }
     QString workspace() const;
-    // Of what is read or changed: an unbound token that names no tenant sees them all.
     Actor actor() const;
+    // Of what is read or changed. An unbound token that names no tenant sees them all, and an ingest token sees only
+    // what was made under its name.
+    AccessScope scope() const;
     bool isOperator() const { return principal->role == Role::Operator; }
 
     // Each value is a string.

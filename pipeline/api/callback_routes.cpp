@@ -10,51 +10,67 @@ QStringList filterNames()
     return {"status", "job_id", "ingest_job_id", "callback_url"};
 }
 
-callbacks::Filter callbackFilter(const Call& call, const QJsonObject& given)
+callbacks::Reader readerOf(const Call& call, AccessScope scope)
+{
+    using Queries = callbacks::Reader::Queries;
+    return {std::move(scope),
+            !call.isOperator()                 ? Queries::None
+            : call.principal->tenant.isEmpty() ? Queries::All
+                                               : Queries::OfRequests,
+            call.services.store.sealer()};
+}
+
+callbacks::Reader readerOf(const Call& call)
+{
+    return readerOf(call, call.scope());
+}
+
+callbacks::Filter callbackFilter(const QJsonObject& given)
 {
     const JsonFields fields(given, filterNames() + QStringList{"limit", "offset"});
-    return {.tenant = call.actor().tenant,
-            .status = fields.text("status"),
+    return {.status = fields.text("status"),
             .jobId = fields.text(fields.has("job_id") ? "job_id" : "ingest_job_id"),
             .url = fields.text("callback_url")};
 }
 
-http::Response listMatching(const Call& call, const callbacks::Filter& filter)
+http::Response listMatching(const Call& call, const callbacks::Reader& reader, const callbacks::Filter& filter)
 {
-    return jsonResponse(
-        call.services.store.read([&](Database& database) { return callbacks::list(database, filter, call.page()); }));
+    const Timestamp now = call.services.store.now();
+    return jsonResponse(call.services.store.read(
+        [&](Database& database) { return callbacks::list(database, reader, filter, call.page(), now); }));
 }
 
 http::Response listCallbacks(const Call& call)
 {
-    return listMatching(call, callbackFilter(call, call.query()));
+    return listMatching(call, readerOf(call), callbackFilter(call.query()));
 }
 
 http::Response listCallbacksOfJob(const Call& call)
 {
-    call.services.jobTable.item(call.parameters[0], call.actor().tenant);
-    return listMatching(call, {.status = call.queryText("status"), .jobId = call.parameters[0]});
+    // Whoever may see the job may see its callbacks.
+    call.services.jobTable.item(call.parameters[0], call.scope());
+    return listMatching(call, readerOf(call, AccessScope::everything()),
+                        {.status = call.queryText("status"), .jobId = call.parameters[0]});
 }
 
 http::Response listAttempts(const Call& call)
 {
     return jsonResponse(call.services.store.read([&](Database& database) {
-        callbacks::item(database, call.parameters[0], call.actor().tenant);
-        return callbacks::listAttempts(database, call.parameters[0], call.page());
+        return callbacks::listAttempts(database, readerOf(call), call.parameters[0], call.page());
     }));
 }
 
 qint64 redeliverMatching(const Call& call, Database& database, const callbacks::Filter& filter)
 {
-    return callbacks::redeliver(database, filter, call.actor(),
+    return callbacks::redeliver(database, readerOf(call), filter, call.actor(),
                                 wallClock() + call.services.settings.callbackBackoff.front());
 }
 
 http::Response redeliverOne(const Call& call)
 {
     const QJsonObject item = call.services.store.write([&](Database& database) {
-        redeliverMatching(call, database, {.tenant = call.actor().tenant, .ids = {call.parameters[0]}});
-        return callbacks::item(database, call.parameters[0], call.actor().tenant);
+        redeliverMatching(call, database, {.ids = {call.parameters[0]}});
+        return callbacks::item(database, readerOf(call), call.parameters[0]);
     });
     call.services.callbackSender.wake();
     return jsonResponse(item);
@@ -64,7 +80,7 @@ http::Response redeliverMany(const Call& call)
 {
     const JsonFields fields(call.json(), {"ids", "filter", "as_of"});
     JsonFields(fields.object("filter"), filterNames()).refuseEmpty(filterNames());
-    callbacks::Filter filter = callbackFilter(call, fields.object("filter"));
+    callbacks::Filter filter = callbackFilter(fields.object("filter"));
     filter.ids = fields.texts("ids");
     filter.asOf = parseTime(fields.text("as_of"));
     if (filter.ids.isEmpty() != fields.has("filter") || filter.ids.size() > limits::pageItems)

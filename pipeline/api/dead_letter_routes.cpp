@@ -26,13 +26,13 @@ Selection selectionInQuery(const Call& call)
     if (filter.contains("q") && !call.isOperator())
         throw Failure(Status::Forbidden, "forbidden", "Only an operator may search in payloads.");
     Selection selection = Selection::fromFilter(filter, {"open"});
-    selection.tenant = call.actor().tenant;
+    selection.scope = call.scope();
     return selection;
 }
 
 deadletters::Seq namedLetter(const Call& call)
 {
-    return deadletters::seqOf(currentStore(call), call.parameters[0], call.actor().tenant);
+    return deadletters::seqOf(currentStore(call), call.parameters[0], call.scope());
 }
 
 http::Response listLetters(const Call& call)
@@ -72,7 +72,7 @@ http::Response actOnLetters(const Call& call)
     const QJsonObject body = call.json();
     const JsonFields onlyKnown(body, {"ids", "filter", "as_of", "changed_after"});
     Selection selection = Selection::fromRequest(body, deadletters::usualStatesFor(Chosen));
-    selection.tenant = call.actor().tenant;
+    selection.scope = call.scope();
     return jsonResponse(deadletters::apply(currentStore(call), Chosen, selection, call.actor(), body));
 }
 
@@ -92,7 +92,7 @@ http::Response replayLetters(const Call& call)
                                                             {"all_tenants", call.namedTenant.empty()},
                                                             {"dry_run", order.dryRun},
                                                             {"rate", order.rate}});
-    job.secretRequest = {{"order", QString::fromUtf8(pinned)}, {"tenant", call.actor().tenant}};
+    job.secretRequest = {{"order", QString::fromUtf8(pinned)}};
     if (call.namedTenant.empty())
         job.tenant = jobs::allTenants;
 

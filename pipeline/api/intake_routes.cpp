@@ -1,5 +1,6 @@
 #include "api/body_records.h"
 #include "api/route.h"
+#include "api/shippers.h"
 #include "core/bytes.h"
 #include "core/crypto.h"
 #include "spool/spool.h"
@@ -26,13 +27,15 @@ struct Pending
     void answer(const Receipt& receipt)
     {
         if (receipt.failure) {
-            response = problemResponse(*receipt.failure);
-            call.services.counters.countRefusal(response.status);
+            response = problemResponse(refusalFor(*call.request, *receipt.failure));
+            call.services.counters.countRefusal(int(receipt.failure->status()));
         } else if (receipt.firstReply) {
             response = {.status = receipt.firstReply->left(statusDigits).toInt(),
                         .body = receipt.firstReply->mid(statusDigits),
                         .headers = {{"Idempotent-Replayed", "true"}}};
         }
+        if (!receipt.failure)
+            response.status = storedStatusFor(*call.request, response.status);
         call.services.tracer.end(span, "ingest_request", Span::Kind::Server, receipt.failure.has_value(),
                                  {{"http.response.status_code", response.status},
                                   {"forebay.records", records},
@@ -71,6 +74,8 @@ void acceptPlans(const Call& call, http::Respond respond)
     pending->records = std::ssize(body.records);
     if (idempotency)
         idempotency->reply = QByteArray::number(body.status()) + pending->response.body;
+    if (idempotency && body.rejected > 0)
+        idempotency->briefReply = QByteArray::number(body.status()) + body.replyWith("[]");
     services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const Receipt& receipt) {
                                pending->answer(receipt);
                            }});

@@ -31,7 +31,7 @@ http::Response createJob(const Call& call)
         call,
         call.services.jobTable.create(job, chooseCallback(call, bundleIn(body)), idempotencyOf(call, toJsonText(body)),
                                       [&](Database& database, jobs::Job& created) {
-                                          jobs::Uploads::assign(database, created);
+                                          jobs::Uploads::assign(database, created, call.scope());
                                           if (created.kind == jobs::Kind::Reparse)
                                               addAuditEntry(database, {created.actor, created.tenant}, "reparse",
                                                             {{"job_id", created.id}, {"file_id", created.fileId}});
@@ -42,19 +42,19 @@ http::Response createJob(const Call& call)
 http::Response listJobs(const Call& call)
 {
     return jsonResponse(
-        call.services.jobTable.list({call.actor().tenant, textOf(call.request->header("x-workspace-id")),
+        call.services.jobTable.list({call.scope(), textOf(call.request->header("x-workspace-id")),
                                      call.queryText("status"), call.queryText("kind"), call.queryText("dataset_id")},
                                     call.page()));
 }
 
 http::Response readJob(const Call& call)
 {
-    return jsonResponse(call.services.jobTable.item(call.parameters[0], call.actor().tenant));
+    return jsonResponse(call.services.jobTable.item(call.parameters[0], call.scope()));
 }
 
 http::Response listJobEvents(const Call& call)
 {
-    call.services.jobTable.item(call.parameters[0], call.actor().tenant);
+    call.services.jobTable.item(call.parameters[0], call.scope());
     return jsonResponse(call.services.jobTable.events(call.parameters[0], call.page()));
 }
 
@@ -63,28 +63,25 @@ http::Response cancelJob(const Call& call)
     jobs::JobTable& table = call.services.jobTable;
     const QString& id = call.parameters[0];
     const Actor actor = call.actor();
-    table.item(id, actor.tenant);
-    if (!call.isOperator() && table.actorOf(id) != actor.name)
-        throw Failure(Status::Forbidden, "forbidden",
-                      "A token with the role ingest may cancel only the jobs that it created.");
+    table.item(id, call.scope());
     bool cancelled = false;
     call.services.runner.interrupt(id, [&] {
         cancelled = table.end(id, jobs::Ending::Cancelled, std::nullopt, "Cancelled by " + actor.name + ".");
     });
     return jsonResponse({{"id", id},
-                         {"status", table.item(id, {}).value("status")},
+                         {"status", table.item(id, call.scope()).value("status")},
                          {"message", cancelled ? "The job is cancelled. What it had already stored is still delivered."
                                                : "The job had already ended, and is unchanged."}});
 }
 
 http::Response listFiles(const Call& call)
 {
-    return jsonResponse(call.services.uploads.list(call.actor().tenant, call.queryText("dataset_id"), call.page()));
+    return jsonResponse(call.services.uploads.list(call.scope(), call.queryText("dataset_id"), call.page()));
 }
 
 http::Response deleteFile(const Call& call)
 {
-    call.services.uploads.remove(call.parameters[0], call.actor());
+    call.services.uploads.remove(call.parameters[0], call.scope(), call.actor());
     return noContent();
 }
 

@@ -1,4 +1,4 @@
-// Health, status, metrics and draining.
+// Health, status, metrics, draining and damage.
 #include "api/route.h"
 #include "core/bytes.h"
 #include "core/files.h"
@@ -79,26 +79,52 @@ http::Response drainProgress(const Call& call)
     const bool noJobs = storeLeftovers(services).value("jobs") == 0;
     const qint64 spooled =
         backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}).records;
-    const bool draining = services.lifecycle.draining;
+    const bool draining = services.lifecycle.isDraining();
     return jsonResponse(
         merged(storeLeftovers(services), {{"draining", draining},
                                           {"spool_records", spooled},
                                           {"drained", draining && noRequests && noJobs && spooled == 0}}));
 }
 
+// What changes here must not wait for the store, so the log stands in for the audit trail while that is away.
+void auditIfPossible(const Call& call, const QString& action, const QJsonObject& detail)
+{
+    try {
+        call.services.store.write([&](Database& database) { addAuditEntry(database, call.actor(), action, detail); });
+    } catch (const Failure& failure) {
+        log::warning("not_audited", {{"action", action}, {"actor", call.actor().name}, {"error", failure.message()}});
+    }
+}
+
 template <bool Draining>
 http::Response setDraining(const Call& call)
 {
-    if (call.services.lifecycle.draining.exchange(Draining) != Draining)
+    if (call.services.lifecycle.setDraining(Draining)) {
         log::info(Draining ? "drain_started" : "drain_cancelled", {{"actor", call.actor().name}});
+        auditIfPossible(call, Draining ? "drain" : "cancel_drain", {});
+    }
     return jsonResponse({{"draining", Draining}});
+}
+
+http::Response listDamage(const Call& call)
+{
+    return jsonResponse(call.page().cutFrom(toJsonArray(call.services.damageLog.reports(), &DamageReport::toJson)));
+}
+
+http::Response acknowledgeDamage(const Call& call)
+{
+    constexpr qint64 all = std::numeric_limits<qint64>::max();
+    const qint64 upTo = JsonFields(call.json(), {"up_to"}).integer("up_to", 1, all).value_or(all);
+    const qint64 count = call.services.damageLog.acknowledge(upTo);
+    if (count > 0)
+        auditIfPossible(call, "acknowledge_damage", {{"count", count}, {"gateway_id", call.services.home.gatewayId}});
+    return jsonResponse({{"count", count}});
 }
 
 http::Response audit(const Call& call)
 {
-    return jsonResponse(call.services.store.read([&](Database& database) {
-        return listAudit(database, call.actor().tenant, call.queryText("action"), call.page());
-    }));
+    return jsonResponse(call.services.store.read(
+        [&](Database& database) { return listAudit(database, call.scope(), call.queryText("action"), call.page()); }));
 }
 
 } // namespace
@@ -115,6 +141,8 @@ Routes operationRoutes()
         {"GET", "/api/v1/drain", Audience::Readers, Scope::Gateway, drainProgress},
         {"POST", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<true>},
         {"DELETE", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<false>},
+        {"GET", "/api/v1/damage", Audience::Readers, Scope::Gateway, listDamage},
+        {"POST", "/api/v1/damage:acknowledge", Audience::Operators, Scope::Gateway, acknowledgeDamage},
         {"GET", "/api/v1/audit", Audience::Readers, Scope::Tenant, audit},
     };
 }

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "api/lifecycle.h"
 #include "core/settings.h"
 #include "jobs/job.h"
-
-#include <atomic>
 
 namespace forebay {
 
 class Broker;
+class DamageLog;
 class Dispatcher;
 class Monitor;
 class Registry;
@@ -32,21 +32,13 @@ class Runner;
 class Uploads;
 } // namespace jobs
 
-// Whether the gateway takes new records.
-struct Lifecycle
-{
-    std::atomic<bool> draining = false;
-    std::atomic<bool> stopping = false;
-    // Requests with records that were let in and are not yet answered. A drain waits for them.
-    std::atomic<int> requestsLetIn = 0;
-};
-
 // The stages, as the routes see them.
 struct Services
 {
     const Settings& settings;
     jobs::Home home;
     Lifecycle& lifecycle;
+    DamageLog& damageLog;
     Counters& counters;
     Tracer& tracer;
     Monitor& monitor;

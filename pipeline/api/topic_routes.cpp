@@ -62,7 +62,11 @@ http::Response readRecords(const Call& call)
             .append(message.value.left(valueBytes).toBase64())
             .append(&message == &page.messages.back() ? "\"}" : "\"},");
     }
-    return {.body = body.append(R"(],"next_offset":)" + QByteArray::number(page.nextOffset) + "}\n")};
+    const QJsonArray missing = toJsonArray(page.missing, [](const OffsetRange& range) {
+        return QJsonObject{{"first_offset", range.first}, {"end_offset", range.end}};
+    });
+    return {.body = body.append(R"(],"missing":)" + toJsonText(missing) + R"(,"next_offset":)" +
+                                QByteArray::number(page.nextOffset) + "}\n")};
 }
 
 http::Response readGroup(const Call& call)

@@ -19,8 +19,13 @@ Offsets consumerLag(Broker& broker, const QString& topic, const QString& group)
     Offsets lag;
     if (committed.empty())
         return lag;
-    for (const auto& [partition, end] : broker.offsets(topic, Edge::End)) {
-        if (const auto position = committed.find(partition); position != committed.end() && position->second <= end)
+    const Offsets ends = broker.offsets(topic, Edge::End);
+    // Where it has no commit, all that the partition holds is unread.
+    Offsets positions = committed;
+    if (std::ranges::any_of(ends, [&](const auto& end) { return !committed.contains(end.first); }))
+        positions.merge(broker.offsets(topic, Edge::First));
+    for (const auto& [partition, end] : ends) {
+        if (const auto position = positions.find(partition); position != positions.end() && position->second <= end)
             lag[partition] = end - position->second;
     }
     return lag;

@@ -84,9 +84,17 @@ struct Message
     QByteArray value;
 };
 
+struct OffsetRange
+{
+    qint64 first = 0;
+    qint64 end = 0;
+};
+
 struct MessagePage
 {
     std::vector<Message> messages;
+    // Offsets before `nextOffset` whose records were lost to damage.
+    std::vector<OffsetRange> missing;
     qint64 nextOffset = 0;
     qint64 bytes = 0;
 
@@ -111,6 +119,10 @@ public:
     virtual std::unique_ptr<Producer> makeProducer(Worker& worker, Producer::Events events) = 0;
     virtual std::vector<ResumePoint> resumePoints() = 0;
     virtual BrokerHealth health() const = 0;
+    // For a broker with files in the data directory. Repairs them if need be; to be called about once a second.
+    virtual void maintain() {}
+    // Deletes what it may, up to about `bytes`, and gives the room back to the disk.
+    virtual void reclaimDisk(qint64 /*bytes*/) {}
 
     virtual int partitionCount(const QString& topic) = 0;
     virtual Offsets offsets(const QString& topic, Edge edge) = 0;
@@ -122,7 +134,7 @@ public:
     virtual QStringList groups(const QString& topic) = 0;
 };
 
-// Records that `group` has yet to read.
+// Records that `group` has yet to read. Empty until it has committed an offset.
 Offsets consumerLag(Broker& broker, const QString& topic, const QString& group);
 
 std::string_view keyOf(const Record& record);

@@ -100,7 +100,12 @@ void Dispatcher::skipWhatBrokerHolds(const ResumePoint& point)
     if (found == m_channels.end() || point.sequence <= found->second.lane.acknowledged)
         return;
     // The id is compared because a spool restored from a backup uses its sequences a second time.
-    const Slice slice = m_reader->read(found->second.lane, point.sequence - 1, 1);
+    Slice slice;
+    try {
+        slice = m_reader->read(found->second.lane, point.sequence - 1, 1);
+    } catch (const Failure& failure) { // in doubt, they are sent again
+        log::error("spool_read_failed", {{"lane", int(point.lane)}, {"error", failure.message()}});
+    }
     if (!slice.records.empty() && slice.records[0].id == point.recordId) {
         found->second.read = point.sequence;
         m_spool.acknowledge(point.lane, point.sequence);
@@ -201,6 +206,7 @@ void Dispatcher::startFlight(Channel& channel)
         slice = m_reader->read(channel.lane, channel.read, std::min(share, m_settings.batchMaxBytes));
     } catch (const Failure& failure) {
         log::error("spool_read_failed", {{"lane", int(channel.lane.id)}, {"error", failure.message()}});
+        m_worker.noteFailure(failure.message());
         return;
     }
     channel.read = slice.last;
@@ -281,7 +287,7 @@ void Dispatcher::onRefusal(Flight& flight, Part& part, const QString& error)
         Scanner scanner;
         scanner.scanFirst(record.value);
         flight.refused.emplace_back(record).rejection = std::make_shared<Rejection>(Rejection{
-            Reason::BrokerDispatchFailed, error.toStdString(), 0, excerpt(scanner.envelopeText("plan_version"))});
+            Reason::BrokerDispatchFailed, error.toStdString(), 0, quotable(scanner.envelopeText("plan_version"))});
     } else if (!record.valueOmitted) {
         record = record.withoutValue();
         return;

@@ -21,6 +21,8 @@ public:
     BreakerState breakerState() const { return m_breakerState; }
     // Why the last hand-over to each topic failed, until one succeeds.
     std::map<TopicRole, QString> errors() const { return m_errors.get(); }
+    // What keeps its own work from being done, such as a spool that cannot be read.
+    std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }
 
 private:
     // The records of a flight that go to one partition.

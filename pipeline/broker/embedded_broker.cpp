@@ -1,29 +1,54 @@
 #include "broker/embedded_broker.h"
 
 #include "broker/embedded_log.h"
+#include "broker/embedded_recovery.h"
 #include "core/bytes.h"
 #include "core/connection_pool.h"
 #include "core/files.h"
 #include "core/format.h"
-#include "core/migrations.h"
 
 namespace forebay {
 namespace {
 
 class EmbeddedBroker final : public Broker
 {
-public:
-    EmbeddedBroker(const Settings& settings, Spool& spool) : m_settings(settings), m_spool(spool)
+    // Damage that `work` meets is repaired on the spot, so that its caller sees only what was lost.
+    template <typename Function>
+    auto repairing(Function work)
     {
-        m_writer.use([&](Database& database) {
-            migrate(database, "topics", spool.sealer().keyFingerprint());
-            database.transaction([&] {
-                embedded::ensureTopic(database, settings.topic, settings.partitions);
-                embedded::ensureTopic(database, settings.dlqTopic, 1);
+        try {
+            return m_storage.watching(work);
+        } catch (const Failure& failure) {
+            if (!failure.isDamage() || !m_storage.needsRepair())
+                throw;
+        }
+        maintain();
+        return m_storage.watching(work);
+    }
+
+    template <typename Function>
+    auto query(Function work)
+    {
+        return repairing([&] { return m_storage.read(work); });
+    }
+
+public:
+    EmbeddedBroker(const Settings& settings, Spool& spool, DamageLog& damageLog)
+        : m_settings(settings), m_spool(spool), m_damageLog(damageLog)
+    {
+        m_writer.useUnopened([&](std::unique_ptr<Database>& writer) {
+            m_storage.start(writer, [&] {
+                writer = m_storage.openWriter();
+                commitOn(*writer, [&](Database& database) {
+                    embedded::ensureTopic(database, settings.topic, settings.partitions);
+                    embedded::ensureTopic(database, settings.dlqTopic, 1);
+                });
             });
-            measure(database);
         });
     }
+
+    ~EmbeddedBroker() override { m_storage.closeReaders(); }
+    Q_DISABLE_COPY_MOVE(EmbeddedBroker)
 
     std::unique_ptr<Producer> makeProducer(Worker& worker, Producer::Events events) override;
 
@@ -41,26 +66,52 @@ public:
     {
         return {.reachable = true,
                 .leaders = std::vector<std::optional<int>>(size_t(m_settings.partitions), 0),
+                .problems = problemsOfRepair(m_storage.repairFailure()),
                 .unreadBytes = m_unreadBytes};
+    }
+
+    void maintain() override
+    {
+        if (!m_storage.needsRepair())
+            return;
+        m_writer.useUnopened([&](std::unique_ptr<Database>& writer) { m_storage.repair(writer); });
+        m_writer.use([&](Database& database) { commitOn(database, [](Database&) {}); });
+    }
+
+    void reclaimDisk(qint64 bytes) override
+    {
+        // In steps, between which records are appended.
+        constexpr qint64 stepBytes = 8 * MiB;
+        for (; bytes > 0 && m_storedBytes > m_unreadBytes; bytes -= stepBytes) {
+            change([&](Database& database) { embedded::reclaim(database, m_settings.dlqTopic, stepBytes); });
+            shrink();
+        }
+        shrink();
     }
 
     int partitionCount(const QString& topic) override { return int(offsets(topic, Edge::End).size()); }
 
     Offsets offsets(const QString& topic, Edge edge) override
     {
-        return m_readers.use([&](Database& database) { return embedded::offsets(database, topic, edge); });
+        return query([&](Database& database) { return embedded::offsets(database, topic, edge); });
     }
 
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit) override
     {
-        return m_readers.use([&](Database& database) {
-            return embedded::read(database, m_spool.sealer(), topic, partition, offset, limit);
+        std::vector<OffsetRange> damaged;
+        MessagePage page = query([&](Database& database) {
+            damaged.clear();
+            return database.snapshot(
+                [&] { return embedded::read(database, m_spool.sealer(), topic, partition, offset, limit, damaged); });
         });
+        if (!damaged.empty())
+            change([&](Database& database) { countAsLost(database, topic, partition, damaged); });
+        return page;
     }
 
     Offsets committed(const QString& topic, const QString& group) override
     {
-        return m_readers.use([&](Database& database) {
+        return query([&](Database& database) {
             Offsets found;
             for (Rows rows = database.query(
                      "SELECT partition_index, next_offset FROM group_offsets WHERE topic = ? AND group_name = ?",
@@ -90,7 +141,7 @@ public:
 
     QStringList groups(const QString& topic) override
     {
-        return m_readers.use([&](Database& database) {
+        return query([&](Database& database) {
             return database.texts("SELECT DISTINCT group_name FROM group_offsets WHERE topic = ?", {topic});
         });
     }
@@ -158,7 +209,7 @@ private:
             return;
         const qint64 stored = embedded::storedBytes(database);
         const qint64 needed = m_unreadBytes + bytesOf(batches);
-        const qint64 freeDisk = freeDiskBytes(m_path);
+        const qint64 freeDisk = freeDiskBytes(m_settings.dataDir);
         std::optional<Failure> full;
         // The reserve is there to drain into, but for a rest in which the spool can note what it has passed on.
         if (freeDisk < std::min(m_settings.diskReserveBytes, 64 * MiB) && needed > stored)
@@ -169,8 +220,8 @@ private:
         m_spool.changeDownstream([&](Downstream& downstream) { downstream.brokerFull = full; });
         if (full)
             throw Failure(*full);
-        const qint64 cap = std::min(m_settings.embeddedMaxBytes,
-                                    freeDisk < m_settings.diskReserveBytes ? stored : m_settings.embeddedMaxBytes);
+        const qint64 cap =
+            std::min(m_settings.embeddedMaxBytes, diskShortfall(m_settings) > 0 ? stored : m_settings.embeddedMaxBytes);
         embedded::reclaim(database, m_settings.dlqTopic, stored + bytesOf(batches) - cap);
     }
 
@@ -183,24 +234,55 @@ private:
                     .arg(formatBytes(m_settings.embeddedMaxBytes))};
     }
 
-    void change(const std::function<void(Database&)>& work)
+    void countAsLost(Database& database, const QString& topic, int partition, const std::vector<OffsetRange>& batches)
     {
-        m_writer.use([&](Database& database) {
-            m_unreadBytes = database.transaction([&] {
-                work(database);
-                return embedded::unreadBytes(database, m_settings.dlqTopic);
-            });
-        });
+        Losses losses;
+        bool isNew = false;
+        for (const OffsetRange& batch : batches) {
+            if (!embedded::markLost(database, topic, partition, batch))
+                continue;
+            isNew = true;
+            losses.records +=
+                topic == m_settings.dlqTopic ? 0 : embedded::unreadAmong(database, topic, partition, batch);
+        }
+        if (isNew)
+            m_damageLog.report({StoreName::Topics,
+                                QString("topics.db: A batch in partition %1 of %2 fails its authentication.")
+                                    .arg(QString::number(partition), topic),
+                                losses});
     }
 
-    void measure(Database& database) { m_unreadBytes = embedded::unreadBytes(database, m_settings.dlqTopic); }
+    void shrink()
+    {
+        while (repairing([&] { return m_writer.use([](Database& database) { return database.shrink(MiB); }); })) {
+        }
+    }
+
+    void change(const std::function<void(Database&)>& work)
+    {
+        repairing([&] { m_writer.use([&](Database& database) { commitOn(database, work); }); });
+    }
+
+    void commitOn(Database& database, const std::function<void(Database&)>& work)
+    {
+        const auto [mark, stored, unread] = database.transaction([&] {
+            work(database);
+            return std::tuple(embedded::countCommit(database), embedded::storedBytes(database),
+                              embedded::unreadBytes(database, m_settings.dlqTopic));
+        });
+        m_storage.setMark(mark);
+        m_storedBytes = stored;
+        m_unreadBytes = unread;
+    }
 
     const Settings& m_settings;
     Spool& m_spool;
-    const QString m_path = m_settings.dataDir + "/topics.db";
+    DamageLog& m_damageLog;
+    std::atomic<qint64> m_storedBytes = 0;
     std::atomic<qint64> m_unreadBytes = 0;
-    ConnectionPool m_writer{"topics", 1, [this] { return Database::openSqlite(m_path, Database::Access::Write); }};
-    ConnectionPool m_readers{"topics-read", 2, [this] { return Database::openSqlite(m_path, Database::Access::Read); }};
+    LocalDatabase m_storage{m_settings.dataDir, m_spool.sealer(), m_damageLog,
+                            embedded::topicsLayout(m_settings, m_spool.sealer())};
+    ConnectionPool m_writer{"topics", 1, [this] { return m_storage.openWriter(); }};
 };
 
 class EmbeddedProducer final : public Producer
@@ -245,9 +327,9 @@ std::unique_ptr<Producer> EmbeddedBroker::makeProducer(Worker& worker, Producer:
 
 } // namespace
 
-std::unique_ptr<Broker> makeEmbeddedBroker(const Settings& settings, Spool& spool)
+std::unique_ptr<Broker> makeEmbeddedBroker(const Settings& settings, Spool& spool, DamageLog& damageLog)
 {
-    return std::make_unique<EmbeddedBroker>(settings, spool);
+    return std::make_unique<EmbeddedBroker>(settings, spool, damageLog);
 }
 
 } // namespace forebay

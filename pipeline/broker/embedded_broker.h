@@ -7,6 +7,6 @@ namespace forebay {
 
 // Topics in the data directory, for a laptop or a single machine. When it is full it tells `spool`, so that senders
 // are refused rather than left to fill the spool as well.
-std::unique_ptr<Broker> makeEmbeddedBroker(const Settings& settings, Spool& spool);
+std::unique_ptr<Broker> makeEmbeddedBroker(const Settings& settings, Spool& spool, DamageLog& damageLog);
 
 } // namespace forebay

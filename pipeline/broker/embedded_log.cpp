@@ -4,7 +4,7 @@
 #include "core/failure.h"
 #include "core/format.h"
 #include "core/limits.h"
-#include "core/log.h"
+#include "recovery/local_database.h"
 
 namespace forebay::embedded {
 namespace {
@@ -16,11 +16,6 @@ constexpr const char* readByAll = R"(
               LEFT JOIN group_offsets o
                 ON o.topic = p.topic AND o.group_name = g.group_name AND o.partition_index = p.partition_index), 0))";
 
-std::string batchContext(const QString& topic, int partition, qint64 firstOffset)
-{
-    return "topic/" + topic.toStdString() + '/' + std::to_string(partition) + '/' + std::to_string(firstOffset);
-}
-
 Message messageOf(const Record& record, Timestamp appendedAt)
 {
     Message message{record.sequence, appendedAt, copyOf(keyOf(record)), {}, copyOf(record.value)};
@@ -30,8 +25,8 @@ Message messageOf(const Record& record, Timestamp appendedAt)
     return message;
 }
 
-// Returns the bytes freed; 0 if there is nothing that may go.
-qint64 reclaimOldestBatch(Database& database, const QString& mirrorTopic)
+// Returns the bytes freed; nothing if there is no batch that may go.
+std::optional<qint64> reclaimOldestBatch(Database& database, const QString& mirrorTopic)
 {
     const QString oldest = QString(R"(
         SELECT b.id, b.topic, b.partition_index, b.end_offset, length(b.sealed)
@@ -48,16 +43,21 @@ qint64 reclaimOldestBatch(Database& database, const QString& mirrorTopic)
         bytes = row.integer(4);
         change = {row.integer(3), bytes, row.text(1), row.integer(2)};
     }
-    if (bytes > 0) {
-        database.execute("DELETE FROM batches WHERE id = ?", {id});
-        database.execute("UPDATE partitions SET first_offset = ?, bytes_reclaimed = bytes_reclaimed + ? WHERE topic = "
-                         "? AND partition_index = ?",
-                         change);
-    }
+    if (change.empty())
+        return std::nullopt;
+    requireIntact(database.execute("DELETE FROM batches WHERE id = ?", {id}) == 1, "Its index of batches is wrong.");
+    database.execute("UPDATE partitions SET first_offset = ?, bytes_reclaimed = bytes_reclaimed + ? WHERE topic = ? "
+                     "AND partition_index = ?",
+                     change);
     return bytes;
 }
 
 } // namespace
+
+std::string batchContext(const QString& topic, int partition, qint64 firstOffset)
+{
+    return "topic/" + topic.toStdString() + '/' + std::to_string(partition) + '/' + std::to_string(firstOffset);
+}
 
 void ensureTopic(Database& database, const QString& topic, int partitions)
 {
@@ -105,30 +105,53 @@ void append(Database& database, const Batch& batch, Timestamp now)
 }
 
 MessagePage read(Database& database, const Sealer& sealer, const QString& topic, int partition, qint64 offset,
-                 int limit)
+                 int limit, std::vector<OffsetRange>& newlyDamaged)
 {
     const Offsets ends = offsets(database, topic, Edge::End);
     if (!ends.contains(partition))
         throw Failure::notFound(QString("partition %1 in %2").arg(partition).arg(topic));
-    MessagePage page{.nextOffset = std::min(offset, ends.at(partition))};
+    MessagePage page;
+    page.nextOffset =
+        std::min(std::max(offset, offsets(database, topic, Edge::First).at(partition)), ends.at(partition));
     Rows rows = database.query("SELECT first_offset, end_offset, appended_at, sealed FROM batches "
                                "WHERE topic = ? AND partition_index = ? AND end_offset > ? ORDER BY end_offset",
-                               {topic, partition, offset});
-    while (rows.next()) {
+                               {topic, partition, page.nextOffset});
+    while (page.nextOffset < ends.at(partition) && std::ssize(page.missing) < limit) {
+        const OffsetRange batch = rows.next() ? OffsetRange{rows.integer(0), rows.integer(1)} : OffsetRange();
+        requireIntact(batch.first <= page.nextOffset && page.nextOffset < batch.end && batch.end <= ends.at(partition),
+                      "Batches are missing from a partition.");
+        const Timestamp appendedAt = fromEpochMillis(rows.integer(2));
         const QByteArray plain =
-            sealer.open(view(rows.bytes(3)), batchContext(topic, partition, rows.integer(0))).value_or(QByteArray());
-        if (plain.isEmpty())
-            log::error("embedded_batch_damaged", {{"topic", topic},
-                                                  {"partition", partition},
-                                                  {"first_offset", rows.integer(0)},
-                                                  {"end_offset", rows.integer(1)}});
-        for (const Record& record : decodeRecords(view(plain), rows.integer(0)).value_or(std::vector<Record>())) {
-            if (record.sequence >= offset && !page.add(messageOf(record, fromEpochMillis(rows.integer(2))), limit))
+            sealer.open(view(rows.bytes(3)), batchContext(topic, partition, batch.first)).value_or(QByteArray());
+        const std::vector<Record> records = decodeRecords(view(plain), batch.first).value_or(std::vector<Record>());
+        requireIntact(records.empty() || records.back().sequence + 1 == batch.end,
+                      "A batch holds another number of records than its row says.");
+        if (records.empty())
+            page.missing.push_back({page.nextOffset, batch.end});
+        if (records.empty() && appendedAt != lostBatchTime)
+            newlyDamaged.push_back(batch);
+        for (const Record& record : records) {
+            if (record.sequence >= page.nextOffset && !page.add(messageOf(record, appendedAt), limit))
                 return page;
         }
-        page.nextOffset = rows.integer(1);
+        page.nextOffset = batch.end;
     }
     return page;
+}
+
+bool markLost(Database& database, const QString& topic, int partition, OffsetRange batch)
+{
+    return database.execute("UPDATE batches SET appended_at = ? WHERE topic = ? AND partition_index = ? "
+                            "AND end_offset = ? AND appended_at <> ?",
+                            {lostBatchTime, topic, partition, batch.end, lostBatchTime}) > 0;
+}
+
+qint64 unreadAmong(Database& database, const QString& topic, int partition, OffsetRange range)
+{
+    const qint64 read =
+        database.integer(QString("SELECT %1 FROM partitions p WHERE topic = ? AND partition_index = ?").arg(readByAll),
+                         {topic, partition});
+    return std::max<qint64>(0, range.end - std::max(range.first, read));
 }
 
 qint64 storedBytes(Database& database)
@@ -149,8 +172,8 @@ qint64 unreadBytes(Database& database, const QString& mirrorTopic)
 
 void reclaim(Database& database, const QString& mirrorTopic, qint64 bytes)
 {
-    for (qint64 freed = 1; bytes > 0 && freed > 0; bytes -= freed)
-        freed = reclaimOldestBatch(database, mirrorTopic);
+    while (bytes > 0)
+        bytes -= reclaimOldestBatch(database, mirrorTopic).value_or(bytes);
 }
 
 } // namespace forebay::embedded

@@ -2,6 +2,7 @@
 //
 // - A partition's offsets count up from 0 without gaps, and are never used again.
 // - A batch is sealed with its topic, partition and first offset.
+// - A batch whose records are lost stays as a row, so that readers are told of the gap, and it is counted once.
 // - Only the start of a partition is ever reclaimed.
 #pragma once
 
@@ -20,6 +21,11 @@ struct Batch
     QByteArray sealed;
 };
 
+// A batch's time once its records count as lost.
+constexpr Timestamp lostBatchTime{};
+
+std::string batchContext(const QString& topic, int partition, qint64 firstOffset);
+
 // Makes the partitions that the topic lacks.
 void ensureTopic(Database& database, const QString& topic, int partitions);
 // Throws a Failure if there is no such topic.
@@ -28,8 +34,14 @@ Offsets offsets(Database& database, const QString& topic, Edge edge);
 std::vector<Batch> sealBatches(const Sealer& sealer, const QString& topic, int partition, qint64 firstOffset,
                                RecordSpan records);
 void append(Database& database, const Batch& batch, Timestamp now);
+// Adds to `newlyDamaged` the batches that do not open and have not been counted. Throws a Failure that is damage at a
+// gap. Needs a snapshot.
 MessagePage read(Database& database, const Sealer& sealer, const QString& topic, int partition, qint64 offset,
-                 int limit);
+                 int limit, std::vector<OffsetRange>& newlyDamaged);
+// Returns false if it had been marked already.
+bool markLost(Database& database, const QString& topic, int partition, OffsetRange batch);
+// Of `range`, the records that some group has yet to read; all, if the topic has no group.
+qint64 unreadAmong(Database& database, const QString& topic, int partition, OffsetRange range);
 
 qint64 storedBytes(Database& database);
 // What reclaim() could not free.

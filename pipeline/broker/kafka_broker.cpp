@@ -11,7 +11,7 @@ namespace {
 constexpr auto probeInterval = 1s;
 // Just after a topic was created, so that the first record does not wait a whole interval.
 constexpr auto eagerProbeInterval = 100ms;
-constexpr auto configInterval = 15s;
+constexpr auto configInterval = 5s;
 
 // Lets the monitor's thread reach a producer that lives, and ends, on the dispatcher's.
 struct ProducerLink

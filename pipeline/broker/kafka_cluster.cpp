@@ -19,9 +19,13 @@ void update(TopicState& state, const rd_kafka_metadata_topic_t& topic)
 {
     const Presence before = state.presence;
     state.leaders.assign(size_t(topic.partition_cnt), std::nullopt);
+    state.replicasInSync.assign(size_t(topic.partition_cnt), 0);
     for (const rd_kafka_metadata_partition_t& partition : std::span(topic.partitions, size_t(topic.partition_cnt))) {
-        if (partition.leader >= 0 && partition.id >= 0 && partition.id < topic.partition_cnt)
-            state.leaders[size_t(partition.id)] = partition.leader;
+        if (partition.leader < 0 || partition.id < 0 || partition.id >= topic.partition_cnt)
+            continue;
+        state.leaders[size_t(partition.id)] = partition.leader;
+        state.replicasInSync[size_t(partition.id)] = partition.isr_cnt;
+        state.replicas = partition.replica_cnt;
     }
     if (topic.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
         state.presence = Presence::Forbidden;
@@ -31,6 +35,24 @@ void update(TopicState& state, const rd_kafka_metadata_topic_t& topic)
         state.presence = topic.partition_cnt > 0 ? Presence::Present : Presence::Unknown;
     if (state.presence == Presence::Present && std::exchange(state.hasExisted, true) && before == Presence::Missing)
         ++state.generation;
+}
+
+// librdkafka retries the broker's refusal in silence, so it is told from the topic's state instead.
+void addReplicaProblem(std::vector<Problem>& problems, const TopicState& topic, const QString& name)
+{
+    // Kafka asks for no more replicas than a partition has.
+    const int needed = std::min(topic.minInSyncReplicas, topic.replicas);
+    QStringList partitions;
+    for (size_t partition = 0; partition < topic.leaders.size(); ++partition) {
+        if (topic.leaders[partition] && topic.replicasInSync[partition] < needed)
+            partitions += QString::number(partition);
+    }
+    if (!partitions.isEmpty())
+        problems.push_back({"too_few_replicas", true,
+                            QString("Partition %1 of %2 has fewer replicas in sync than min.insync.replicas (%3), so "
+                                    "Kafka takes no records for it.")
+                                .arg(elided(partitions.join(", "), 80), name, QString::number(topic.minInSyncReplicas)),
+                            "Bring back the brokers that hold its replicas. Its records wait in the spool."});
 }
 
 void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, const QString& name,
@@ -49,6 +71,7 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
                  .arg(largestMessageBytes)});
     if (topic.presence != Presence::Present)
         return;
+    addReplicaProblem(problems, topic, name);
     if (wanted && count < *wanted)
         problems.push_back(
             {"too_few_partitions", true,
@@ -229,6 +252,8 @@ void Cluster::readConfig(TopicRole role)
             m_state[role].compacted = value.contains("compact");
         else if (name == "max.message.bytes")
             m_state[role].maxMessageBytes = value.toLongLong();
+        else if (name == "min.insync.replicas")
+            m_state[role].minInSyncReplicas = value.toInt();
     }
 }
 

@@ -11,6 +11,8 @@ struct TopicState
 
     Presence presence = Presence::Unknown;
     std::vector<std::optional<int>> leaders; // by partition
+    std::vector<int> replicasInSync;
+    int replicas = 0;
     bool hasExisted = false;
     // Goes up when the topic was made anew. The producer then starts over, and so may repeat records.
     int generation = 0;
@@ -18,6 +20,7 @@ struct TopicState
     QString creationError;
     bool compacted = false;
     std::optional<qint64> maxMessageBytes;
+    int minInSyncReplicas = 1;
 };
 
 struct ClusterState

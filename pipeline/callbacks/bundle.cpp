@@ -119,20 +119,27 @@ std::optional<Bundle> Bundle::choose(const Bundle& requested, const Settings& se
         settings);
 }
 
-QByteArray Bundle::sealFor(const QString& jobId, const Sealer& sealer) const
+QString Bundle::storedUrlOf(const QString& url, const Sealer& sealer)
 {
-    return sealer.seal(view(toJsonText(QJsonObject{{"secret", secret}, {"headers", headers}})),
-                       bundleContext(jobId, url));
+    if (!url.contains('?'))
+        return url;
+    return withoutQuery(url) + "?sealed=" + QString::fromLatin1(sealer.digest(view(url.toUtf8())).left(16).toHex());
 }
 
-std::optional<Bundle> Bundle::open(const QString& url, Reach reach, const QByteArray& sealed, const QString& jobId,
-                                   const Sealer& sealer)
+QByteArray Bundle::sealFor(const QString& jobId, const Sealer& sealer) const
 {
-    const std::optional<QByteArray> text = sealer.open(view(sealed), bundleContext(jobId, url));
+    return sealer.seal(view(toJsonText(QJsonObject{{"url", url}, {"secret", secret}, {"headers", headers}})),
+                       bundleContext(jobId, storedUrlOf(url, sealer)));
+}
+
+std::optional<Bundle> Bundle::open(const QString& storedUrl, Reach reach, const QByteArray& sealed,
+                                   const QString& jobId, const Sealer& sealer)
+{
+    const std::optional<QByteArray> text = sealer.open(view(sealed), bundleContext(jobId, storedUrl));
     if (!text)
         return std::nullopt;
     const QJsonObject fields = QJsonDocument::fromJson(*text).object();
-    return Bundle{url, fields["secret"].toString(), fields["headers"].toObject(), reach};
+    return Bundle{fields["url"].toString(storedUrl), fields["secret"].toString(), fields["headers"].toObject(), reach};
 }
 
 QByteArray Bundle::withoutSecrets(const QByteArray& text) const
@@ -140,6 +147,10 @@ QByteArray Bundle::withoutSecrets(const QByteArray& text) const
     QStringList secrets = {secret};
     for (const QJsonValue value : headers)
         secrets << value.toString() << value.toString().section(' ', 1); // "Bearer" may be left off
+    for (const QString& pair : url.section('?', 1).split('&')) {
+        const QString value = pair.section('=', pair.contains('=') ? 1 : 0);
+        secrets << value << QUrl::fromPercentEncoding(value.toUtf8());
+    }
     // All are found first, since they may overlap, and one may be a part of the word that replaces another.
     QBitArray isSecret(text.size());
     for (const QString& value : std::as_const(secrets)) {

@@ -19,10 +19,14 @@ struct Bundle
     // Throws a Failure that names the field at fault, and quotes no secret.
     static std::optional<Bundle> choose(const Bundle& requested, const Settings& settings);
 
-    // The secret and the headers, tied to their job and URL.
+    // A query often holds a token, so the store's columns have a digest in its place.
+    static QString storedUrlOf(const QString& url, const Sealer& sealer);
+    static QString withoutQuery(const QString& url) { return url.section('?', 0, 0); }
+
+    // All of it, tied to its job and its stored URL.
     QByteArray sealFor(const QString& jobId, const Sealer& sealer) const;
-    static std::optional<Bundle> open(const QString& url, Reach reach, const QByteArray& sealed, const QString& jobId,
-                                      const Sealer& sealer);
+    static std::optional<Bundle> open(const QString& storedUrl, Reach reach, const QByteArray& sealed,
+                                      const QString& jobId, const Sealer& sealer);
 
     // For what a receiver sends back, which may echo the request.
     QByteArray withoutSecrets(const QByteArray& text) const;

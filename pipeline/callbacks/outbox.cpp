@@ -8,15 +8,40 @@ namespace forebay::callbacks {
 namespace {
 
 constexpr const char* outbox = "flyquery_callback_outbox";
-constexpr const char* listedColumns =
-    "id, ingest_job_id, callback_url, event_type, status, attempts, last_attempt_at, last_status_code, "
-    "last_error, next_attempt_at, created_at, finished_at";
+constexpr const char* listedColumns = "id, event_type, status, attempts, last_attempt_at, last_status_code, "
+                                      "last_error, next_attempt_at, created_at, finished_at";
+constexpr const char* bundleColumns = "callback_url, reach, sealed, ingest_job_id";
+// Writes of one moment are stamped a little apart.
+constexpr auto clockSlack = 2s;
+
+// From a row that starts with bundleColumns.
+std::optional<Bundle> bundleIn(const Rows& row, const Sealer& sealer)
+{
+    return Bundle::open(row.text(0), Reach(row.integer(1)), row.bytes(2), row.text(3), sealer);
+}
+
+QJsonObject itemOf(const Rows& row, const Reader& reader)
+{
+    QJsonObject item = row.toJson();
+    item.remove("reach");
+    item.remove("sealed");
+    const bool seesQuery = reader.queries == Reader::Queries::All ||
+                           (reader.queries == Reader::Queries::OfRequests && Reach(row.integer(1)) != Reach::Anywhere);
+    const std::optional<Bundle> bundle = seesQuery ? bundleIn(row, reader.sealer) : std::nullopt;
+    item["callback_url"] = bundle ? bundle->url : Bundle::withoutQuery(row.text(0));
+    return item;
+}
+
+Failure noSuchCallback(const QString& id)
+{
+    return Failure::notFound("callback " + harmless(elided(id, 64)));
+}
 
 } // namespace
 
 QString Delivery::receiver() const
 {
-    return url.section('?', 0, 0);
+    return Bundle::withoutQuery(url);
 }
 
 QString Delivery::host() const
@@ -82,10 +107,24 @@ std::optional<Timestamp> nextDue(Database& database, Timestamp now)
 
 void release(Database& database, const QString& id, const QString& lease)
 {
-    const Conditions held =
-        Conditions().add("status = 'PENDING' AND lease IS NOT NULL").equals("id", id).equals("lease", lease);
-    database.execute("UPDATE flyquery_callback_outbox SET lease = NULL, leased_until = NULL" + held.where(),
-                     held.values());
+    database.execute("UPDATE flyquery_callback_outbox SET lease = NULL, leased_until = NULL WHERE id = ? AND lease = ?",
+                     {id, lease});
+}
+
+void releaseAll(Database& database)
+{
+    database.execute("UPDATE flyquery_callback_outbox SET lease = NULL, leased_until = NULL "
+                     "WHERE status = 'PENDING' AND lease IS NOT NULL");
+}
+
+void limitWaits(Database& database, Timestamp now, const std::vector<Millis>& backoff, Timestamp longestLease)
+{
+    for (qint64 attempts = 0; const Millis wait : backoff)
+        database.execute(
+            "UPDATE flyquery_callback_outbox SET next_attempt_at = ?, leased_until = CASE WHEN lease IS NULL "
+            "THEN NULL ELSE coalesce(?, leased_until) END "
+            "WHERE status = 'PENDING' AND next_attempt_at > ? AND attempts = ?",
+            {now + wait, longestLease, now + wait + clockSlack, attempts++});
 }
 
 Recorded record(Database& database, const Delivery& delivery, const Attempt& attempt,
@@ -103,7 +142,9 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
     const bool delivered = attempt.error.isEmpty();
     const bool goesOn = !delivered && attempts < std::ssize(backoff);
     // A failure counts only under its lease: past that, another worker has the row. A delivery always counts.
-    const Conditions row = Conditions().equals("id", id).equals("lease", delivered ? QString() : delivery.lease);
+    Conditions row = Conditions().equals("id", id);
+    if (!delivered)
+        row.equals("lease", delivery.lease);
     const qint64 changed =
         database.execute("UPDATE flyquery_callback_outbox SET status = ?, attempts = ?, last_attempt_at = ?, "
                          "last_status_code = ?, last_error = ?, "
@@ -121,15 +162,17 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
             attempts};
 }
 
-Conditions Filter::conditions() const
+Conditions Filter::conditions(const Reader& reader) const
 {
     if (!QStringList{"", "PENDING", "DELIVERED", "DEAD"}.contains(status.toUpper()))
         throw Failure::invalid("status", "status must be PENDING, DELIVERED or DEAD.");
-    Conditions conditions;
-    conditions.equals("tenant_id", tenant)
-        .equals("status", status.toUpper())
-        .equals("ingest_job_id", jobId)
-        .equals("callback_url", url);
+    Conditions conditions = reader.scope.conditions();
+    conditions.equalsIfGiven("status", status.toUpper()).equalsIfGiven("ingest_job_id", jobId);
+    // One who may not see a query must not be able to guess at it either.
+    if (!url.isEmpty() && reader.queries == Reader::Queries::None)
+        conditions.equals("receiver", Bundle::withoutQuery(url));
+    else if (!url.isEmpty())
+        conditions.among("callback_url", {url, Bundle::storedUrlOf(url, reader.sealer)});
     if (!ids.isEmpty())
         conditions.among("id", ids);
     if (asOf)
@@ -137,37 +180,44 @@ Conditions Filter::conditions() const
     return conditions;
 }
 
-QJsonObject list(Database& database, const Filter& filter, Page page)
+QJsonObject list(Database& database, const Reader& reader, const Filter& filter, Page page, Timestamp now)
 {
-    const Timestamp now = wallClock();
-    QJsonObject found = filter.conditions().list(database, outbox, listedColumns, "seq DESC", page);
+    QJsonObject found =
+        filter.conditions(reader).list(database, outbox, QString("%1, %2").arg(bundleColumns, listedColumns),
+                                       "seq DESC", page, [&](const Rows& row) { return itemOf(row, reader); });
     found["as_of"] = formatTime(now);
     return found;
 }
 
-QJsonObject item(Database& database, const QString& id, const QString& tenant)
+QJsonObject item(Database& database, const Reader& reader, const QString& id)
 {
-    const QJsonArray items = list(database, {.tenant = tenant, .ids = {id}}, {2, 0})["items"].toArray();
+    const QJsonArray items = list(database, reader, {.ids = {id}}, {2, 0}, {})["items"].toArray();
     if (items.isEmpty())
-        throw Failure::notFound("callback " + harmless(elided(id, 64)));
+        throw noSuchCallback(id);
     return items[0].toObject();
 }
 
-QJsonObject listAttempts(Database& database, const QString& id, Page page)
+QJsonObject listAttempts(Database& database, const Reader& reader, const QString& id, Page page)
 {
+    const Conditions own = reader.scope.conditions().equals("id", id);
+    Rows callback = database.query(QString("SELECT %1 FROM %2").arg(bundleColumns, outbox) + own.where(), own.values());
+    if (!callback.next())
+        throw noSuchCallback(id);
+    const Bundle bundle = bundleIn(callback, reader.sealer).value_or(Bundle{callback.text(0)});
     return Conditions()
         .equals("callback_id", id)
         .list(database, "callback_attempts", "reply, attempted_at, duration_ms, status_code, error", "id", page,
-              [](const Rows& row) {
-                  QJsonObject attempt = row.toJson();
-                  attempt["reply"] = QString::fromUtf8(row.bytes(0));
-                  return attempt;
+              [&](const Rows& row) {
+                  // Format 1 stored a reply that echoed the URL's query as it came.
+                  const QByteArray reply =
+                      bundle.url == callback.text(0) ? Bundle{bundle.url}.withoutSecrets(row.bytes(0)) : row.bytes(0);
+                  return merged(row.toJson(), {{"reply", QString::fromUtf8(reply)}});
               });
 }
 
-qint64 redeliver(Database& database, const Filter& filter, const Actor& actor, Timestamp due)
+qint64 redeliver(Database& database, const Reader& reader, const Filter& filter, const Actor& actor, Timestamp due)
 {
-    const Conditions conditions = filter.conditions();
+    const Conditions conditions = filter.conditions(reader);
     const qint64 count = database.execute("UPDATE flyquery_callback_outbox SET status = 'PENDING', attempts = 0, "
                                           "next_attempt_at = ?, finished_at = NULL" +
                                               conditions.where(),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "callbacks/bundle.h"
-#include "core/conditions.h"
 #include "store/audit.h"
 #include "telemetry/counters.h"
 
@@ -13,7 +12,7 @@ struct Delivery
 {
     Notice notice;
     QString tenant;
-    QString url;
+    QString url; // see Bundle::storedUrlOf()
     Reach reach = Reach::Public;
     QByteArray sealed;
     QString traceparent;
@@ -48,8 +47,11 @@ struct Claim
 std::vector<Delivery> claimDue(Database& database, const Claim& claim);
 // When the next row falls due, after `now`.
 std::optional<Timestamp> nextDue(Database& database, Timestamp now);
-// Ends a lease with nothing recorded; with no `lease`, every lease.
-void release(Database& database, const QString& id = {}, const QString& lease = {});
+// These end leases with nothing recorded.
+void release(Database& database, const QString& id, const QString& lease);
+void releaseAll(Database& database);
+// After the clock was set back: no row waits longer than its step of the schedule, and no lease outlasts a new one.
+void limitWaits(Database& database, Timestamp now, const std::vector<Millis>& backoff, Timestamp longestLease);
 
 struct Recorded
 {
@@ -60,9 +62,23 @@ struct Recorded
 Recorded record(Database& database, const Delivery& delivery, const Attempt& attempt,
                 const std::vector<Millis>& backoff, Timestamp now);
 
+// Who looks at callbacks.
+struct Reader
+{
+    enum class Queries {
+        None,
+        OfRequests, // but not that of default_callback_url, which is the whole gateway's
+        All,
+    };
+
+    AccessScope scope;
+    // Of which URLs they may see the query.
+    Queries queries = Queries::None;
+    const Sealer& sealer;
+};
+
 struct Filter
 {
-    QString tenant;
     QStringList ids;
     QString status;
     QString jobId;
@@ -70,14 +86,14 @@ struct Filter
     // Only those that have not changed since, so that an action covers no more than was counted.
     std::optional<Timestamp> asOf;
 
-    Conditions conditions() const;
+    Conditions conditions(const Reader& reader) const;
 };
 
-QJsonObject list(Database& database, const Filter& filter, Page page);
-// Throws a Failure if there is none, or it is another tenant's.
-QJsonObject item(Database& database, const QString& id, const QString& tenant);
-QJsonObject listAttempts(Database& database, const QString& id, Page page);
+QJsonObject list(Database& database, const Reader& reader, const Filter& filter, Page page, Timestamp now);
+// These throw a Failure if there is none within the reader's scope.
+QJsonObject item(Database& database, const Reader& reader, const QString& id);
+QJsonObject listAttempts(Database& database, const Reader& reader, const QString& id, Page page);
 // Starts the schedule anew, and returns for how many.
-qint64 redeliver(Database& database, const Filter& filter, const Actor& actor, Timestamp due);
+qint64 redeliver(Database& database, const Reader& reader, const Filter& filter, const Actor& actor, Timestamp due);
 
 } // namespace forebay::callbacks

@@ -50,8 +50,8 @@ Sender::Sender(const Settings& settings, Store& store, Counters& counters, Trace
     log::info("callback_worker_started", {{"poll_interval_s", toSeconds(settings.callbackPollInterval)},
                                           {"batch", settings.callbackBatchSize},
                                           {"timeout_s", toSeconds(settings.callbackRequestTimeout)}});
-    m_worker.every(settings.callbackPollInterval, [this] { work(); });
-    wake();
+    m_worker.every(settings.callbackPollInterval, [this] { poll(); });
+    m_worker.post([this] { poll(); });
 }
 
 Sender::~Sender()
@@ -69,13 +69,31 @@ Sender::~Sender()
     });
 }
 
+void Sender::poll()
+{
+    work();
+    if (m_store.outage())
+        return;
+    m_store.write([&](Database& database) {
+        limitWaits(database, now(), m_settings.callbackBackoff,
+                   now() + m_settings.callbackRequestTimeout + leaseMargin);
+    });
+    scheduleNext();
+}
+
 void Sender::work()
 {
     if (m_store.outage())
         return;
+    if (m_store.isShared()) {
+        const Timestamp theirs = m_store.now();
+        const Millis offset = theirs - wallClock();
+        // Less is the time that the answer took.
+        m_offsetToStore = std::chrono::abs(offset) > 1s ? offset : 0ms;
+    }
     // On a store of our own, any lease is from a run that has ended.
     if (!m_store.isShared() && !m_ownLeasesReleased)
-        m_store.write([](Database& database) { release(database); });
+        m_store.write([](Database& database) { releaseAll(database); });
     m_ownLeasesReleased = true;
     recordFinished();
     if (m_stopping)
@@ -97,8 +115,8 @@ bool Sender::claimBatch()
     };
     for (const auto& [id, flight] : m_flights)
         count(flight.delivery);
-    const Timestamp now = m_clock();
-    Claim claim{now, now + m_settings.callbackRequestTimeout + leaseMargin,
+    const Timestamp claimedAt = now();
+    Claim claim{claimedAt, claimedAt + m_settings.callbackRequestTimeout + leaseMargin,
                 std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_flights.size())), receivers.full(),
                 hosts.full()};
     int offered = 0;
@@ -119,11 +137,12 @@ bool Sender::claimBatch()
 
 void Sender::scheduleNext()
 {
-    const Timestamp now = m_clock();
-    const std::optional<Timestamp> due = m_store.read([&](Database& database) { return nextDue(database, now - 1ms); });
-    if (!due || *due - now > m_settings.callbackPollInterval || std::exchange(m_scheduled, due) == due)
+    const Timestamp present = now();
+    const std::optional<Timestamp> due =
+        m_store.read([&](Database& database) { return nextDue(database, present - 1ms); });
+    if (!due || *due - present > m_settings.callbackPollInterval || std::exchange(m_scheduled, due) == due)
         return;
-    m_worker.after(*due - now + 1ms, [this] { work(); });
+    m_worker.after(*due - present + 1ms, [this] { work(); });
 }
 
 void Sender::begin(const Delivery& delivery)
@@ -131,7 +150,7 @@ void Sender::begin(const Delivery& delivery)
     const QString id = delivery.notice.id;
     const std::optional<Bundle> bundle =
         Bundle::open(delivery.url, delivery.reach, delivery.sealed, delivery.notice.jobId, m_store.sealer());
-    Flight& flight = m_flights[id] = {delivery, bundle.value_or(Bundle()), m_clock(), Steady::now(),
+    Flight& flight = m_flights[id] = {delivery, bundle.value_or(Bundle()), now(), Steady::now(),
                                       m_tracer.begin(view(delivery.traceparent.toLatin1()))};
     const QUrl url(delivery.url);
     if (!bundle) {
@@ -205,7 +224,7 @@ void Sender::recordFinished()
     std::vector<Recorded> outcomes;
     m_store.write([&](Database& database) {
         for (const auto& [delivery, attempt] : m_finished)
-            outcomes.push_back(record(database, delivery, attempt, m_settings.callbackBackoff, m_clock()));
+            outcomes.push_back(record(database, delivery, attempt, m_settings.callbackBackoff, now()));
     });
     for (size_t i = 0; i < outcomes.size(); ++i)
         report(m_finished[i].first, m_finished[i].second, outcomes[i]);

@@ -16,6 +16,7 @@ public:
     ~Sender();
     Q_DISABLE_COPY_MOVE(Sender)
 
+    std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }
     // Looks at the outbox now rather than at the next poll.
     void wake() { m_workSoon(); }
 
@@ -30,6 +31,8 @@ private:
         bool lookingUp = false;
     };
 
+    Timestamp now() const { return m_clock() + m_offsetToStore; }
+    void poll();
     void work();
     void recordFinished();
     bool claimBatch();
@@ -50,6 +53,8 @@ private:
     std::map<QString, Flight> m_flights;
     std::vector<std::pair<Delivery, Attempt>> m_finished;
     std::optional<Timestamp> m_scheduled;
+    // In a fleet, all go by the database's clock.
+    Millis m_offsetToStore{};
     bool m_ownLeasesReleased = false;
     bool m_stopping = false;
 

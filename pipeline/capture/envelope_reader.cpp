@@ -51,14 +51,14 @@ struct Landmarks
 };
 
 std::pair<QByteArray, HashSource> fingerprintOf(std::string_view json, Engine engine, const Landmarks& landmarks,
-                                                const RawPlan& plan, const WrapOptions& options)
+                                                const WrapOptions& options)
 {
     if (!options.queryHash.isEmpty())
         return {options.queryHash.toLatin1(), HashSource::Option};
-    for (const qint64 id : {borrowed(landmarks.queryId).toLongLong(), plan.context.queryId}) {
-        if (id != 0)
-            return {QByteArray::number(quint64(id), 16).rightJustified(16, '0'), HashSource::QueryId};
-    }
+    // Never the id of the log entry around the plan: that is the calling statement's, or under the extended protocol
+    // the next one's.
+    if (const qint64 id = borrowed(landmarks.queryId).toLongLong(); id != 0)
+        return {QByteArray::number(quint64(id), 16).rightJustified(16, '0'), HashSource::QueryId};
     if (!landmarks.queryText.empty())
         return {sha256(view(maskedStatement(view(unescaped(landmarks.queryText)), engine))).toHex(),
                 HashSource::QueryText};
@@ -101,7 +101,7 @@ Item wrap(const RawPlan& plan, const WrapOptions& options)
         return {.line = plan.line,
                 .problem = "This is JSON, but neither an envelope nor a plan of PostgreSQL or MySQL."};
 
-    const auto [hash, source] = fingerprintOf(view(json), *landmarks.engine, landmarks, plan, options);
+    const auto [hash, source] = fingerprintOf(view(json), *landmarks.engine, landmarks, options);
     QByteArray envelope;
     envelope.reserve(json.size() + 256);
     envelope.append(R"({"query_hash":")")

@@ -35,20 +35,13 @@ QMap<int, QString> zonesNamed(const QString& abbreviation, const QDateTime& arou
 
 LogContext LogPrefixReader::read(std::string_view prefix)
 {
-    // %m and %t; %n; %Q, which is told from the other numbers by its length.
+    // %m and %t; %n.
     static const QRegularExpression calendar(
         R"((\d{4})-(\d\d)-(\d\d)[ T](\d\d):(\d\d):(\d\d)(?:\.(\d{3})\d*)? ?([+-]\d\d(?::?\d\d)?|[A-Z][A-Za-z]{0,4}(?![a-z]))?)");
     static const QRegularExpression epoch(R"((?<![\w.])(\d{10})\.(\d{3})(?![\w.]))");
-    static const QRegularExpression queryId(R"((?<![\w.-])-?\d{14,19}(?![\w.-]))");
     const QString text = QString::fromLatin1(prefix.data(), qsizetype(prefix.size()));
 
     LogContext context;
-    // The longest, since a query id nearly always has 18 or 19 digits.
-    qsizetype longest = 0;
-    for (const QRegularExpressionMatch& match : queryId.globalMatch(text)) {
-        if (std::exchange(longest, std::max(longest, match.capturedLength())) < match.capturedLength())
-            context.queryId = match.capturedView().toLongLong();
-    }
     // Of several times the latest is the line's own: %s is the session's start.
     for (const QRegularExpressionMatch& match : calendar.globalMatch(text)) {
         const Timestamp local = localTimeOf(match);

@@ -11,10 +11,9 @@ namespace forebay::capture {
 struct LogContext
 {
     std::optional<Timestamp> time;
-    qint64 queryId = 0;
 };
 
-// Finds the time and the query id in the start of a log line, whatever log_line_prefix is.
+// Finds the time in the start of a log line, whatever log_line_prefix is.
 class LogPrefixReader
 {
 public:

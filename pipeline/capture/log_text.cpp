@@ -10,10 +10,22 @@ bool LogText::isPlain() const
     return isPlainText(PeekedSource(fileSource(m_path), 8).head());
 }
 
+QByteArray LogText::head(qint64 bytes) const
+{
+    return LogText(m_path).decode(0, bytes, false);
+}
+
 QByteArray LogText::read(qint64 offset, qint64 bytes)
+{
+    return decode(offset, bytes, true);
+}
+
+QByteArray LogText::decode(qint64 offset, qint64 bytes, bool verifies)
 {
     const bool plain = isPlain();
     if (plain || !m_decoder || offset < m_decodedFrom) {
+        if (!plain && verifies)
+            verifyDecoding(fileSource(m_path));
         m_decoder = plain ? fileSource(m_path, {.offset = offset}) : decodedText(fileSource(m_path));
         m_decoded.clear();
         m_decodedFrom = plain ? offset : 0;

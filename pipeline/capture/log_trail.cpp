@@ -87,7 +87,7 @@ struct LogTrail::Found
             if (!readHead) {
                 LogText text(path);
                 isPlain = text.isPlain();
-                readHead = text.read(0, knownHeadBytes);
+                readHead = text.head(knownHeadBytes);
             }
         } catch (const Failure& failure) {
             if (failure.code() == "unreadable_file" && QFile::exists(path))
@@ -176,7 +176,7 @@ void LogTrail::identify(std::vector<Found>& files)
         // A copy whose original is still there waits until that is truncated or removed.
         if (file.log || (mayBeCopy && std::ranges::any_of(m_logs, [&](const Log& log) {
                              return file.startsLike(log) ||
-                                    (log.path == live && LogText(live).read(0, knownHeadBytes).startsWith(file.head()));
+                                    (log.path == live && LogText(live).head(knownHeadBytes).startsWith(file.head()));
                          })))
             continue;
         file.log = &m_logs.emplace_back(Log{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies, .path = file.path});
@@ -248,7 +248,7 @@ QByteArray LogTrail::read(const Log& log, qint64 bytes)
 
 QByteArray LogTrail::head(const Log& log, qint64 bytes)
 {
-    return LogText(log.held->path()).read(0, bytes);
+    return LogText(log.held->path()).head(bytes);
 }
 
 void LogTrail::advance(Log& log, qint64 bytes, qint64 lines)

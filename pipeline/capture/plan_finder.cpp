@@ -7,9 +7,8 @@
 namespace forebay::capture {
 namespace {
 
-// csvlog's columns, counted from 0.
+// In csvlog, counted from 0.
 constexpr int messageColumn = 13;
-constexpr int queryIdColumn = 25;
 
 bool holds(std::string_view text, std::string_view part)
 {
@@ -128,8 +127,7 @@ PlanFinder::Entry PlanFinder::readStderrEntry(const TextLine& header)
     return {header.end, !first.isWhole, RawPlan{.problem = otherFormatProblem(format ? format : "text", true)}};
 }
 
-PlanFinder::Entry PlanFinder::entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time,
-                                             std::string_view queryId)
+PlanFinder::Entry PlanFinder::entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time)
 {
     const TextLine header = lineAt(view(message), 0);
     if (!header.content.starts_with("duration: ") || !announcesPlan(header.content) ||
@@ -142,14 +140,13 @@ PlanFinder::Entry PlanFinder::entryOfMessage(const QByteArray& message, const Te
     }
     return entryOf(
         {copyOf(body), last.end, !body.empty() && body.ends_with('}') && bracketBalance(body) == 0, !last.isWhole}, 0,
-        {m_prefixes.read(time).time, borrowed(queryId).toLongLong()});
+        m_prefixes.read(time));
 }
 
 PlanFinder::Entry PlanFinder::readCsvRecord()
 {
     const std::string_view text = m_text.rest();
     QByteArray message;
-    std::string_view queryId;
     size_t at = 0;
     for (int column = 0; at < text.size(); ++column, ++at) {
         const size_t start = at;
@@ -163,12 +160,10 @@ PlanFinder::Entry PlanFinder::readCsvRecord()
         }
         while (at < text.size() && text[at] != ',' && text[at] != '\n')
             ++at;
-        if (column == queryIdColumn)
-            queryId = trimmed(text.substr(start, at - start));
         if (at == text.size() || text[at] == '\n')
             break;
     }
-    return entryOfMessage(message, lineAt(text, std::min(at, text.size())), text.substr(0, text.find(',')), queryId);
+    return entryOfMessage(message, lineAt(text, std::min(at, text.size())), text.substr(0, text.find(',')));
 }
 
 PlanFinder::Entry PlanFinder::readJsonlogRecord(const TextLine& line)
@@ -179,11 +174,8 @@ PlanFinder::Entry PlanFinder::readJsonlogRecord(const TextLine& line)
         return {line.end, !line.isWhole};
     const size_t quote = key + messageKey.find(":\"") + 1;
     const size_t end = endOfString(line.content, quote);
-    // Looked up after the message, so that the plan is read once only.
-    const QByteArray laterFields = '{' + borrowed(line.content.substr(std::min(end + 1, line.content.size())));
     return entryOfMessage(unescaped(contentOf(line.content.substr(quote, end - quote))), line,
-                          contentOf(memberValue(line.content, "timestamp")),
-                          memberValue(view(laterFields), "query_id"));
+                          contentOf(memberValue(line.content, "timestamp")));
 }
 
 PlanFinder::Entry PlanFinder::readOtherLine(const TextLine& line)

@@ -46,8 +46,7 @@ private:
     Entry readJsonlogRecord(const TextLine& line);
     Entry readOtherLine(const TextLine& line);
     Entry entryOf(const Unframed& plan, size_t skipped, LogContext context);
-    Entry entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time,
-                         std::string_view queryId);
+    Entry entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time);
 
     TextWindow m_text;
     LogPrefixReader& m_prefixes;

@@ -4,6 +4,8 @@
 #include "core/failure.h"
 #include "core/limits.h"
 
+#include <QFileInfo>
+
 #include <poll.h>
 #include <unistd.h>
 
@@ -37,8 +39,8 @@ public:
     {
         if (!(path == "-" ? m_file.open(STDIN_FILENO, QFile::ReadOnly) : m_file.open(QFile::ReadOnly)))
             throw unreadable(m_file.errorString());
-        if (m_reading.offset > 0)
-            ::lseek(m_file.handle(), m_reading.offset, SEEK_SET);
+        if (m_reading.offset)
+            ::lseek(m_file.handle(), *m_reading.offset, SEEK_SET);
     }
 
     std::string_view next() override
@@ -79,6 +81,13 @@ ByteSourcePtr memorySource(std::string_view bytes)
 ByteSourcePtr fileSource(const QString& path, FileReading reading)
 {
     return std::make_unique<FileSource>(path, std::move(reading));
+}
+
+std::optional<qint64> startIfRereadable(const QString& path)
+{
+    if (!QFileInfo(path == "-" ? "/dev/stdin" : path).isFile())
+        return std::nullopt;
+    return path == "-" ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
 }
 
 PeekedSource::PeekedSource(ByteSourcePtr source, qsizetype count) : m_source(std::move(source))

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -29,7 +30,8 @@ ByteSourcePtr memorySource(std::string_view bytes);
 
 struct FileReading
 {
-    qint64 offset = 0;
+    // By default its start, or for standard input wherever that stands.
+    std::optional<qint64> offset;
     // Told the size of each piece.
     std::function<void(qint64)> onRead;
     // Called before a read that would have to wait, as on a pipe.
@@ -38,6 +40,9 @@ struct FileReading
 
 // "-" is standard input.
 ByteSourcePtr fileSource(const QString& path, FileReading reading = {});
+
+// For a file that can be read twice, the offset from which to read it; nothing for a pipe.
+std::optional<qint64> startIfRereadable(const QString& path);
 
 // Gives a source's first bytes without using them up.
 class PeekedSource : public ByteSource

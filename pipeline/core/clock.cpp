@@ -3,6 +3,32 @@
 #include <QTimeZone>
 
 namespace forebay {
+namespace {
+
+const Timestamp wallAtStart = wallClock();
+const Steady::time_point steadyAtStart = Steady::now();
+
+Timestamp unsteppedNow()
+{
+    return wallAtStart + std::chrono::floor<Millis>(uptime());
+}
+
+} // namespace
+
+Steady::duration uptime()
+{
+    return Steady::now() - steadyAtStart;
+}
+
+Timestamp earliestNow()
+{
+    return std::min(wallClock(), unsteppedNow());
+}
+
+Timestamp latestNow()
+{
+    return std::max(wallClock(), unsteppedNow());
+}
 
 QDateTime toDateTime(Timestamp time)
 {

@@ -23,6 +23,12 @@ inline Timestamp wallClock()
     return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
 }
 
+// The wall clock may have been stepped since the start, and either side of the step may be the right one. What must
+// not expire early is stamped with the latest that it can be now, and judged by the earliest.
+Timestamp earliestNow();
+Timestamp latestNow();
+Steady::duration uptime();
+
 constexpr qint64 epochMillis(Timestamp time)
 {
     return time.time_since_epoch().count();

@@ -11,7 +11,12 @@ Conditions& Conditions::add(const QString& sql, const SqlValues& values)
 
 Conditions& Conditions::equals(const QString& column, const QString& value)
 {
-    return value.isEmpty() ? *this : add(column + " = ?", {value});
+    return add(column + " = ?", {value});
+}
+
+Conditions& Conditions::equalsIfGiven(const QString& column, const QString& value)
+{
+    return value.isEmpty() ? *this : equals(column, value);
 }
 
 Conditions& Conditions::among(const QString& column, const QStringList& values)

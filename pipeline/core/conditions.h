@@ -9,8 +9,9 @@ class Conditions
 {
 public:
     Conditions& add(const QString& sql, const SqlValues& values = {});
-    // Does nothing if `value` is empty.
     Conditions& equals(const QString& column, const QString& value);
+    // For a filter that a user may leave out, never for a limit on what they may see.
+    Conditions& equalsIfGiven(const QString& column, const QString& value);
     Conditions& among(const QString& column, const QStringList& values);
 
     QString where() const { return m_clauses.isEmpty() ? QString(" ") : " WHERE " + m_clauses.join(" AND ") + ' '; }

@@ -31,6 +31,18 @@ std::shared_ptr<ConnectionPool::Slot> ConnectionPool::acquire()
             }};
 }
 
+void ConnectionPool::whileClosed(const std::function<void()>& work)
+{
+    std::unique_lock lock(m_mutex);
+    const quint64 ticket = m_nextTicket++;
+    m_changed.wait(lock, [&] { return ticket == m_nowServing && m_free.size() == m_slots.size(); });
+    ++m_nowServing;
+    m_changed.notify_all();
+    for (Slot& slot : m_slots)
+        slot.worker.call([&slot] { slot.database.reset(); });
+    work();
+}
+
 Database& ConnectionPool::connected(Slot& slot) const
 {
     const int generation = m_generation;

@@ -26,6 +26,17 @@ public:
         return slot->worker.call([&] { return work(connected(*slot)); });
     }
 
+    // As use(), for work that replaces the connection or closes it. It is null if it is not open.
+    template <typename Function>
+    auto useUnopened(Function work)
+    {
+        const std::shared_ptr<Slot> slot = acquire();
+        return slot->worker.call([&] { return work(slot->database); });
+    }
+
+    // Waits until no connection is in use, closes them all, and lets none open until `work` has returned.
+    void whileClosed(const std::function<void()>& work);
+
     // Has every connection opened anew before its next use: when one has lost its server, so have the idle ones.
     void reconnect() { ++m_generation; }
 

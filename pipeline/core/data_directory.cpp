@@ -1,5 +1,7 @@
 #include "core/data_directory.h"
 
+#include "core/bytes.h"
+#include "core/crypto.h"
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/json.h"
@@ -17,6 +19,34 @@ constexpr int identityFormat = 1;
 QString identityPath(const QString& dataDir)
 {
     return dataDir + "/identity.json";
+}
+
+QString identityCopyPath(const QString& dataDir)
+{
+    return dataDir + "/identity.copy.json";
+}
+
+QByteArray identityText(const DataIdentity& identity)
+{
+    QJsonObject fields = {{"format", identityFormat},
+                          {"id", identity.id},
+                          {"key_fingerprint", identity.keyFingerprint},
+                          {"uses_postgresql", identity.usesPostgres},
+                          {"store_id", identity.storeId},
+                          {"used_kafka", identity.usedKafka}};
+    fields["checksum"] = QString::fromLatin1(checksum(view(toJsonText(fields))).toHex());
+    return QJsonDocument(fields).toJson();
+}
+
+QByteArray contentOrNothing(const QString& path)
+{
+    return QFile::exists(path) ? readFile(path) : QByteArray();
+}
+
+DataIdentity identityIn(const QJsonObject& fields)
+{
+    return {fields["id"].toString(), fields["key_fingerprint"].toString(), fields["uses_postgresql"].toBool(),
+            fields["store_id"].toString(), fields["used_kafka"].toBool()};
 }
 
 QString lockPath(const QString& dataDir)
@@ -38,33 +68,32 @@ struct flock wholeFileLock()
 std::optional<DataIdentity> DataIdentity::read(const QString& dataDir)
 {
     const QString path = identityPath(dataDir);
-    if (!QFile::exists(path)) {
-        if (QFile::exists(dataDir + "/spool.db"))
-            throw Failure::cannotStart(path +
-                                       " is missing, though the directory holds data. Restore it from a backup.");
-        return std::nullopt;
-    }
-    const QJsonObject fields = parseJsonObject(readFile(path), path);
-    if (!fields["format"].isDouble())
-        throw Failure::cannotStart(path + " is damaged: it names no format. Restore it from a backup.");
-    if (fields["format"].toInt() != identityFormat)
+    const QJsonObject own = QJsonDocument::fromJson(contentOrNothing(path)).object();
+    const QJsonObject copy = QJsonDocument::fromJson(contentOrNothing(identityCopyPath(dataDir))).object();
+    if (own["format"].toInt() > identityFormat)
         throw Failure::cannotStart(
             "The data directory " + dataDir +
             " has a format that a newer Forebay wrote. It was left untouched: upgrade this Forebay.");
-    return DataIdentity{fields["id"].toString(), fields["key_fingerprint"].toString(),
-                        fields["uses_postgresql"].toBool(), fields["store_id"].toString(),
-                        fields["used_kafka"].toBool()};
+    for (const QJsonObject& fields : {own, copy}) {
+        if (QJsonDocument(fields).toJson() == identityText(identityIn(fields)))
+            return identityIn(fields);
+    }
+    if (own["format"] == identityFormat && !own.contains("checksum")) // as release 1.0.0 wrote it
+        return identityIn(own);
+    if (QFile::exists(path))
+        throw Failure::cannotStart(path + " is damaged, and has no good copy beside it. Restore it from a backup.");
+    if (QFile::exists(dataDir + "/spool.db"))
+        throw Failure::cannotStart(path + " is missing, though the directory holds data. Restore it from a backup.");
+    return std::nullopt;
 }
 
 void DataIdentity::write(const QString& dataDir) const
 {
-    const QJsonObject fields = {{"format", identityFormat},
-                                {"id", id},
-                                {"key_fingerprint", keyFingerprint},
-                                {"uses_postgresql", usesPostgres},
-                                {"store_id", storeId},
-                                {"used_kafka", usedKafka}};
-    replacePrivateFile(identityPath(dataDir), QJsonDocument(fields).toJson());
+    const QByteArray text = identityText(*this);
+    for (const QString& path : {identityPath(dataDir), identityCopyPath(dataDir)}) {
+        if (contentOrNothing(path) != text)
+            replacePrivateFile(path, text);
+    }
 }
 
 void DataIdentity::requireFits(const Settings& settings, const QString& fingerprint) const

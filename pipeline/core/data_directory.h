@@ -6,7 +6,8 @@
 
 namespace forebay {
 
-// What a data directory remembers of how it was first used, in identity.json. Checked before anything else is touched.
+// What a data directory remembers of how it was first used. Checked before anything else is touched. Nothing can start
+// without it, so it is kept twice, with a checksum: in identity.json and identity.copy.json.
 struct DataIdentity
 {
     // Drawn once. Jobs and files belong to this, so that gateway_id can change freely.
@@ -19,6 +20,7 @@ struct DataIdentity
 
     // Nothing for a directory that holds no data yet.
     static std::optional<DataIdentity> read(const QString& dataDir);
+    // Only those of the two files that differ.
     void write(const QString& dataDir) const;
 
     // Throws a Failure, with the way out, if starting with these would lose or divert something.

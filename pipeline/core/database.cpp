@@ -7,7 +7,8 @@
 #include <QSqlError>
 #include <QSqlRecord>
 
-#include <atomic>
+#include <QSqlDriver>
+#include <sqlite3.h>
 
 namespace forebay {
 namespace {
@@ -21,6 +22,19 @@ QString firstLine(const QSqlError& error)
 {
     const QString text = error.databaseText().isEmpty() ? error.driverText() : error.databaseText();
     return text.section('\n', 0, 0).simplified();
+}
+
+Failure failureOf(const QString& what, const QSqlError& error, Database::Access access = Database::Access::Read)
+{
+    // PostgreSQL's codes have five characters, and so are none of these.
+    const int code = error.nativeErrorCode().size() < 5 ? error.nativeErrorCode().toInt() : 0;
+    const int primary = code & 0xFF;
+    // No statement of ours repeats a key, unless the counter or the index that it went by is wrong.
+    const bool isDamage = primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB || code == SQLITE_IOERR_READ ||
+                          code == SQLITE_IOERR_SHORT_READ || code == SQLITE_CONSTRAINT_UNIQUE ||
+                          code == SQLITE_CONSTRAINT_PRIMARYKEY ||
+                          (primary == SQLITE_ERROR && access == Database::Access::Inspect);
+    return (isDamage ? Failure::damaged : Failure::storage)(what + ": " + firstLine(error) + ".");
 }
 
 QString placeholders(const QString& each, size_t count)
@@ -54,7 +68,7 @@ bool Rows::next()
     if (m_query->next())
         return true;
     if (m_query->lastError().isValid())
-        throw Failure::storage("Reading from the database failed: " + firstLine(m_query->lastError()) + ".");
+        throw failureOf("Reading from the database failed", m_query->lastError());
     return false;
 }
 
@@ -109,30 +123,59 @@ void Database::open()
         throw Failure::storage("Cannot open " + m_description + ": " + firstLine(m_connection.lastError()) + ".");
 }
 
-std::unique_ptr<Database> Database::openSqlite(const QString& path, Access access)
+std::unique_ptr<Database> Database::openSqlite(const QString& path, Access access, Shrinking shrinking)
 {
+    const bool writes = access == Access::Write || access == Access::Draft;
     std::unique_ptr<Database> database(new Database("QSQLITE", path));
+    database->m_access = access;
+    database->m_shrinking = shrinking;
     database->m_connection.setDatabaseName(path);
-    database->m_connection.setConnectOptions(access == Access::Read ? "QSQLITE_OPEN_READONLY" : "");
+    database->m_connection.setConnectOptions(writes ? "" : "QSQLITE_OPEN_READONLY");
     database->open();
-    if (access == Access::Write) {
-        // What we delete is sealed, so overwriting it would only double the writes.
-        for (const char* pragma :
-             {"page_size = 8192", "journal_mode = WAL", "synchronous = FULL", "secure_delete = OFF"})
-            database->execute(QString("PRAGMA ") + pragma);
-        database->execute("PRAGMA journal_size_limit = " + QString::number(16 * MiB));
-        // A page that changes again and again between two checkpoints is copied to the file only once.
-        database->execute("PRAGMA wal_autocheckpoint = " +
-                          QString::number(12 * MiB / database->integer("PRAGMA page_size")));
-        database->execute("PRAGMA cache_size = " + QString::number(-6 * MiB / KiB));
-    }
+    if (!writes)
+        return database;
+
+    const auto set = [&](const QString& pragma) { database->execute("PRAGMA " + pragma); };
+    set("page_size = " + QString::number(sqlitePageBytes));
+    if (shrinking == Shrinking::InPlace && database->integer("PRAGMA page_count") == 0)
+        set("auto_vacuum = INCREMENTAL");
+    set(access == Access::Draft ? "journal_mode = OFF" : "journal_mode = WAL");
+    set(access == Access::Draft ? "synchronous = OFF" : "synchronous = FULL");
+    // What we delete is sealed, so overwriting it would only double the writes.
+    set("secure_delete = OFF");
+    set("journal_size_limit = " + QString::number(16 * MiB));
+    // A page that changes again and again between two checkpoints is copied to the file only once.
+    set("wal_autocheckpoint = " + QString::number(12 * MiB / sqlitePageBytes));
+    set("cache_size = " + QString::number(-6 * MiB / KiB));
     return database;
 }
 
 Failure Database::failure(const QSqlError& error)
 {
     m_failed = true;
-    return Failure::storage("A statement failed on " + m_description + ": " + firstLine(error) + ".");
+    m_sqliteError = m_isPostgres ? 0 : error.nativeErrorCode().toInt();
+    return failureOf("A statement failed on " + m_description, error, m_access);
+}
+
+void Database::commit()
+{
+    try {
+        execute("COMMIT");
+    } catch (const Failure& failure) {
+        // After these two, the frame that ends the transaction is not whole.
+        if (m_sqliteError == SQLITE_FULL || m_sqliteError == SQLITE_IOERR_WRITE)
+            throw;
+        throw UncertainCommit(failure);
+    }
+}
+
+void Database::interruptOn(const std::atomic<bool>& stop)
+{
+    constexpr int instructionsBetweenLooks = 10'000;
+    sqlite3_progress_handler(
+        *static_cast<sqlite3* const*>(m_connection.driver()->handle().constData()), instructionsBetweenLooks,
+        [](void* flag) { return int(static_cast<std::atomic<bool>*>(flag)->load()); },
+        const_cast<std::atomic<bool>*>(&stop));
 }
 
 std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& values)
@@ -227,14 +270,27 @@ void Database::insert(const QString& table, const QStringList& columns, const Sq
                  [this](const QString& statement, const SqlValues& piece) { execute(statement, piece); });
 }
 
-void Database::shrinkIfMostlyFree(qint64 leastFreeBytes)
+bool Database::shrink(qint64 leastFreeBytes)
 {
+    constexpr qint64 pagesAtATime = 8 * MiB / sqlitePageBytes;
+    constexpr int incremental = 2;
     const qint64 free = integer("PRAGMA freelist_count");
-    const qint64 used = integer("PRAGMA page_count") - free;
-    if (free * integer("PRAGMA page_size") < leastFreeBytes || free < 4 * used)
-        return;
-    execute("VACUUM");
+    const bool inPlace = integer("PRAGMA auto_vacuum") == incremental;
+    // The time that a rewrite takes, and the room that it needs, grow with the pages in use.
+    if (free * sqlitePageBytes < leastFreeBytes || (!inPlace && free < 4 * (integer("PRAGMA page_count") - free)))
+        return false;
+    if (inPlace) {
+        transaction([&] {
+            for (qint64 page = 0; page < std::min(free, pagesAtATime); ++page)
+                execute("PRAGMA incremental_vacuum(1)"); // Qt runs only a statement's first step
+        });
+    } else {
+        if (m_shrinking == Shrinking::InPlace)
+            execute("PRAGMA auto_vacuum = INCREMENTAL"); // a file of format 1 changes over as it is rewritten
+        execute("VACUUM");
+    }
     execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    return inPlace && free > pagesAtATime;
 }
 
 } // namespace forebay

@@ -10,6 +10,7 @@
 #include <QSqlQuery>
 #include <QVariant>
 
+#include <atomic>
 #include <memory>
 #include <unordered_map>
 
@@ -64,16 +65,39 @@ private:
     std::shared_ptr<QSqlQuery> m_query;
 };
 
+// A commit that failed after the database may have got all of it, as when the sync fails.
+class UncertainCommit : public Failure
+{
+public:
+    explicit UncertainCommit(const Failure& cause)
+        : Failure(cause.status(), cause.code(), cause.message() + " It is not known whether the change was stored.")
+    {
+    }
+};
+
+constexpr qint64 sqlitePageBytes = 8192;
+
 // libpq's options as a postgresql:// URL gives them; nothing if it is no such URL.
 std::optional<QMap<QString, QString>> postgresOptionsIn(const QString& url);
 
 class Database
 {
 public:
-    enum class Access { Read, Write };
+    enum class Access {
+        Read,
+        Write,
+        Inspect, // reads a file that may be damaged, and so takes a missing table or column for damage
+        Draft,   // writes without a journal or syncs, to a file that counts only once it is complete
+    };
+    // How a SQLite file that is made now gives its free pages back to the disk.
+    enum class Shrinking {
+        WhenNearlyEmpty, // by being rewritten, which costs its commits nothing
+        InPlace,
+    };
 
     // Keep to one Write connection a file: SQLite before 3.51.3 can corrupt a WAL that two connections checkpoint.
-    static std::unique_ptr<Database> openSqlite(const QString& path, Access access);
+    static std::unique_ptr<Database> openSqlite(const QString& path, Access access,
+                                                Shrinking shrinking = Shrinking::WhenNearlyEmpty);
     static std::unique_ptr<Database> openPostgres(const QString& url);
     ~Database();
     Q_DISABLE_COPY_MOVE(Database)
@@ -97,21 +121,37 @@ public:
     // Any number of rows, with their values one after another.
     void insert(const QString& table, const QStringList& columns, const SqlValues& values);
 
-    // Gives a SQLite file's free pages back to the disk if they are many and far outnumber those in use, because the
-    // time that this takes grows with the pages in use.
-    void shrinkIfMostlyFree(qint64 leastFreeBytes);
+    // Gives a SQLite file's free pages back to the disk, if they come to `leastFreeBytes`. Returns whether there are
+    // more, since one call does only what is quick.
+    bool shrink(qint64 leastFreeBytes);
+    // Ends SQLite's running statement with a Failure once `stop` is set. It must outlive the connection.
+    void interruptOn(const std::atomic<bool>& stop);
 
     template <typename Function>
     auto transaction(Function body)
     {
-        execute(m_isPostgres ? "BEGIN" : "BEGIN IMMEDIATE");
+        return within(m_isPostgres ? "BEGIN" : "BEGIN IMMEDIATE", body);
+    }
+
+    // For reads that must see one state of a SQLite file.
+    template <typename Function>
+    auto snapshot(Function body)
+    {
+        return within("BEGIN", body);
+    }
+
+private:
+    template <typename Function>
+    auto within(const char* begin, Function body)
+    {
+        execute(begin);
         try {
             if constexpr (std::is_void_v<decltype(body())>) {
                 body();
-                execute("COMMIT");
+                commit();
             } else {
                 auto result = body();
-                execute("COMMIT");
+                commit();
                 return result;
             }
         } catch (...) {
@@ -120,9 +160,9 @@ public:
         }
     }
 
-private:
     Database(const QString& driver, QString description);
     void open();
+    void commit();
     void copyInto(const QString& target, size_t width, const SqlValues& values);
     Failure failure(const QSqlError& error);
     std::shared_ptr<QSqlQuery> run(const QString& sql, const SqlValues& values);
@@ -130,7 +170,10 @@ private:
     QSqlDatabase m_connection;
     QString m_description;
     bool m_isPostgres;
+    Access m_access = Access::Write;
+    Shrinking m_shrinking = Shrinking::WhenNearlyEmpty;
     bool m_failed = false;
+    int m_sqliteError = 0;
     std::unordered_map<QString, std::shared_ptr<QSqlQuery>> m_prepared;
 };
 

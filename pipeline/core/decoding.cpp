@@ -38,6 +38,11 @@ public:
                 if (m_input.empty())
                     throw broken("it is cut off");
             }
+            // As `echo` or a tape's padding leaves them. No member starts with one of these.
+            if (m_atMemberEnd)
+                m_input.remove_prefix(std::min(m_input.find_first_not_of(" \t\r\n\0"sv), m_input.size()));
+            if (m_atMemberEnd && m_input.empty())
+                continue;
             const Step step = advance(m_input, m_output, m_atMemberEnd);
             m_input.remove_prefix(step.consumed);
             m_atMemberEnd = step.memberEnded;
@@ -151,28 +156,44 @@ class TranscodedSource final : public ByteSource
 {
 public:
     TranscodedSource(ByteSourcePtr source, QStringConverter::Encoding encoding)
-        : m_source(std::move(source)), m_decoder(encoding)
+        : m_source(std::move(source)), m_decoder(encoding), m_space(QStringEncoder(encoding)(u" "))
     {
     }
 
     std::string_view next() override
     {
         for (std::string_view piece; !(piece = m_source->next()).empty();) {
-            m_output = m_encoder(QString(m_decoder(borrowed(piece))));
-            // Passed on, it would arrive with other characters than the sender's.
-            if (m_decoder.hasError() || m_encoder.hasError())
-                throw Failure(Status::BadRequest, "broken_encoding",
-                              QString("The text starts as %1, but does not go on as that.").arg(m_decoder.name()));
+            m_output = transcode(piece);
             if (!m_output.isEmpty())
                 return view(m_output);
         }
+        // Qt holds back the start of a character for ever. It shows when another follows.
+        if (transcode(view(m_space)) != " ")
+            throw broken();
         return {};
     }
 
 private:
+    QByteArray transcode(std::string_view piece)
+    {
+        QByteArray output = m_encoder(QString(m_decoder(borrowed(piece))));
+        // Passed on, it would arrive with other characters than the sender's.
+        if (m_decoder.hasError() || m_encoder.hasError())
+            throw broken();
+        return output;
+    }
+
+    Failure broken() const
+    {
+        return {Status::BadRequest, "broken_encoding",
+                QString("The text starts as %1, but does not go on as that, or ends within a character.")
+                    .arg(m_decoder.name())};
+    }
+
     ByteSourcePtr m_source;
     QStringDecoder m_decoder;
     QStringEncoder m_encoder{QStringConverter::Utf8};
+    const QByteArray m_space;
     QByteArray m_output;
 };
 
@@ -221,6 +242,11 @@ bool isPlainText(std::string_view head)
            !QStringConverter::encodingForData(borrowed(head.substr(0, magicBytes)));
 }
 
+bool canFailToDecode(std::string_view head)
+{
+    return !isPlainText(head) && !head.starts_with("\xEF\xBB\xBF");
+}
+
 void requireText(std::string_view head)
 {
     if (const char* kind = binaryKindOf(head))
@@ -240,6 +266,15 @@ ByteSourcePtr decodedText(ByteSourcePtr source)
     else if (encoding)
         return std::make_unique<TranscodedSource>(std::move(text), *encoding);
     return text;
+}
+
+void verifyDecoding(ByteSourcePtr source)
+{
+    auto start = std::make_unique<PeekedSource>(std::move(source), magicBytes);
+    if (!canFailToDecode(start->head()))
+        return;
+    for (const ByteSourcePtr text = decodedText(std::move(start)); !text->next().empty();) {
+    }
 }
 
 } // namespace forebay

@@ -43,6 +43,7 @@ public:
     const QString& field() const { return m_field; }
     QString message() const { return QString::fromUtf8(what()); }
 
+    bool isDamage() const { return m_code == damagedCode; }
     bool worthRetrying() const
     {
         return m_status == Status::Unreachable || m_status == Status::Busy || m_status == Status::Timeout ||
@@ -58,10 +59,14 @@ public:
         return {Status::NotFound, "not_found", "There is no " + what + "."};
     }
     static Failure storage(const QString& message) { return {Status::Unavailable, "storage_failing", message}; }
+    // A file holds other bytes than were written to it.
+    static Failure damaged(const QString& message) { return {Status::Unavailable, damagedCode, message}; }
     static Failure usage(const QString& message) { return {Status::BadRequest, "usage", message}; }
     static Failure cannotStart(const QString& message) { return {Status::Internal, "cannot_start", message}; }
 
 private:
+    static constexpr const char* damagedCode = "storage_damaged";
+
     Status m_status;
     QString m_code;
     QString m_field;

@@ -36,7 +36,7 @@ void replacePrivateFile(const QString& path, const QByteArray& content)
     if (!file.open(QFile::WriteOnly) || !file.setPermissions(ownerOnly) || file.write(content) != content.size() ||
         !file.commit())
         throw Failure::storage("Cannot write " + path + ": " + file.errorString() + ".");
-    syncDirectory(QFileInfo(path).absolutePath());
+    syncToDisk(QFileInfo(path).absolutePath());
 }
 
 void createPrivateFile(const QString& path, const QByteArray& content)
@@ -48,7 +48,7 @@ void createPrivateFile(const QString& path, const QByteArray& content)
         QFile::remove(draft);
         throw Failure(Status::Conflict, "file_exists", path + " exists already, and was left as it is.");
     }
-    syncDirectory(QFileInfo(path).absolutePath());
+    syncToDisk(QFileInfo(path).absolutePath());
 }
 
 void makePrivateDirectory(const QString& path)
@@ -58,12 +58,12 @@ void makePrivateDirectory(const QString& path)
         return;
     if (!QDir().mkpath(directory.absolutePath()) || !QDir().mkdir(path, ownerOnly | QFile::ExeOwner))
         throw Failure::storage("Cannot make the directory " + path + ": " + qt_error_string(errno) + ".");
-    syncDirectory(directory.absolutePath());
+    syncToDisk(directory.absolutePath());
 }
 
-void syncDirectory(const QString& path)
+void syncToDisk(const QString& path)
 {
-    const int descriptor = ::open(QFile::encodeName(path).constData(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int descriptor = ::open(QFile::encodeName(path).constData(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return; // A directory that we may enter but not list.
     const int error = ::fsync(descriptor) == 0 ? 0 : errno;

@@ -15,7 +15,8 @@ void replacePrivateFile(const QString& path, const QByteArray& content);
 void createPrivateFile(const QString& path, const QByteArray& content);
 
 void makePrivateDirectory(const QString& path);
-void syncDirectory(const QString& path);
+// A file or a directory.
+void syncToDisk(const QString& path);
 qint64 freeDiskBytes(const QString& path);
 
 } // namespace forebay

@@ -24,6 +24,10 @@ constexpr qint64 headerBytes = 16 * KiB;
 constexpr int listedRejections = 100;
 constexpr qint64 idempotencyKeys = 1'000'000;
 constexpr std::chrono::hours idempotencyWindow{24};
+// Of the stored answers that list rejections. Past it, a key keeps only its counts.
+constexpr qint64 listedAnswersBytes = 8 * MiB;
+// The largest request that counts as ordinary for readiness: Vector's batches have up to 10 MB.
+constexpr qint64 ordinaryRequestBytes = 12 * MiB;
 
 // Values of one record that a schema may look at. Each takes some 60 bytes while the record is checked.
 constexpr qint64 examinedValues = 1'000'000;

@@ -31,9 +31,9 @@ Stamp readStamp(Database& database, const QString& name, const QString& keyFinge
                              : "SELECT count(*) FROM sqlite_master WHERE name = 'forebay_format'") == 0)
         return {};
     Rows rows = database.query("SELECT id, version, key_fingerprint FROM forebay_format");
-    if (!rows.next())
+    if (!rows.next() || rows.integer(1) < 0)
         return {};
-    if (!QFile::exists(scriptPath(name, rows.integer(1))))
+    if (rows.integer(1) > 0 && !QFile::exists(scriptPath(name, rows.integer(1))))
         throw Failure(
             Status::Unavailable, "newer_format",
             QString("The %1 database has format %2, which a newer Forebay wrote. It was left untouched: upgrade this "
@@ -63,7 +63,29 @@ void runScript(Database& database, QString script)
     }
 }
 
+QStringList layoutOf(Database& database)
+{
+    return database.texts("SELECT name FROM sqlite_master WHERE type = 'index' UNION ALL "
+                          "SELECT t.name || '.' || c.name || ' ' || c.type || ' ' || c.pk "
+                          "FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'");
+}
+
 } // namespace
+
+void requireLayout(Database& database, const QString& name)
+{
+    const qint64 version = database.integer("SELECT version FROM forebay_format");
+    if (version < 1)
+        throw Failure::damaged("It does not name its format.");
+    const auto model = Database::openSqlite(":memory:", Database::Access::Draft);
+    for (qint64 step = 1; step <= version; ++step)
+        runScript(*model, readTextFile(scriptPath(name, step)));
+    const QStringList found = layoutOf(database);
+    for (const QString& part : layoutOf(*model)) {
+        if (!found.contains(part))
+            throw Failure::damaged("It lacks " + part.section(' ', 0, 0) + ".");
+    }
+}
 
 QString checkFormat(Database& database, const QString& name, const QString& keyFingerprint)
 {

@@ -12,4 +12,7 @@ QString migrate(Database& database, const QString& name, const QString& keyFinge
 // As migrate(), but only looks. Returns an empty id for a database that has no tables yet.
 QString checkFormat(Database& database, const QString& name, const QString& keyFingerprint);
 
+// Throws a Failure that is damage if a SQLite file lacks a table, column or index of its format, or has none at all.
+void requireLayout(Database& database, const QString& name);
+
 } // namespace forebay

@@ -10,6 +10,10 @@ namespace forebay {
 
 namespace {
 
+constexpr auto shortestStreak = 3s;
+// Longer than the stages wait between their tries.
+constexpr auto streakEndsAfter = 12s;
+
 class Doorbell final : public QObject
 {
 public:
@@ -63,14 +67,31 @@ void Worker::runPosted()
         runGuarded(tasks.front());
 }
 
-void Worker::runGuarded(const Task& task) const
+void Worker::runGuarded(const Task& task)
 {
     try {
         if (!m_ended)
             task();
     } catch (const std::exception& failure) {
         log::error("task_failed", {{"thread", m_thread->objectName()}, {"error", failure.what()}});
+        noteFailure(QString::fromUtf8(failure.what()));
     }
+}
+
+void Worker::noteFailure(const QString& message)
+{
+    const auto now = Steady::now();
+    const std::scoped_lock lock(m_mutex);
+    const bool goesOn = !m_failures.lastMessage.isEmpty() && now - m_failures.last < streakEndsAfter;
+    m_failures = {message, goesOn ? m_failures.first : now, now};
+}
+
+std::optional<PersistentFailure> Worker::persistentFailure() const
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_failures.last - m_failures.first < shortestStreak || Steady::now() - m_failures.last >= streakEndsAfter)
+        return std::nullopt;
+    return PersistentFailure{m_failures.lastMessage, m_failures.last - m_failures.first};
 }
 
 void Worker::after(Millis delay, Task task)

@@ -13,6 +13,12 @@ class QThread;
 
 namespace forebay {
 
+struct PersistentFailure
+{
+    QString message;
+    Steady::duration duration;
+};
+
 // A thread with an event loop. Each stage owns one, and other threads reach the stage's state only by posting to it.
 // A Failure that escapes a posted or timed task is logged, and the thread goes on.
 class Worker
@@ -45,16 +51,29 @@ public:
     // what the tasks use.
     void stop(Task last = {});
 
+    // For a failure that a task has caught itself.
+    void noteFailure(const QString& message);
+    // While tasks have been failing again and again for some seconds.
+    std::optional<PersistentFailure> persistentFailure() const;
+
     // Parent and signal context for QObjects on the thread.
     QObject* context() { return m_context; }
 
 private:
+    struct FailureStreak
+    {
+        QString lastMessage;
+        Steady::time_point first;
+        Steady::time_point last;
+    };
+
     void runPosted();
-    void runGuarded(const Task& task) const;
+    void runGuarded(const Task& task);
 
     std::unique_ptr<QThread> m_thread;
     QObject* m_context;
-    std::mutex m_mutex;
+    mutable std::mutex m_mutex;
+    FailureStreak m_failures;
     std::deque<Task> m_posted;
     bool m_accepting = true;
     bool m_ended = false; // of the thread only

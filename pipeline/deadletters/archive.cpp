@@ -72,7 +72,8 @@ void Archive::moveSlice()
     measure(); // before the lane lets go, so that these bytes never go uncounted
     m_stored = slice.last;
     m_spool.acknowledge(waiting.id, slice.last);
-    reclaim();
+    const Totals totals = m_store.read(&Totals::read);
+    reclaim(std::min(totals.resolvedBytes, totals.openBytes + totals.resolvedBytes - m_settings.dlqMaxBytes));
     if (slice.last < waiting.last)
         m_moveSoon();
 }
@@ -83,14 +84,9 @@ void Archive::measure()
     m_spool.changeDownstream([&](Downstream& downstream) { downstream.openDeadLetterBytes = bytes; });
 }
 
-void Archive::reclaim()
+void Archive::reclaim(qint64 bytes)
 {
-    while (true) {
-        const Totals totals = m_store.read(&Totals::read);
-        qint64 excess =
-            std::min(totals.resolvedBytes, totals.openBytes + totals.resolvedBytes - m_settings.dlqMaxBytes);
-        if (excess <= 0)
-            return;
+    while (bytes > 0) {
         const qint64 purged = m_store.write([&](Database& database) {
             Ledger ledger(database);
             const auto oldestIn = [](const char* state) {
@@ -101,15 +97,15 @@ void Archive::reclaim()
             Seqs oldest;
             for (Rows rows = database.query(oldestIn("replayed") + " UNION ALL " + oldestIn("discarded") +
                                             " ORDER BY 1 LIMIT 2000");
-                 excess > 0 && rows.next();) {
+                 bytes > 0 && rows.next();) {
                 oldest.push_back(rows.integer(0));
-                excess -= rows.integer(1);
+                bytes -= rows.integer(1);
             }
             return ledger.purge(oldest);
         });
-        log::info("dead_letters_reclaimed", {{"count", purged}});
         if (purged == 0)
             return;
+        log::info("dead_letters_reclaimed", {{"count", purged}});
     }
 }
 

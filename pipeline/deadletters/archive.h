@@ -18,13 +18,15 @@ public:
     void catchUp();
     // Tells the spool how much room is left. For after a change that others have made.
     void measure();
+    // Deletes resolved dead letters of about this many bytes, oldest first.
+    void reclaim(qint64 bytes);
+    std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }
     // "reason: detail" of the newest.
     QString lastRejection() const { return m_lastRejection.get(); }
 
 private:
     Lane lane() const;
     void moveSlice();
-    void reclaim();
 
     const Settings& m_settings;
     Spool& m_spool;

@@ -64,11 +64,15 @@ void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
                     const std::function<void(Seq, const std::optional<QByteArray>&)>& visit)
 {
     Seq current = 0;
+    qint64 size = 0;
     std::optional<QByteArray> payload;
+    const auto finish = [&] {
+        if (current != 0)
+            visit(current, payload && payload->size() == size ? payload : std::nullopt);
+    };
     Rows rows = database.query(
-        QString(
-            "SELECT l.seq, l.id, p.id, p.sealed FROM dead_letters l JOIN dead_letter_payloads p ON p.id >= l.seq * %1 "
-            "AND p.id < (l.seq + 1) * %1 WHERE l.seq IN %2 ORDER BY l.seq, p.id")
+        QString("SELECT l.seq, l.id, p.id, p.sealed, l.size FROM dead_letters l LEFT JOIN dead_letter_payloads p "
+                "ON p.id >= l.seq * %1 AND p.id < (l.seq + 1) * %1 WHERE l.seq IN %2 ORDER BY l.seq, p.id")
             .arg(partsPerLetter)
             .arg(sqlList(seqs)));
     while (rows.next()) {
@@ -78,13 +82,12 @@ void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
             payload = payload && part ? std::optional(std::move(payload->append(*part))) : std::nullopt;
             continue;
         }
-        if (current != 0)
-            visit(current, payload);
+        finish();
         current = rows.integer(0);
+        size = rows.integer(4);
         payload = part;
     }
-    if (current != 0)
-        visit(current, payload);
+    finish();
 }
 
 Ledger::Ledger(Database& database)
@@ -165,12 +168,23 @@ void Ledger::addEvents(const QString& where, const Event& event, const Rejection
 
 void Ledger::addToTotals(const QString& where, int sign)
 {
-    m_database.execute(
+    const QString add =
         QString("INSERT INTO dead_letter_totals SELECT tenant_id, state, reason, %1 * count(*), %1 * sum(stored_bytes) "
                 "FROM dead_letters %2 GROUP BY tenant_id, state, reason "
                 "ON CONFLICT (tenant_id, state, reason) DO UPDATE SET letters = dead_letter_totals.letters + "
                 "excluded.letters, stored_bytes = dead_letter_totals.stored_bytes + excluded.stored_bytes")
-            .arg(QString::number(sign), where));
+            .arg(QString::number(sign), where);
+    m_database.execute(add);
+    // Tenants come and go, and each would leave its rows for ever.
+    if (sign < 0)
+        m_database.execute("DELETE FROM dead_letter_totals WHERE letters = 0 AND (tenant_id, state, reason) IN "
+                           "(SELECT tenant_id, state, reason FROM dead_letters" +
+                           where + ')');
+}
+
+void Ledger::note(const Seqs& seqs, const Event& event)
+{
+    addEvents(whereOf(seqs), event, nullptr);
 }
 
 qint64 Ledger::change(const Seqs& seqs, const QString& condition, const std::function<void(const QString&)>& apply)
@@ -219,6 +233,9 @@ qint64 Ledger::rejectAgain(const Seqs& seqs, const QString& condition, const Rej
 qint64 Ledger::purge(const Seqs& seqs)
 {
     return change(seqs, "state <> 'open'", [&](const QString& where) {
+        m_database.execute("INSERT INTO purged_discards SELECT file_id, id FROM dead_letters" + where +
+                           " AND state = 'discarded' AND EXISTS (SELECT 1 FROM files WHERE files.id = file_id) "
+                           "ON CONFLICT DO NOTHING");
         Seqs parts;
         for (Rows rows = m_database.query("DELETE FROM dead_letters" + where + " RETURNING seq, size"); rows.next();) {
             for (qint64 part = 0; part * partBytes <= rows.integer(1); ++part)

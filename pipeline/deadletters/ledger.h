@@ -61,6 +61,8 @@ public:
     // These return how many of `seqs` met `condition`. Each ends any claim on those.
     qint64 setState(const Seqs& seqs, const QString& condition, const QString& state, const Event& event);
     qint64 rejectAgain(const Seqs& seqs, const QString& condition, const Rejection& rejection, const Event& event);
+    // Adds to their histories, and changes nothing else.
+    void note(const Seqs& seqs, const Event& event);
     // Deletes those that are resolved.
     qint64 purge(const Seqs& seqs);
 

@@ -1,6 +1,8 @@
 #include "deadletters/queries.h"
 
 #include "core/format.h"
+#include "core/limits.h"
+#include "deadletters/damaged_payloads.h"
 
 namespace forebay::deadletters {
 namespace {
@@ -148,6 +150,7 @@ QJsonObject exportPage(Store& store, const Selection& selection, Seq after)
     Matches matches(store, selection, Matches::Order::OldestFirst, after);
     const Seqs seqs = matches.next(walkBatch / 2);
     QJsonArray items;
+    Seqs damaged;
     store.read([&](Database& database) {
         QHash<Seq, QJsonObject> bySeq;
         for (Rows rows = database.query(
@@ -159,14 +162,17 @@ QJsonObject exportPage(Store& store, const Selection& selection, Seq after)
             item.remove("seq");
             item["payload_base64"] = payload ? QJsonValue(QString::fromLatin1(payload->toBase64())) : QJsonValue();
             items.append(item);
+            if (!payload)
+                damaged.push_back(seq);
         });
     });
+    reportDamagedPayloads(store, damaged);
     return {{"items", items}, {"next", matches.atEnd() ? QJsonValue() : matches.position()}};
 }
 
-Seq seqOf(Store& store, const QString& id, const QString& tenant)
+Seq seqOf(Store& store, const QString& id, const AccessScope& scope)
 {
-    const Conditions conditions = Conditions().add("id = ?", {id.toLower()}).equals("tenant_id", tenant);
+    const Conditions conditions = scope.conditions().equals("id", id.toLower());
     const Seq seq = store.read([&](Database& database) {
         return database.integer("SELECT seq FROM dead_letters" + conditions.where(), conditions.values());
     });
@@ -203,9 +209,10 @@ QByteArray payloadOf(Store& store, Seq seq)
         forEachPayload(database, store.sealer(), {seq},
                        [&](Seq, const std::optional<QByteArray>& payload) { found = payload; });
     });
-    if (!found)
-        throw Failure(Status::Internal, "payload_damaged", "This dead letter's payload is damaged in the store.");
-    return *found;
+    if (found)
+        return *found;
+    reportDamagedPayloads(store, {seq});
+    throw payloadDamaged();
 }
 
 QString nameOf(Action action)
@@ -254,7 +261,7 @@ QJsonObject apply(Store& store, Action action, Selection selection, const Actor&
         });
     });
     if (action == Action::Purge)
-        store.shrink();
+        store.shrink(32 * MiB);
 
     QJsonObject result = {{"count", changed},
                           {action == Action::Discard ? "discarded" : nameOf(action) + 'd', changed}};
@@ -268,6 +275,22 @@ QJsonObject apply(Store& store, Action action, Selection selection, const Actor&
         result["warning"] = formatCount(mayBeSent) + " of them had been replayed, or were being replayed. Replaying "
                                                      "those again can put a duplicate on the topic.";
     return result;
+}
+
+void forEachDiscarded(Store& store, const QString& fileId, const std::function<void(const RecordId&)>& visit)
+{
+    store.read([&](Database& database) {
+        for (Rows rows = database.query("SELECT id FROM dead_letters WHERE state = 'discarded' AND file_id = ? "
+                                        "UNION ALL SELECT record_id FROM purged_discards WHERE file_id = ?",
+                                        {fileId, fileId});
+             rows.next();)
+            visit(RecordId::fromString(rows.text(0)));
+    });
+}
+
+void forgetDiscards(Database& database, const QString& fileId)
+{
+    database.execute("DELETE FROM purged_discards WHERE file_id = ?", {fileId});
 }
 
 QJsonObject auditDetailOf(const QJsonObject& request)
@@ -284,7 +307,7 @@ QJsonObject auditDetailOf(const QJsonObject& request)
     }
     if (request.contains("ids"))
         detail["ids"] = QJsonArray::fromVariantList(request["ids"].toArray().toVariantList().mid(0, listedIds));
-    return detail;
+    return withoutSetValues(detail);
 }
 
 } // namespace forebay::deadletters

@@ -16,8 +16,8 @@ QJsonObject groups(Store& store, const Selection& selection, const QString& by, 
 // Items with their payloads, oldest first, and where to go on; `next` is null at the end.
 QJsonObject exportPage(Store& store, const Selection& selection, Seq after);
 
-// These throw a Failure if there is none with that id, or it is another tenant's.
-Seq seqOf(Store& store, const QString& id, const QString& tenant);
+// These throw a Failure if there is none with that id within the scope.
+Seq seqOf(Store& store, const QString& id, const AccessScope& scope);
 QJsonObject itemWithHistory(Store& store, Seq seq);
 QByteArray payloadOf(Store& store, Seq seq);
 
@@ -29,7 +29,12 @@ QStringList usualStatesFor(Action action);
 // `request` goes in the audit trail.
 QJsonObject apply(Store& store, Action action, Selection selection, const Actor& actor, const QJsonObject& request);
 
-// A request as the audit trail keeps it: long lists cut, and nothing from a payload.
+// The records of an upload that an operator has discarded, purged ones too.
+void forEachDiscarded(Store& store, const QString& fileId, const std::function<void(const RecordId&)>& visit);
+// For when the upload is deleted.
+void forgetDiscards(Database& database, const QString& fileId);
+
+// A request as the audit trail keeps it: long lists cut, and nothing from a payload or for one.
 QJsonObject auditDetailOf(const QJsonObject& request);
 
 } // namespace forebay::deadletters

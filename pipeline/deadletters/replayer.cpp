@@ -1,6 +1,7 @@
 #include "deadletters/replayer.h"
 
 #include "core/bytes.h"
+#include "deadletters/damaged_payloads.h"
 
 #include <QJsonDocument>
 
@@ -27,10 +28,15 @@ struct Replayer::Letter
     QByteArray peerAddress;
     QByteArray fileId;
     QByteArray copy;
+    bool isDamaged = false;
     Verdict verdict;
 
     void addTo(Outcome& outcome) const
     {
+        if (isDamaged) {
+            ++outcome.damaged;
+            return;
+        }
         Outcome own{.passed = verdict.rejection ? 0 : 1, .lastRejection = verdict.rejection};
         if (verdict.rejection)
             own.failures[{verdict.rejection->reason, verdict.rejection->detail}] = 1;
@@ -40,7 +46,7 @@ struct Replayer::Letter
 
 qint64 Outcome::failed() const
 {
-    qint64 count = 0;
+    qint64 count = damaged;
     for (const auto& [kind, number] : failures)
         count += number;
     return count;
@@ -49,6 +55,7 @@ qint64 Outcome::failed() const
 void Outcome::add(const Outcome& other)
 {
     passed += other.passed;
+    damaged += other.damaged;
     for (const auto& [kind, number] : other.failures)
         failures[failures.size() < kindsOfFailure || failures.contains(kind)
                      ? kind
@@ -60,6 +67,7 @@ void Outcome::add(const Outcome& other)
 std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& treatment)
 {
     std::vector<Letter> letters;
+    Seqs damaged;
     m_store.read([&](Database& database) {
         for (Rows rows = database.query(
                  "SELECT seq, id, tenant_id, source, peer_address, file_id FROM dead_letters WHERE seq IN " +
@@ -69,13 +77,20 @@ std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& 
                                rows.bytes(4), rows.bytes(5)});
         forEachPayload(database, m_store.sealer(), seqs, [&](Seq seq, const std::optional<QByteArray>& payload) {
             if (const auto letter = std::ranges::lower_bound(letters, seq, {}, &Letter::seq);
-                letter != letters.end() && letter->seq == seq)
-                letter->copy = payload.value_or("(the payload is damaged in the store)");
+                letter != letters.end() && letter->seq == seq) {
+                letter->copy = payload.value_or(QByteArray());
+                letter->isDamaged = !payload && !treatment.edited;
+            }
+            if (!payload)
+                damaged.push_back(seq);
         });
     });
+    reportDamagedPayloads(m_store, damaged);
 
     Gate gate(treatment.schemas);
     for (Letter& letter : letters) {
+        if (letter.isDamaged)
+            continue;
         letter.copy = treatment.edited.value_or(letter.copy);
         if (!treatment.repair.isEmpty() && letter.copy.startsWith('{') &&
             gate.scanner().scanWhole(view(letter.copy), 0).wellFormed)
@@ -115,9 +130,14 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatme
     Outcome outcome;
     std::vector<Record> copies;
     Seqs copied;
+    Seqs damaged;
     std::map<std::tuple<Reason, std::string, qint64>, Seqs> failed;
     for (const Letter& letter : letters) {
         letter.addTo(outcome);
+        if (letter.isDamaged) {
+            damaged.push_back(letter.seq);
+            continue;
+        }
         if (const std::optional<Rejection>& rejection = letter.verdict.rejection) {
             failed[{rejection->reason, rejection->detail, rejection->position}].push_back(letter.seq);
             continue;
@@ -149,6 +169,10 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatme
         for (const auto& [fault, which] : failed)
             ledger.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
                                {"replay_failed", event.actor, event.jobId});
+        if (!damaged.empty()) {
+            ledger.note(damaged, {"replay_skipped", event.actor, event.jobId});
+            database.execute("UPDATE dead_letters SET claim = NULL WHERE " + isClaim(claim));
+        }
         if (onResolved)
             onResolved(database, outcome);
     });

@@ -30,6 +30,8 @@ struct Outcome
     // By reason and detail.
     std::map<std::pair<Reason, std::string>, qint64> failures;
     std::optional<Rejection> lastRejection;
+    // Could not be judged, and stay as they are. They count as failed.
+    qint64 damaged = 0;
 
     qint64 failed() const;
     void add(const Outcome& other);

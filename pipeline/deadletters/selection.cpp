@@ -92,7 +92,7 @@ bool Selection::isCountedInTotals() const
 
 Conditions Selection::conditions() const
 {
-    Conditions conditions;
+    Conditions conditions = scope.conditions();
     if (!states.isEmpty())
         conditions.add("state IN " + literalList(states));
     if (ids) {
@@ -104,7 +104,8 @@ Conditions Selection::conditions() const
     for (auto field = equal.cbegin(); field != equal.cend(); ++field) {
         if (field->isEmpty())
             conditions.add(field.key() + " IS NULL");
-        conditions.equals(field.key(), *field);
+        else
+            conditions.equals(field.key(), *field);
     }
     if (since)
         conditions.add("received_at >= ?", {*since});
@@ -116,12 +117,12 @@ Conditions Selection::conditions() const
         conditions.add("coalesce(cause_revision, 0) <= ?", {*asOf});
     if (!untriedBy.isEmpty())
         // The concatenation keeps the planner to the index by letter, rather than that by job.
-        conditions.add("(replay_attempts = 0 OR NOT EXISTS (SELECT 1 FROM dead_letter_events e WHERE e.seq = "
-                       "dead_letters.seq AND e.event = 'replay_failed' AND e.job_id || '' = ?))",
+        conditions.add("NOT EXISTS (SELECT 1 FROM dead_letter_events e WHERE e.seq = dead_letters.seq AND e.event IN "
+                       "('replay_failed', 'replay_skipped') AND e.job_id || '' = ?)",
                        {untriedBy});
     if (changedAfter)
         conditions.add("revision > ?", {*changedAfter});
-    return conditions.equals("tenant_id", tenant);
+    return conditions;
 }
 
 } // namespace forebay::deadletters

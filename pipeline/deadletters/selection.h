@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/conditions.h"
+#include "store/access_scope.h"
 
 namespace forebay::deadletters {
 
@@ -21,7 +21,7 @@ struct Selection
     std::optional<qint64> changedAfter;
     // Not those that this job has tried, and seen fail.
     QString untriedBy;
-    QString tenant;
+    AccessScope scope;
 
     // These throw a Failure that names the field. `usualStates` apply to a filter that names no state.
     static Selection fromFilter(const QJsonObject& filter, const QStringList& usualStates);

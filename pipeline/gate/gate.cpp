@@ -55,7 +55,7 @@ Rejection rejectionFor(Violation violation, std::string_view record, const Scann
 {
     // An envelope's own field may be named; what lies deeper is the plan's.
     if (violation.path.starts_with('*') && !violation.field.empty())
-        violation.path.replace(0, 1, excerpt(violation.field));
+        violation.path.replace(0, 1, quotable(violation.field));
     std::string detail = (violation.path.empty() ? "the envelope" : violation.path) + ' ' + violation.rule;
     if (const std::string_view hint = hintFor(violation, scanner.value(), scanner); !hint.empty())
         detail.append(": ").append(hint);
@@ -76,8 +76,10 @@ Verdict Gate::judge(const Piece& piece)
 {
     Verdict verdict{QueryHash(m_scanner.envelopeText("query_hash")), std::nullopt};
     verdict.rejection = faultOf(piece, verdict.queryHash);
-    if (verdict.rejection)
-        verdict.rejection->planVersion = excerpt(m_scanner.envelopeText("plan_version"));
+    if (verdict.rejection) {
+        const std::string_view version = m_scanner.envelopeText("plan_version");
+        verdict.rejection->planVersion = m_schemas->contains(version) ? std::string(version) : quotable(version);
+    }
     return verdict;
 }
 
@@ -91,7 +93,7 @@ std::optional<Rejection> Gate::faultOf(const Piece& piece, const QueryHash& hash
     const std::string_view named = m_scanner.envelopeText("plan_version");
     const auto version = m_schemas->find(named.empty() ? fallbackVersion : named);
     if (version == m_schemas->end() || !version->second.schema)
-        return Rejection{Reason::UnknownPlanVersion, "plan_version \"" + excerpt(named) + "\" has no schema",
+        return Rejection{Reason::UnknownPlanVersion, "plan_version \"" + quotable(named) + "\" has no schema",
                          positionOfField(piece.text, "plan_version")};
 
     const Schema& schema = *version->second.schema;

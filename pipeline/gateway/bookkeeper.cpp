@@ -1,6 +1,7 @@
 #include "gateway/bookkeeper.h"
 
 #include "core/files.h"
+#include "core/format.h"
 #include "deadletters/ledger.h"
 
 namespace forebay {
@@ -25,8 +26,11 @@ Bookkeeper::Bookkeeper(Sources sources) : m_sources(std::move(sources))
 {
     // Once before the first request, so that tokens and the cap on dead letters are right from the start.
     m_storeWorker.call([this] {
-        if (!m_sources.store.outage())
+        try {
             m_sources.sharedConfig.refresh();
+        } catch (const Failure& failure) { // the copy serves until the store does
+            log::warning("shared_config_stale", {{"error", failure.message()}});
+        }
     });
     recountStore();
     m_storeWorker.post([this] { watchStore(); });
@@ -38,11 +42,10 @@ Bookkeeper::Bookkeeper(Sources sources) : m_sources(std::move(sources))
 void Bookkeeper::watchStore()
 {
     Store& store = m_sources.store;
-    const bool wasAway = store.outage().has_value();
-    store.check();
+    const bool isBack = store.check();
     if (store.outage())
         return;
-    if (wasAway)
+    if (isBack)
         m_sources.onStoreBack();
     const qint64 writes = store.writesSoFar();
     if (!store.isShared() && writes == m_writesCounted)
@@ -104,8 +107,11 @@ std::vector<StoreUse> Bookkeeper::storeUses(const std::vector<Lane>& lanes, cons
 {
     const Settings& settings = m_sources.settings;
     std::vector<StoreUse> uses = {
-        {"spool", backlogOf(lanes, {LaneKind::Main}).bytes, settings.spoolMaxBytes, {}},
-        {"dead_letters", books.openDeadLetterBytes + rejectedBytesIn(lanes), settings.dlqMaxBytes,
+        {"spool",
+         std::max(backlogOf(lanes, {LaneKind::Main}).bytes, mirrorOnlyBytesIn(lanes)),
+         settings.spoolMaxBytes,
+         {}},
+        {"dead_letters", books.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes, settings.dlqMaxBytes,
          "Replay or discard dead letters (`forebay dlq`), or raise dlq_max_bytes."},
         {"uploads", books.uploadBytes, settings.uploadsMaxBytes,
          "Send or delete the files that were not ingested to their end, or raise uploads_max_bytes."},
@@ -139,6 +145,8 @@ std::vector<Problem> Bookkeeper::problems() const
         found.push_back(
             {outage->code(), false, outage->message(),
              "Intake goes on, and dead letters wait in the spool. Jobs and callbacks resume when the store is back."});
+    for (const std::optional<Failure>& failure : {m_sources.spool.repairFailure(), m_sources.store.repairFailure()})
+        std::ranges::move(problemsOfRepair(failure), std::back_inserter(found));
     const SchemaSetPtr schemas = m_sources.registry.current();
     for (const auto& [name, version] : *schemas) {
         if (!version.error.isEmpty())
@@ -147,6 +155,41 @@ std::vector<Problem> Bookkeeper::problems() const
                                             : "Mend it; until then, records of that version are rejected."});
     }
     return found;
+}
+
+// A stall is a problem of its own only where no other explains it.
+void Bookkeeper::addStalls(Readings& now, const std::vector<Lane>& lanes) const
+{
+    const auto add = [&](double seconds, bool isExplained, const QString& what,
+                         const std::optional<PersistentFailure>& error) {
+        now.stalledSeconds = std::max(now.stalledSeconds, seconds);
+        if (!isExplained)
+            now.problems.push_back(
+                {"stalled", true, what + (error ? " The last error: " + error->message : " No error was reported."),
+                 "Mend what the error or the log names, or else restart the gateway. What waits is kept."});
+    };
+    const bool brokerExplains = now.breaker != BreakerState::Closed || !m_sources.dispatcher.errors().empty() ||
+                                std::ranges::any_of(now.broker.problems, &Problem::blocking);
+    const StallWatch::Stalls stalls = m_stalls.look(lanes, Steady::now());
+    for (const LaneKind kind : {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}) {
+        const auto [time, records] = stalls.at(size_t(kind));
+        const bool toStore = kind == LaneKind::Store;
+        const Settings& settings = m_sources.settings;
+        if (toSeconds(time) > stallSeconds)
+            add(toSeconds(time), toStore ? !now.storeAvailable : brokerExplains,
+                "Records for " +
+                    (toStore                  ? "the table of dead letters"
+                     : kind == LaneKind::Main ? settings.topic
+                                              : settings.dlqTopic) +
+                    " are not moving: " + formatCount(records) + " wait in the spool.",
+                toStore ? m_sources.archive.persistentFailure() : m_sources.dispatcher.persistentFailure());
+    }
+    for (const auto& [what, failure] :
+         {std::pair{"Jobs are not moving.", m_sources.runner.persistentFailure()},
+          std::pair{"Callbacks are not being sent.", m_sources.sender.persistentFailure()}}) {
+        if (failure && now.storeAvailable)
+            add(toSeconds(failure->duration), false, what, failure);
+    }
 }
 
 Readings Bookkeeper::readings() const
@@ -158,9 +201,9 @@ Readings Bookkeeper::readings() const
     const Lifecycle& lifecycle = m_sources.lifecycle;
 
     Readings now{.time = wallClock(),
-                 .state = lifecycle.stopping   ? "stopping"
-                          : lifecycle.draining ? "draining"
-                                               : "running",
+                 .state = lifecycle.stopping       ? "stopping"
+                          : lifecycle.isDraining() ? "draining"
+                                                   : "running",
                  .problems = problems()};
     now.ready = now.state == "running" && !m_sources.spool.obstacle();
     now.queueDepth = m_sources.spool.queue().depth();
@@ -183,6 +226,8 @@ Readings Bookkeeper::readings() const
     now.callbacks = books.callbacks;
     now.jobs = books.jobs;
     now.lastRejection = m_sources.archive.lastRejection();
+    now.damage = m_sources.store.damageLog().summaries();
+    addStalls(now, lanes);
     return now;
 }
 

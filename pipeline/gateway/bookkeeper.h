@@ -2,8 +2,11 @@
 
 #include "api/services.h"
 #include "broker/dispatcher.h"
+#include "callbacks/sender.h"
 #include "deadletters/archive.h"
 #include "gate/registry.h"
+#include "gateway/stall_watch.h"
+#include "jobs/runner.h"
 #include "jobs/uploads.h"
 #include "store/shared_config.h"
 
@@ -26,6 +29,8 @@ public:
         SharedConfig& sharedConfig;
         deadletters::Archive& archive;
         jobs::Uploads& uploads;
+        jobs::Runner& runner;
+        callbacks::Sender& sender;
         std::function<void()> onStoreBack;
     };
 
@@ -52,8 +57,10 @@ private:
     std::vector<StoreUse> storeUses(const std::vector<Lane>& lanes, const Books& books,
                                     const BrokerHealth& broker) const;
     std::vector<Problem> problems() const;
+    void addStalls(Readings& now, const std::vector<Lane>& lanes) const;
 
     const Sources m_sources;
+    mutable StallWatch m_stalls{m_sources.settings.flushInterval};
     Guarded<Books> m_books;
     Guarded<Offsets> m_lag;
     qint64 m_writesCounted = -1;

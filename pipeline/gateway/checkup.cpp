@@ -1,13 +1,17 @@
 #include "gateway/checkup.h"
 
+#include "broker/embedded_recovery.h"
 #include "broker/kafka_broker.h"
 #include "core/failure.h"
 #include "core/files.h"
 #include "core/format.h"
 #include "core/migrations.h"
+#include "deadletters/damaged_payloads.h"
 #include "gate/registry.h"
 #include "gateway/premises.h"
 #include "http/server.h"
+#include "spool/spool_recovery.h"
+#include "store/store_recovery.h"
 
 #include <QDir>
 
@@ -63,16 +67,49 @@ QString lookAtDisk(const Settings& settings, std::vector<Problem>& problems)
     return formatBytes(free) + " free in " + directory.filePath() + ".";
 }
 
-QString lookAtFiles(const Settings& settings, const QString& keyFingerprint)
+void checkStorePayloads(const QString& path, const Sealer& sealer)
 {
-    QStringList found;
-    for (const QString name : {"spool", "topics", "store"}) {
-        if (const QFileInfo file(settings.dataDir + '/' + name + ".db"); file.exists()) {
-            checkFormat(*Database::openSqlite(file.filePath(), Database::Access::Read), name, keyFingerprint);
-            found += file.fileName() + " (" + formatBytes(file.size()) + ')';
-        }
+    const auto database = Database::openSqlite(path, Database::Access::Inspect);
+    for (std::optional<deadletters::Seq> after = 0; after;) {
+        const deadletters::PayloadCheck check = deadletters::checkPayloads(*database, sealer, *after);
+        requireIntact(check.damaged.empty(), "A dead letter's payload fails its authentication.");
+        after = check.next;
     }
-    return found.isEmpty() ? "None yet." : found.join(", ") + '.';
+}
+
+// Reads every page and opens every record, so it takes as long as the files are large.
+QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<Problem>& problems)
+{
+    const Sealer sealer(key);
+    DamageLog damageLog(settings.dataDir);
+    for (const DamageLog::Summary& damage : damageLog.summaries()) {
+        if (damage.openReports > 0)
+            problems.push_back(
+                {"damage_reported", true, damage.what() + ' ' + damage.cause(), DamageLog::Summary::remedy()});
+    }
+
+    std::vector<DatabaseLayout> layouts = {spoolLayout(sealer), embedded::topicsLayout(settings, sealer)};
+    if (!settings.usesPostgres())
+        layouts.push_back(storeLayout(settings.dataDir));
+    QStringList found;
+    for (const DatabaseLayout& layout : layouts) {
+        const LocalDatabase database(settings.dataDir, sealer, damageLog, layout);
+        const QFileInfo file(database.path());
+        try {
+            database.inspect(CheckDepth::Full);
+            if (layout.name == StoreName::Store && file.size() > 0)
+                checkStorePayloads(database.path(), sealer);
+        } catch (const Failure& failure) {
+            if (!failure.isDamage())
+                throw;
+            problems.push_back({failure.code(), true, file.fileName() + " is damaged. " + failure.message(),
+                                "Check the disk, and start the gateway. It saves all that can be read, and counts the "
+                                "rest as lost (`forebay damage`)."});
+        }
+        if (file.exists())
+            found += file.fileName() + " (" + formatBytes(file.size()) + ')';
+    }
+    return found.isEmpty() ? "None yet." : "Read whole: " + found.join(", ") + '.';
 }
 
 QString lookAtPostgres(const Settings& settings, const std::optional<DataIdentity>& identity,
@@ -122,8 +159,8 @@ std::vector<Check> checkUp(const Settings& settings, bool isRunning)
     }
     if (survey.key) {
         const QString fingerprint = survey.key->fingerprint();
-        checks.push_back(attempt("stores", "Restore the data directory from a backup, or move it aside.",
-                                 [&](Problems&) { return lookAtFiles(settings, fingerprint); }));
+        checks.push_back(attempt("stores", "Check that this user can read and write the files in data_dir.",
+                                 [&](Problems& problems) { return lookAtFiles(settings, *survey.key, problems); }));
         if (settings.usesPostgres())
             checks.push_back(
                 attempt("postgresql", "Check that PostgreSQL runs, and the setting database_url.",

@@ -6,6 +6,7 @@
 #include "callbacks/sender.h"
 #include "core/tokens.h"
 #include "gateway/bookkeeper.h"
+#include "gateway/maintenance.h"
 #include "gateway/premises.h"
 #include "jobs/runner.h"
 #include "telemetry/monitor.h"
@@ -19,8 +20,8 @@ namespace {
 class StartedStore : public Store
 {
 public:
-    StartedStore(const Settings& settings, const Sealer& sealer, Binding binding)
-        : Store(settings, sealer, std::move(binding))
+    StartedStore(const Settings& settings, const Sealer& sealer, DamageLog& damageLog, Binding binding)
+        : Store(settings, sealer, damageLog, std::move(binding))
     {
         check();
         if (const std::optional<Failure> failure = outage();
@@ -60,7 +61,8 @@ struct Gateway::Stages
     http::Server server{{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey}};
     const GatewayAddress address = GatewayAddress::of(settings, server.port());
 
-    Lifecycle lifecycle;
+    Lifecycle lifecycle{settings.dataDir};
+    DamageLog damageLog{settings.dataDir};
     const Sealer sealer{premises.key()};
     Counters counters{settings.partitions};
     Tracer tracer;
@@ -69,10 +71,11 @@ struct Gateway::Stages
     // first.
     StartedStore store{settings.usesPostgres() ? settings : settled(settings, premises),
                        sealer,
+                       damageLog,
                        {premises.identity().storeId, [this](const QString& id) { premises.bindStore(id); }}};
-    Spool spool{settled(settings, premises), sealer, counters};
+    Spool spool{settled(settings, premises), sealer, counters, damageLog};
     const std::unique_ptr<Broker> broker =
-        settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, spool);
+        settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, spool, damageLog);
     Dispatcher dispatcher{settings, spool, *broker, counters, tracer};
 
     SharedConfig sharedConfig{store, settings.dataDir, premises.firstToken(),
@@ -81,13 +84,18 @@ struct Gateway::Stages
     deadletters::Replayer replayer{store, spool, home.holder};
     callbacks::Sender sender{settings, store, counters, tracer};
     jobs::JobTable jobTable{settings, store, [this] { sender.wake(); }};
-    jobs::Uploads uploads{settings, store, home.holder};
+    jobs::Uploads uploads{settings, store, home.holder, [this] { maintenance.reclaimDisk(); }};
     jobs::Runner runner{{settings, store, spool, registry, jobTable, uploads, replayer,
                          [this] { return dispatcher.breakerState() == BreakerState::Closed; }},
                         home.holder};
 
+    Maintenance maintenance{{settings, damageLog, *broker, store, archive, uploads}};
     Bookkeeper bookkeeper{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archive,
-                           uploads, [this] { sender.wake(); }}};
+                           uploads, runner, sender, [this] {
+                               sender.wake();
+                               runner.wake();
+                               maintenance.scrubSoon();
+                           }}};
     Monitor monitor{settings,
                     counters,
                     {{"id", home.gatewayId},
@@ -99,6 +107,7 @@ struct Gateway::Stages
         {settings,
          home,
          lifecycle,
+         damageLog,
          counters,
          tracer,
          monitor,
@@ -164,7 +173,8 @@ struct CallbackWorker::Stages
     const Sealer sealer{MasterKey::load(settings.keyFile)};
     Counters counters{1};
     Tracer tracer;
-    StartedStore store{settings, sealer, {}};
+    DamageLog damageLog; // a callback worker has no data directory
+    StartedStore store{settings, sealer, damageLog, {}};
     callbacks::Sender sender{settings, store, counters, tracer};
     Worker watcher{"store-watch"};
 };

@@ -106,8 +106,7 @@ void Premises::settle()
 {
     m_identity.change([&](DataIdentity& identity) {
         identity.usedKafka = identity.usedKafka || m_settings.usesKafka();
-        if (identity != DataIdentity::read(m_settings.dataDir))
-            identity.write(m_settings.dataDir);
+        identity.write(m_settings.dataDir);
     });
 }
 

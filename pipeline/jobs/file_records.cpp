@@ -27,6 +27,24 @@ private:
 
 } // namespace
 
+FileVerifier::FileVerifier(Workshop& workshop, const QString& fileId)
+{
+    auto file = std::make_unique<PeekedSource>(
+        workshop.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }), 8);
+    if (canFailToDecode(file->head()))
+        m_text = std::make_unique<LimitedSource>(decodedText(std::move(file)));
+}
+
+bool FileVerifier::advance(qint64 bytes)
+{
+    for (std::string_view piece; m_text && bytes > 0; bytes -= std::ssize(piece)) {
+        piece = m_text->next();
+        if (piece.empty())
+            m_text.reset();
+    }
+    return !m_text;
+}
+
 FileRecords::FileRecords(Workshop& workshop, const QString& fileId)
     : m_gate(workshop.registry.current()),
       m_reader(m_gate.scanner(), std::make_unique<LimitedSource>(decodedText(

@@ -4,6 +4,21 @@
 
 namespace forebay::jobs {
 
+// Reads an upload to its end, a step at a time, if only that can show whether its text is right.
+class FileVerifier
+{
+public:
+    FileVerifier(Workshop& workshop, const QString& fileId);
+
+    // Reads about `bytes`, and returns whether that was all. Throws a Failure if the file is broken, or over a limit.
+    bool advance(qint64 bytes);
+    qint64 bytesRead() const { return m_bytesRead; }
+
+private:
+    qint64 m_bytesRead = 0;
+    ByteSourcePtr m_text;
+};
+
 // The records of an uploaded file, from its start.
 class FileRecords
 {

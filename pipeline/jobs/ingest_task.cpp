@@ -37,12 +37,12 @@ RecordId IngestTask::seedOf(const QString& fileId)
     return RecordId::derivedFrom(view(fileMark(fileId).toLatin1()));
 }
 
-IngestTask::IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> alreadySent)
+IngestTask::IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> leftOut)
     : m_workshop(workshop),
       m_job(std::move(job)),
       m_originTexts{m_job.tenant.toUtf8(), m_job.traceparent.toUtf8(), m_job.id.toUtf8(),
                     m_job.fileId.toUtf8(), m_job.actor.toUtf8(),       m_job.peerAddress.toUtf8()},
-      m_alreadySent(std::move(alreadySent)),
+      m_leftOut(std::move(leftOut)),
       m_fileSize(workshop.uploads.sizeOf(m_job.fileId)),
       m_flightBytes(std::min(aheadBytes, workshop.settings.spoolMaxBytes / 2))
 {
@@ -54,8 +54,6 @@ IngestTask::IngestTask(Workshop& workshop, Job job, From from, std::vector<bool>
     else
         m_stored = {place[0].toInteger(), place[1].toInteger(), place[2].toInteger()};
     m_read = m_stored;
-    if (m_furthest > 0)
-        m_phase = Phase::Reading;
     // What this job stored before a restart, or as a replay, may be in any lane.
     if (!place.isEmpty() || m_job.kind == Kind::Reparse)
         addCheckpoint([](const Lane& lane) { return lane.kind != LaneKind::Mirror; }, 0);
@@ -73,12 +71,7 @@ Step IngestTask::step()
 
     if (m_batch.empty() && !m_atEnd) {
         try {
-            if (!m_file)
-                m_file = std::make_unique<FileRecords>(m_workshop, m_job.fileId);
-            if (m_phase == Phase::Probing)
-                probe();
-            else
-                readBatch();
+            read();
         } catch (const Failure& failure) {
             m_broken = failure;
             m_atEnd = true;
@@ -87,10 +80,35 @@ Step IngestTask::step()
     if (!m_batch.empty())
         storeBatch();
     if (m_atEnd) {
+        m_verifier.reset();
         m_file.reset();
         m_phase = Phase::Delivering;
     }
     return {};
+}
+
+void IngestTask::read()
+{
+    if (m_phase == Phase::Verifying) {
+        verify();
+        return;
+    }
+    if (!m_file)
+        m_file = std::make_unique<FileRecords>(m_workshop, m_job.fileId);
+    if (m_phase == Phase::Probing)
+        probe();
+    else
+        readBatch();
+}
+
+void IngestTask::verify()
+{
+    if (!m_verifier)
+        m_verifier = std::make_unique<FileVerifier>(m_workshop, m_job.fileId);
+    if (m_verifier->advance(skimBytes)) {
+        m_verifier.reset();
+        m_phase = m_furthest > 0 ? Phase::Reading : Phase::Probing;
+    }
 }
 
 // A CSV export or a log would become a dead letter for each line, none of which could be repaired.
@@ -127,7 +145,7 @@ void IngestTask::readBatch()
         m_atEnd = !piece;
         if (!piece)
             return;
-        if (position < m_read.next || (position < std::ssize(m_alreadySent) && m_alreadySent[size_t(position)]))
+        if (position < m_read.next || (position < std::ssize(m_leftOut) && m_leftOut[size_t(position)]))
             continue;
         Verdict verdict = m_file->gate().judge(*piece);
         ++(verdict.rejection ? m_read.rejected : m_read.accepted);
@@ -208,7 +226,7 @@ std::optional<Failure> IngestTask::loss()
                        "Some of its records were evicted from the full spool before the broker had them." + remedy);
     if (marks.contains(lossMark(m_job.id, Loss::Damaged)))
         return Failure(Status::Invalid, "spool_damaged",
-                       "Some of its records were in a damaged chunk of the spool." + remedy);
+                       "The spool was damaged while it held records of this job." + remedy);
     return std::nullopt;
 }
 
@@ -219,33 +237,41 @@ Finish IngestTask::finish()
 
     const qint64 accepted = m_stored.accepted - m_refused;
     const qint64 rejected = m_stored.rejected + m_refused;
-    // A file that is over a limit, or damaged here, has more to give; one with nothing to give is not kept at all.
+    const bool isDamagedHere = m_broken && (m_broken->code() == "file_damaged" || m_broken->code() == "file_missing");
+    // A file that is over a limit, or damaged here, has more to give.
     const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
                            m_broken->status() == Status::Unsupported || m_broken->code() == "empty_file" ||
                            m_broken->code() == "not_envelopes";
-    const bool keep = !exhausted || m_furthest > 0;
+    const bool isUnreadable = m_broken && exhausted && m_furthest == 0;
+    if (isDamagedHere)
+        m_workshop.store.damageLog().report(
+            {StoreName::Uploads, "uploads/" + m_job.fileId + ": " + m_broken->message(), {.uploads = 1}});
     Finish finish{Ending::Succeeded,
                   resultSoFar(),
                   formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
                   {}};
     if (m_broken)
-        finish = Finish::failed(resultSoFar(),
-                                {m_broken->status(), m_broken->code(),
-                                 m_broken->message() + (keep ? "" : " Nothing was read from it, and it is not kept.")});
+        finish = Finish::failed(
+            resultSoFar(),
+            {m_broken->status(), m_broken->code(),
+             m_broken->message() +
+                 (isUnreadable ? " Nothing from it was sent. It is kept until its room is needed." : "")});
     else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
         finish = Finish::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
                                                 "Every record in the file was rejected. See its " +
                                                     formatCount(rejected, "dead letter") + "."});
 
     if (exhausted)
-        finish.alongside = [id = m_job.fileId, keep](Database& database) {
-            (keep ? Uploads::markIngested : Uploads::unlist)(database, id);
+        finish.alongside = [id = m_job.fileId, isUnreadable](Database& database) {
+            (isUnreadable ? Uploads::markUnreadable : Uploads::markIngested)(database, id);
         };
     return finish;
 }
 
 QJsonObject IngestTask::progress() const
 {
+    if (m_verifier)
+        return progressOf("verifying", m_verifier->bytesRead(), m_fileSize, "bytes");
     return progressOf(m_phase == Phase::Delivering ? "delivering" : "reading", m_bytesRead, m_fileSize, "bytes");
 }
 

@@ -17,8 +17,8 @@ class IngestTask : public Task
 public:
     enum class From { WhereItStopped, TheStart };
 
-    // `alreadySent` marks positions to leave out.
-    IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> alreadySent = {});
+    // `leftOut` marks positions that are not to be sent.
+    IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> leftOut = {});
 
     Step step() override;
     QJsonObject progress() const override;
@@ -28,7 +28,7 @@ public:
     static RecordId seedOf(const QString& fileId);
 
 private:
-    enum class Phase { Probing, Reading, Delivering };
+    enum class Phase { Verifying, Probing, Reading, Delivering };
 
     struct Place
     {
@@ -44,6 +44,8 @@ private:
         qint64 bytes = 0;
     };
 
+    void read();
+    void verify();
     void probe();
     void readBatch();
     void storeBatch();
@@ -56,11 +58,12 @@ private:
     Workshop& m_workshop;
     const Job m_job;
     const std::array<QByteArray, 6> m_originTexts;
-    const std::vector<bool> m_alreadySent;
+    const std::vector<bool> m_leftOut;
     const qint64 m_fileSize;
     const qint64 m_flightBytes;
 
-    Phase m_phase = Phase::Probing;
+    Phase m_phase = Phase::Verifying;
+    std::unique_ptr<FileVerifier> m_verifier;
     std::unique_ptr<FileRecords> m_file;
     qint64 m_bytesRead = 0;
     qint64 m_furthest = 0;

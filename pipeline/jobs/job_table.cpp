@@ -2,6 +2,7 @@
 
 #include "callbacks/outbox.h"
 #include "core/bytes.h"
+#include "core/files.h"
 #include "core/format.h"
 #include "spool/admission.h"
 
@@ -40,6 +41,8 @@ QJsonObject itemOf(const Rows& row)
     job["snapshot_id"] = QJsonValue();
     if (job.value("tenant_id") == allTenants)
         job["tenant_id"] = "default";
+    if (job.value("job_kind") == nameOf(Kind::Replay)) // format 1 stored the values
+        job["request_json"] = withoutSetValues(job.value("request_json").toObject());
     const QJsonObject progress = job.take("progress_json").toObject();
     job["progress"] = row.isNull(1) ? progress : merged(progress, {{"phase", "ended"}});
     const std::optional<Timestamp> startedAt = row.time(0);
@@ -49,9 +52,9 @@ QJsonObject itemOf(const Rows& row)
     return job;
 }
 
-QJsonObject findItem(Database& database, const QString& id, const QString& tenant)
+QJsonObject findItem(Database& database, const QString& id, const AccessScope& scope)
 {
-    const Conditions conditions = Conditions().add("id = ?", {id}).equals("tenant_id", tenant);
+    const Conditions conditions = scope.conditions("actor").equals("id", id);
     Rows row = database.query(QString("SELECT %1 FROM jobs").arg(jobColumns) + conditions.where(), conditions.values());
     if (!row.next())
         throw Failure::notFound("job " + harmless(elided(id, 64)));
@@ -70,7 +73,7 @@ std::optional<QJsonObject> firstReplyTo(Database& database, const Idempotency& r
     if (database.isPostgres())
         database.execute("SELECT pg_advisory_xact_lock(hashtext(?))", {request.keyHash});
     database.execute("UPDATE jobs SET idempotency_key = NULL WHERE idempotency_key = ? AND created_at < ?",
-                     {request.keyHash, wallClock() - limits::idempotencyWindow});
+                     {request.keyHash, earliestNow() - limits::idempotencyWindow});
     Rows row =
         database.query("SELECT body_checksum, first_reply_json FROM jobs WHERE idempotency_key = ?", {request.keyHash});
     if (!row.next())
@@ -103,6 +106,8 @@ JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Bundl
     return m_store.write([&](Database& database) {
         if (const std::optional<QJsonObject> first = idempotency ? firstReplyTo(database, *idempotency) : std::nullopt)
             return Created{*first, false};
+        if (!m_store.isShared() && freeDiskBytes(m_settings.dataDir) < m_settings.diskReserveBytes)
+            throw diskFull(m_settings);
         prepare(database, job);
         const auto orNull = &SqlValue::textOrNull;
         database.execute("INSERT INTO jobs (id, tenant_id, workspace_id, dataset_id, table_id, file_id, job_kind, "
@@ -115,12 +120,12 @@ JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Bundl
                           wallClock(), job.home.holder, job.home.gatewayId, job.actor, orNull(job.peerAddress),
                           orNull(job.traceparent)});
         if (callback)
-            database.execute(
-                "UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
-                {callback->url, int(callback->reach), callback->sealFor(job.id, m_store.sealer()), job.id});
+            database.execute("UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
+                             {callbacks::Bundle::storedUrlOf(callback->url, m_store.sealer()), int(callback->reach),
+                              callback->sealFor(job.id, m_store.sealer()), job.id});
         addEvent(database, job.id, "created", "Created by " + job.actor + ".");
 
-        const QJsonObject stored = findItem(database, job.id, {});
+        const QJsonObject stored = findItem(database, job.id, AccessScope::everything());
         const QJsonObject reply = replyOf ? replyOf(stored) : stored;
         if (idempotency)
             database.execute(
@@ -130,9 +135,9 @@ JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Bundl
     });
 }
 
-QJsonObject JobTable::item(const QString& id, const QString& tenant)
+QJsonObject JobTable::item(const QString& id, const AccessScope& scope)
 {
-    return m_store.read([&](Database& database) { return findItem(database, id, tenant); });
+    return m_store.read([&](Database& database) { return findItem(database, id, scope); });
 }
 
 QJsonObject JobTable::list(const Filter& filter, Page page)
@@ -141,12 +146,11 @@ QJsonObject JobTable::list(const Filter& filter, Page page)
     if (!QStringList{"", "PENDING", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLED"}.contains(status))
         throw Failure::invalid("status", "status must be PENDING, RUNNING, SUCCEEDED, FAILED or CANCELLED.");
     const Conditions conditions =
-        Conditions()
-            .equals("tenant_id", filter.tenant)
-            .equals("workspace_id", filter.workspace)
-            .equals("status", status)
-            .equals("job_kind", filter.kind.isEmpty() ? QString() : nameOf(kindNamed(filter.kind)))
-            .equals("dataset_id", filter.dataset);
+        filter.scope.conditions("actor")
+            .equalsIfGiven("workspace_id", filter.workspace)
+            .equalsIfGiven("status", status)
+            .equalsIfGiven("job_kind", filter.kind.isEmpty() ? QString() : nameOf(kindNamed(filter.kind)))
+            .equalsIfGiven("dataset_id", filter.dataset);
     return m_store.read(
         [&](Database& database) { return conditions.list(database, "jobs", jobColumns, "seq DESC", page, itemOf); });
 }
@@ -156,12 +160,6 @@ QJsonObject JobTable::events(const QString& id, Page page)
     return m_store.read([&](Database& database) {
         return Conditions().equals("job_id", id).list(database, "job_events", "created_at, event, message", "id", page);
     });
-}
-
-QString JobTable::actorOf(const QString& id)
-{
-    return m_store.read(
-        [&](Database& database) { return database.texts("SELECT actor FROM jobs WHERE id = ?", {id}).value(0); });
 }
 
 std::vector<Job> JobTable::unfinished(const QString& holder, int limit)
@@ -249,7 +247,7 @@ void JobTable::enqueueCallback(Database& database, const QString& id, Ending end
                     row.bytes(3),    row.text(4)};
     if (delivery.url.isEmpty())
         return;
-    delivery.notice.body = toJsonText(findItem(database, id, {}));
+    delivery.notice.body = toJsonText(findItem(database, id, AccessScope::everything()));
     callbacks::enqueue(database, delivery, now, now + m_settings.callbackBackoff.front());
 }
 

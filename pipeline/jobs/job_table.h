@@ -2,6 +2,7 @@
 
 #include "callbacks/bundle.h"
 #include "jobs/job.h"
+#include "store/access_scope.h"
 #include "store/store.h"
 
 namespace forebay::jobs {
@@ -14,7 +15,7 @@ struct Idempotency
 
 struct Filter
 {
-    QString tenant;
+    AccessScope scope;
     QString workspace;
     QString status;
     QString kind;
@@ -44,11 +45,10 @@ public:
                    const std::optional<Idempotency>& idempotency, const std::function<void(Database&, Job&)>& prepare,
                    const std::function<QJsonObject(const QJsonObject&)>& replyOf = {});
 
-    // Throws a Failure if there is none, or it is another tenant's.
-    QJsonObject item(const QString& id, const QString& tenant);
+    // Throws a Failure if there is none within the scope.
+    QJsonObject item(const QString& id, const AccessScope& scope);
     QJsonObject list(const Filter& filter, Page page);
     QJsonObject events(const QString& id, Page page);
-    QString actorOf(const QString& id);
     // Pending and running, oldest first.
     std::vector<Job> unfinished(const QString& holder, int limit);
 

@@ -1,6 +1,8 @@
 #include "jobs/replay_task.h"
 
 #include "core/format.h"
+#include "deadletters/damaged_payloads.h"
+#include "deadletters/queries.h"
 #include "jobs/ingest_task.h"
 
 namespace forebay::jobs {
@@ -49,7 +51,8 @@ public:
           m_replay(workshop, job,
                    {.selection = {.states = {"open"},
                                   .equal = {{"file_id", job.fileId}},
-                                  .asOf = revisionToReplay(workshop, job)},
+                                  .asOf = revisionToReplay(workshop, job),
+                                  .scope = AccessScope::everything()},
                     .rate = workshop.settings.replayRate})
     {
     }
@@ -77,17 +80,17 @@ private:
     void startIngest()
     {
         const bool all = m_job.request["all"].toBool();
-        std::vector<bool> justReplayed;
-        if (all) {
-            m_replay.forEachReplayed([&, seed = IngestTask::seedOf(m_job.fileId)](const RecordId& id) {
-                const auto position = size_t(std::min(id.positionFrom(seed), limits::uploadBytes));
-                justReplayed.resize(std::max(justReplayed.size(), position + 1));
-                justReplayed[position] = true;
-            });
-        }
-        m_ingest = std::make_unique<IngestTask>(m_workshop, m_job,
-                                                all ? IngestTask::From::TheStart : IngestTask::From::WhereItStopped,
-                                                std::move(justReplayed));
+        std::vector<bool> leftOut;
+        const auto leaveOut = [&, seed = IngestTask::seedOf(m_job.fileId)](const RecordId& id) {
+            // A file has at most one record for each two bytes.
+            const auto position = size_t(std::min(id.positionFrom(seed), limits::uploadBytes / 2));
+            leftOut.resize(std::max(leftOut.size(), position + 1));
+            leftOut[position] = true;
+        };
+        m_replay.forEachReplayed(leaveOut);
+        deadletters::forEachDiscarded(m_workshop.store, m_job.fileId, leaveOut);
+        m_ingest = std::make_unique<IngestTask>(
+            m_workshop, m_job, all ? IngestTask::From::TheStart : IngestTask::From::WhereItStopped, std::move(leftOut));
     }
 
     Workshop& m_workshop;
@@ -142,13 +145,16 @@ void ReplayTask::loadOutcome()
     m_workshop.replayer.recover();
     m_outcome = m_workshop.store.read([&](Database& database) {
         Outcome outcome;
-        Rows rows = database.query("SELECT reason, detail, count(DISTINCT seq) FROM dead_letter_events WHERE job_id = "
-                                   "? AND event IN ('replayed', 'replay_failed') "
-                                   "GROUP BY reason, detail",
-                                   {m_job.id});
+        Rows rows =
+            database.query("SELECT reason, detail, count(DISTINCT seq), event FROM dead_letter_events WHERE job_id = "
+                           "? AND event IN ('replayed', 'replay_failed', 'replay_skipped') "
+                           "GROUP BY reason, detail, event",
+                           {m_job.id});
         while (rows.next()) {
             const auto* reason = std::ranges::find(reasonNames, rows.text(0));
-            if (reason == reasonNames.end())
+            if (rows.text(3) == "replay_skipped")
+                outcome.damaged += rows.integer(2);
+            else if (reason == reasonNames.end())
                 outcome.passed += rows.integer(2);
             else
                 outcome.add({.failures = {{{Reason(reason - reasonNames.begin()), rows.text(1).toStdString()},
@@ -249,13 +255,18 @@ QJsonObject ReplayTask::resultWith(const Outcome& outcome) const
                                                                              outcome.failures.end());
     std::ranges::stable_sort(commonest, std::greater(), [](const auto& failure) { return failure.second; });
     commonest.resize(std::min(commonest.size(), listedFailures));
+    QJsonArray failures = toJsonArray(commonest, [](const auto& failure) {
+        return QJsonObject{{"reason", nameOf(failure.first.first)},
+                           {"detail", QString::fromStdString(failure.first.second)},
+                           {"count", failure.second}};
+    });
+    if (outcome.damaged > 0)
+        failures.prepend(QJsonObject{{"reason", deadletters::payloadDamaged().code()},
+                                     {"detail", "the payload is damaged in the store; the dead letter stays as it is"},
+                                     {"count", outcome.damaged}});
     return {{m_order.dryRun ? "would_pass" : "replayed", outcome.passed},
             {m_order.dryRun ? "would_fail" : "failed", outcome.failed()},
-            {"failures", toJsonArray(commonest, [](const auto& failure) {
-                 return QJsonObject{{"reason", nameOf(failure.first.first)},
-                                    {"detail", QString::fromStdString(failure.first.second)},
-                                    {"count", failure.second}};
-             })}};
+            {"failures", failures}};
 }
 
 std::unique_ptr<Task> makeReparseTask(Workshop& workshop, const Job& job)

@@ -64,13 +64,15 @@ void Runner::refresh()
     m_needsRefresh = false;
     if (!m_active.empty())
         m_roundSoon();
-    if (m_needsTidying)
+    if (m_needsTidying && Steady::now() >= m_nextTidying)
         tidy();
 }
 
-// Removes what is kept for jobs and files that are gone.
+// Removes what is kept for jobs and files that are gone. It looks at every file, so it is done less often as it takes
+// longer.
 void Runner::tidy()
 {
+    const auto started = Steady::now();
     QSet<QString> alive = m_workshop.uploads.sweep();
     for (const Active& active : m_active)
         alive += active.job.id;
@@ -84,6 +86,7 @@ void Runner::tidy()
     if (!stale.isEmpty())
         m_workshop.spool.store({}, stale);
     m_needsTidying = false;
+    m_nextTidying = Steady::now() + std::max<Steady::duration>(1s, 100 * (Steady::now() - started));
 }
 
 void Runner::runRound()
@@ -157,6 +160,8 @@ bool Runner::advance(Active& active)
         return Steady::now() < active.nextReportAt || m_workshop.store.outage() || report(active);
     } catch (const Failure& failure) {
         active.nextStepAt = Steady::now() + retryPause;
+        if (failure.code() == "storage_failing" || failure.isDamage())
+            m_worker.noteFailure(failure.message());
         if (std::exchange(active.lastDelay, failure.code()) != failure.code())
             m_worker.post([this, id, message = failure.message()] {
                 log::warning("job_delayed", {{"job_id", id}, {"error", message}});
@@ -179,6 +184,10 @@ void Runner::takeStep(Active& active)
         if (failure.worthRetrying())
             throw;
         active.finish = Finish::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
+    } catch (const std::exception& unexpected) { // left to the thread, it would stop every job's next step
+        log::error("task_failed", {{"job_id", active.job.id}, {"error", unexpected.what()}});
+        active.finish = Finish::failed(
+            {}, {Status::Internal, "internal_error", "The gateway failed at this job; its log says why."});
     }
 }
 
@@ -205,7 +214,7 @@ std::unique_ptr<Task> Runner::taskFor(const Job& job)
         return makeSurveyTask(m_workshop, job);
     ReplayOrder order = ReplayOrder::from(job.secretRequest["order"].toString().toUtf8(), m_workshop.settings,
                                           *m_workshop.registry.current());
-    order.selection.tenant = job.secretRequest["tenant"].toString();
+    order.selection.scope = job.tenant == allTenants ? AccessScope::everything() : AccessScope::ofTenant(job.tenant);
     return std::make_unique<ReplayTask>(m_workshop, job, std::move(order));
 }
 

@@ -17,6 +17,7 @@ public:
 
     // Looks for new and cancelled jobs now rather than at the next poll.
     void wake() { m_refreshSoon(); }
+    std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }
     // For a job that may be running here: returns once its latest counts are in the store, so that a cancellation
     // that follows reports them. `cancel` runs between two of its steps.
     void interrupt(const QString& id, const std::function<void()>& cancel);
@@ -51,6 +52,7 @@ private:
     std::optional<Steady::time_point> m_roundAt;
     bool m_needsRefresh = true;
     bool m_needsTidying = true;
+    Steady::time_point m_nextTidying;
     int m_ticks = 0;
 
     Worker m_worker{"jobs"};

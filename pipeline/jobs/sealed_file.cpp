@@ -108,7 +108,7 @@ void SealedFileWriter::finish()
     writeFrame("");
     if (::fdatasync(m_file.handle()) != 0)
         throw unwritable(qt_error_string(errno));
-    syncDirectory(QFileInfo(m_file).absolutePath());
+    syncToDisk(QFileInfo(m_file).absolutePath());
 }
 
 ByteSourcePtr sealedFileSource(const QString& path, const QString& id, const Sealer& sealer,

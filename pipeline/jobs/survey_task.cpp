@@ -2,6 +2,7 @@
 
 #include "core/bytes.h"
 #include "core/format.h"
+#include "gate/date_time.h"
 #include "jobs/file_records.h"
 #include "telemetry/traffic.h"
 
@@ -32,7 +33,7 @@ public:
     void add(std::string_view text)
     {
         constexpr size_t kinds = 100;
-        const std::string key = text.empty() ? "(none)" : excerpt(text);
+        const std::string key = text.empty() ? "(none)" : quotable(text);
         ++m_counts[m_counts.size() < kinds || m_counts.contains(key) ? key : "(other)"];
     }
 
@@ -169,9 +170,12 @@ private:
     static QJsonObject standardFields(const Scanner& envelope)
     {
         QJsonObject fields;
-        for (const char* name : {"query_hash", "execution_timestamp", "plan_version", "engine"}) {
+        fields["query_hash"] = textOf(envelope.envelopeText("query_hash"));
+        if (const std::string_view time = envelope.envelopeText("execution_timestamp"); isDateTime(time))
+            fields["execution_timestamp"] = textOf(time.substr(0, 64));
+        for (const char* name : {"plan_version", "engine"}) {
             if (const std::string_view text = envelope.envelopeText(name); !text.empty())
-                fields[name] = QString::fromStdString(excerpt(text));
+                fields[name] = QString::fromStdString(quotable(text));
         }
         return fields;
     }

@@ -3,6 +3,7 @@
 #include "core/files.h"
 #include "core/format.h"
 #include "core/ids.h"
+#include "deadletters/queries.h"
 #include "spool/admission.h"
 
 #include <QDir>
@@ -12,6 +13,15 @@ namespace {
 
 constexpr const char* isInUse =
     "EXISTS (SELECT 1 FROM jobs WHERE jobs.file_id = files.id AND status IN ('PENDING', 'RUNNING'))";
+
+// Returns false if a job is using it.
+bool unlist(Database& database, const QString& id)
+{
+    if (database.execute(QString("DELETE FROM files WHERE id = ? AND NOT %1").arg(isInUse), {id}) == 0)
+        return false;
+    deadletters::forgetDiscards(database, id);
+    return true;
+}
 
 } // namespace
 
@@ -40,15 +50,20 @@ Uploads::Incoming::~Incoming()
 void Uploads::Incoming::list(Database& database, const Job& job, const QString& name)
 {
     m_mayBeListed = true;
+    // A repair of the store lists every file on disk, also one that is still coming in.
+    database.execute("DELETE FROM files WHERE id = ?", {m_id});
     database.execute("INSERT INTO files (id, tenant_id, workspace_id, dataset_id, name, size, stored_bytes, holder, "
-                     "gateway_id, created_at) "
-                     "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     "gateway_id, created_at, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {m_id, job.tenant, job.workspace, job.dataset, elided(name, 255), m_writer->size(), m_reserved,
-                      job.home.holder, job.home.gatewayId, wallClock()});
+                      job.home.holder, job.home.gatewayId, wallClock(), job.actor});
 }
 
-Uploads::Uploads(const Settings& settings, Store& store, QString holder)
-    : m_settings(settings), m_store(store), m_holder(std::move(holder)), m_directory(settings.dataDir + "/uploads")
+Uploads::Uploads(const Settings& settings, Store& store, QString holder, std::function<void()> onDiskShort)
+    : m_settings(settings),
+      m_store(store),
+      m_holder(std::move(holder)),
+      m_directory(settings.dataDir + "/uploads"),
+      m_onDiskShort(std::move(onDiskShort))
 {
     makePrivateDirectory(m_directory);
     for (const QFileInfo& file : QDir(m_directory).entryInfoList(QDir::Files, QDir::Unsorted))
@@ -70,6 +85,8 @@ qint64 Uploads::sizeOf(const QString& id)
 void Uploads::reserve(qint64 bytes, qint64 ownSoFar)
 {
     const auto diskIsFull = [&] { return freeDiskBytes(m_directory) - bytes < m_settings.diskReserveBytes; };
+    if (diskIsFull())
+        m_onDiskShort();
     while ((m_bytes + bytes > m_settings.uploadsMaxBytes && m_bytes > ownSoFar) || diskIsFull()) {
         if (reclaimOne())
             continue;
@@ -87,31 +104,37 @@ void Uploads::reserve(qint64 bytes, qint64 ownSoFar)
 bool Uploads::reclaimOne()
 {
     const QString reclaimed = m_store.write([&](Database& database) {
-        const QString id = database
-                               .texts(QString("SELECT id FROM files WHERE holder = ? AND ingested_at IS NOT NULL AND "
-                                              "NOT %1 ORDER BY seq LIMIT 1")
-                                              .arg(isInUse) +
-                                          database.forUpdate(),
-                                      {m_holder})
-                               .value(0);
-        // Asked again, now that the row is locked.
-        return database.texts(QString("DELETE FROM files WHERE id = ? AND NOT %1 RETURNING id").arg(isInUse), {id})
-            .value(0);
+        for (const char* isSpent : {"ingested_at IS NULL AND unreadable_at IS NOT NULL", "ingested_at IS NOT NULL"}) {
+            const QString select =
+                QString("SELECT id FROM files WHERE holder = ? AND %1 AND NOT %2 ORDER BY seq LIMIT 1")
+                    .arg(isSpent, isInUse);
+            // Whether it is in use is asked again, now that the row is locked.
+            if (QString id = database.texts(select + database.forUpdate(), {m_holder}).value(0); unlist(database, id))
+                return id;
+        }
+        return QString();
     });
     if (reclaimed.isEmpty())
         return false;
     log::info("upload_reclaimed", {{"file_id", reclaimed}});
-    sweep();
+    removeFromDisk(reclaimed);
     return true;
 }
 
-void Uploads::assign(Database& database, Job& job)
+void Uploads::removeFromDisk(const QString& id)
 {
-    const Conditions conditions = Conditions()
-                                      .equals("tenant_id", job.tenant)
-                                      .equals("dataset_id", job.dataset)
-                                      .equals("id", job.fileId)
-                                      .equals("workspace_id", job.fileId.isEmpty() ? job.workspace : QString());
+    if (const qint64 size = QFileInfo(pathOf(id)).size(); QFile::remove(pathOf(id)))
+        m_bytes -= size;
+}
+
+void Uploads::assign(Database& database, Job& job, const AccessScope& scope)
+{
+    Conditions conditions =
+        scope.conditions("source").equals("tenant_id", job.tenant).equals("dataset_id", job.dataset);
+    if (job.fileId.isEmpty())
+        conditions.equals("workspace_id", job.workspace);
+    else
+        conditions.equals("id", job.fileId);
     Rows row = database.query("SELECT id, holder, gateway_id FROM files" + conditions.where() +
                                   "ORDER BY seq DESC LIMIT 1" + database.forUpdate(),
                               conditions.values());
@@ -128,34 +151,34 @@ void Uploads::markIngested(Database& database, const QString& id)
     database.execute("UPDATE files SET ingested_at = coalesce(ingested_at, ?) WHERE id = ?", {wallClock(), id});
 }
 
-void Uploads::unlist(Database& database, const QString& id)
+void Uploads::markUnreadable(Database& database, const QString& id)
 {
-    database.execute("DELETE FROM files WHERE id = ?", {id});
+    database.execute("UPDATE files SET unreadable_at = coalesce(unreadable_at, ?) WHERE id = ?", {wallClock(), id});
 }
 
-QJsonObject Uploads::list(const QString& tenant, const QString& dataset, Page page)
+QJsonObject Uploads::list(const AccessScope& scope, const QString& dataset, Page page)
 {
     return m_store.read([&](Database& database) {
-        return Conditions()
-            .equals("tenant_id", tenant)
-            .equals("dataset_id", dataset)
+        return scope.conditions("source")
+            .equalsIfGiven("dataset_id", dataset)
             .list(database, "files",
-                  "id, tenant_id, workspace_id, dataset_id, name, size, gateway_id, created_at, ingested_at",
+                  "id, tenant_id, workspace_id, dataset_id, name, size, gateway_id, created_at, ingested_at, "
+                  "unreadable_at",
                   "seq DESC", page);
     });
 }
 
-void Uploads::remove(const QString& id, const Actor& actor)
+void Uploads::remove(const QString& id, const AccessScope& scope, const Actor& actor)
 {
     m_store.write([&](Database& database) {
-        const Conditions file = Conditions().add("id = ?", {id}).equals("tenant_id", actor.tenant);
+        const Conditions file = scope.conditions("source").equals("id", id);
         if (database.texts("SELECT id FROM files" + file.where() + database.forUpdate(), file.values()).isEmpty())
             throw Failure::notFound("file " + harmless(elided(id, 64)));
-        if (database.execute(QString("DELETE FROM files WHERE id = ? AND NOT %1").arg(isInUse), {id}) == 0)
+        if (!unlist(database, id))
             throw Failure(Status::Conflict, "file_in_use", "A job is using this file. Cancel it, or wait for its end.");
         addAuditEntry(database, actor, "delete_file", {{"file_id", id}});
     });
-    sweep();
+    removeFromDisk(id); // on another gateway, that one's sweep does it
 }
 
 QSet<QString> Uploads::sweep()
@@ -170,19 +193,19 @@ QSet<QString> Uploads::sweep()
              [&](Database& database) { return database.texts("SELECT id FROM files WHERE holder = ?", {m_holder}); }))
         kept += id;
     for (const QString& id : onDisk) {
-        if (const qint64 size = kept.contains(id) ? -1 : QFileInfo(pathOf(id)).size();
-            size >= 0 && QFile::remove(pathOf(id)))
-            m_bytes -= size;
+        if (!kept.contains(id))
+            removeFromDisk(id);
     }
     return kept;
 }
 
 qint64 Uploads::pinnedBytes(Database& database) const
 {
-    return database.integer(
-        QString("SELECT CAST(sum(stored_bytes) AS BIGINT) FROM files WHERE holder = ? AND (ingested_at IS NULL OR %1)")
-            .arg(isInUse),
-        {m_holder});
+    // In two parts, each of which has an index, so that the files of long ago cost nothing.
+    return database.integer("SELECT CAST(sum(stored_bytes) AS BIGINT) FROM files WHERE id IN ("
+                            "SELECT id FROM files WHERE holder = ? AND ingested_at IS NULL AND unreadable_at IS NULL "
+                            "UNION SELECT file_id FROM jobs WHERE status IN ('PENDING', 'RUNNING') AND holder = ?)",
+                            {m_holder, m_holder});
 }
 
 QStringList Uploads::unsent(Database& database) const

@@ -35,19 +35,23 @@ public:
         std::unique_ptr<SealedFileWriter> m_writer;
     };
 
-    Uploads(const Settings& settings, Store& store, QString holder);
+    // `onDiskShort` has the other stores make room.
+    Uploads(const Settings& settings, Store& store, QString holder, std::function<void()> onDiskShort);
 
     ByteSourcePtr open(const QString& id, std::function<void(qint64)> onRead) const;
     qint64 sizeOf(const QString& id);
 
-    // Gives `job` its file, or the newest of its dataset, and that file's gateway. Throws a Failure if there is none.
-    static void assign(Database& database, Job& job);
+    // Gives `job` its file, or the newest of its dataset, and that file's gateway. Throws a Failure if there is none
+    // within the scope.
+    static void assign(Database& database, Job& job, const AccessScope& scope);
     static void markIngested(Database& database, const QString& id);
-    static void unlist(Database& database, const QString& id);
+    static void markUnreadable(Database& database, const QString& id);
 
-    QJsonObject list(const QString& tenant, const QString& dataset, Page page);
+    QJsonObject list(const AccessScope& scope, const QString& dataset, Page page);
     // Throws a Failure if a job is using it.
-    void remove(const QString& id, const Actor& actor);
+    void remove(const QString& id, const AccessScope& scope, const Actor& actor);
+    // Deletes one idle file that nothing is left to send from, an unreadable one first. Returns false if there is none.
+    bool reclaimOne();
     // Removes the files that the store does not list, and returns the ids of those that it does.
     QSet<QString> sweep();
 
@@ -58,12 +62,13 @@ public:
 private:
     QString pathOf(const QString& id) const { return m_directory + '/' + id; }
     void reserve(qint64 bytes, qint64 ownSoFar);
-    bool reclaimOne();
+    void removeFromDisk(const QString& id);
 
     const Settings& m_settings;
     Store& m_store;
     const QString m_holder;
     const QString m_directory;
+    const std::function<void()> m_onDiskShort;
     std::atomic<qint64> m_bytes = 0;
     std::mutex m_sweeping;
     Guarded<QSet<QString>> m_incoming;

@@ -1,6 +1,7 @@
 #include "scan/scanner.h"
 
 #include "core/bytes.h"
+#include "core/ids.h"
 #include "scan/json_text.h"
 #include "scan/value_builder.h"
 
@@ -85,7 +86,7 @@ Rejection repeatedKeyFault(std::string_view text, const json::object& object)
         if (seen.insert(member.quotedKey).second)
             return true;
         fault.detail = "the envelope has the key \"" +
-                       excerpt(member.quotedKey.substr(1, member.quotedKey.size() - 2)) + "\" twice";
+                       quotable(member.quotedKey.substr(1, member.quotedKey.size() - 2)) + "\" twice";
         fault.position = member.quotedKey.data() - text.data();
         return false;
     });
@@ -258,12 +259,12 @@ std::string_view Scanner::envelopeText(std::string_view key) const
     return note ? *note : std::string_view();
 }
 
-std::string excerpt(std::string_view text)
+std::string quotable(std::string_view text)
 {
-    size_t length = std::min<size_t>(text.size(), 64);
-    while (length > 0 && length < text.size() && (uchar(text[length]) & 0xC0) == 0x80)
-        --length;
-    return std::string(text.substr(0, length));
+    constexpr size_t longest = 32;
+    // A slug may not start with these, but a field's name often does.
+    const std::string_view name = text.substr(text.find_first_of("_@$") == 0 ? 1 : 0);
+    return std::string(text.empty() || (text.size() <= longest && isSlug(name)) ? text : "(not shown)");
 }
 
 } // namespace forebay

@@ -45,7 +45,8 @@ private:
     std::unique_ptr<State> m_state;
 };
 
-// The first bytes of users' text, cut at a character, for use in a `detail`.
-std::string excerpt(std::string_view text);
+// A name from a record, for logs and unsealed columns. Anything but a short, plain identifier may be private, and gives
+// a placeholder.
+std::string quotable(std::string_view text);
 
 } // namespace forebay

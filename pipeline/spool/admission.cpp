@@ -1,6 +1,8 @@
 #include "spool/admission.h"
 
+#include "core/files.h"
 #include "core/format.h"
+#include "core/limits.h"
 
 #include <cmath>
 
@@ -46,6 +48,12 @@ Failure diskFull(const Settings& settings)
                 .arg(formatBytes(settings.diskReserveBytes))};
 }
 
+qint64 diskShortfall(const Settings& settings)
+{
+    const qint64 headroom = std::min(settings.diskReserveBytes / 2, 128 * MiB);
+    return settings.diskReserveBytes + headroom - freeDiskBytes(settings.dataDir);
+}
+
 Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
            Timestamp now)
     : m_settings(settings), m_downstream(std::move(downstream)), m_diskIsFull(freeDisk < settings.diskReserveBytes)
@@ -53,18 +61,22 @@ Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream 
     const Backlog main = backlogOf(lanes, {LaneKind::Main});
     m_spoolBytes = main.bytes;
     m_spoolIsMoving = now - main.oldest.value_or(now) < settings.flushInterval + 1s;
-    m_deadLetterBytes = m_downstream.openDeadLetterBytes + rejectedBytesIn(lanes);
+    m_mirrorBytes = mirrorOnlyBytesIn(lanes);
+    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes;
 }
 
-std::optional<Failure> Room::take(const std::vector<Record>& records)
+Demand Demand::of(const std::vector<Record>& records)
 {
-    // What they will take once compressed is not known yet; it is no more than this.
-    qint64 accepted = 0;
-    qint64 rejected = 0;
+    Demand demand;
     for (const Record& record : records)
-        (record.rejection ? rejected : accepted) += record.weight();
+        (record.rejection ? demand.rejected : demand.accepted) += record.weight();
+    return demand;
+}
 
-    if (m_diskIsFull && !records.empty())
+std::optional<Failure> Room::take(Demand demand)
+{
+    const auto [accepted, rejected] = demand;
+    if (m_diskIsFull && (accepted > 0 || rejected > 0))
         return diskFull(m_settings);
     if (accepted > 0 && m_downstream.brokerFull)
         return m_downstream.brokerFull;
@@ -86,6 +98,13 @@ std::optional<Failure> Room::take(const std::vector<Record>& records)
                 "This request has records that would be rejected, and dead letters have reached dlq_max_bytes (%1). "
                 "Nothing was stored: replay or discard some (`forebay dlq`), or raise dlq_max_bytes.")
                 .arg(formatBytes(m_settings.dlqMaxBytes)));
+    // Valid records do not pay for the mirror, so a DLQ topic that takes nothing cannot stop them.
+    if (rejected > 0 && m_mirrorBytes > m_settings.spoolMaxBytes)
+        return Failure(Status::Unavailable, "spool_full",
+                       QString("This request has records that would be rejected, and those that wait for dlq_topic "
+                               "have reached spool_max_bytes (%1). Nothing was stored: retry once the broker takes "
+                               "them, or raise spool_max_bytes.")
+                           .arg(formatBytes(m_settings.spoolMaxBytes)));
     m_spoolBytes += accepted;
     m_deadLetterBytes += rejected;
     return std::nullopt;

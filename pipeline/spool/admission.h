@@ -28,12 +28,24 @@ private:
 Failure queueSaturated();
 Failure idempotencyConflict();
 Failure diskFull(const Settings& settings);
+// How much the stores should give back to the disk. It is above 0 well before the reserve is reached, so that room is
+// made before any sender is refused.
+qint64 diskShortfall(const Settings& settings);
 
 // What the other stores report of themselves.
 struct Downstream
 {
     qint64 openDeadLetterBytes = 0;
     std::optional<Failure> brokerFull;
+};
+
+// The bytes that records need: no less than they will take once compressed.
+struct Demand
+{
+    qint64 accepted = 0;
+    qint64 rejected = 0;
+
+    static Demand of(const std::vector<Record>& records);
 };
 
 // The room that one commit has.
@@ -43,8 +55,8 @@ public:
     Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
          Timestamp now);
 
-    // Takes room for all of `records`, or says why there is none.
-    std::optional<Failure> take(const std::vector<Record>& records);
+    // Takes room for all of it, or says why there is none.
+    std::optional<Failure> take(Demand demand);
 
 private:
     const Settings& m_settings;
@@ -52,6 +64,7 @@ private:
     bool m_diskIsFull;
     bool m_spoolIsMoving;
     qint64 m_spoolBytes;
+    qint64 m_mirrorBytes;
     qint64 m_deadLetterBytes;
 };
 

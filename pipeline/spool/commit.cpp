@@ -7,68 +7,72 @@
 #include "spool/idempotency.h"
 #include "telemetry/counters.h"
 
+#include <QScopeGuard>
 #include <ranges>
 
 namespace forebay {
 
 Spool::Commit::Commit(Spool& spool, std::vector<Submission>& submissions, const Releases& releases)
-    : m_spool(spool),
-      m_file(*spool.m_file),
-      m_submissions(submissions),
-      m_releases(releases),
-      m_byPartition(size_t(spool.m_settings.partitions))
+    : m_spool(spool), m_submissions(submissions), m_releases(releases)
 {
 }
 
 void Spool::Commit::write()
 {
-    m_file.transaction([&] {
+    m_byPartition.resize(size_t(m_spool.m_settings.partitions));
+    file().transaction([&] {
         applyReleases();
-        Room room(m_spool.m_settings, m_file.lanes(), m_spool.m_downstream.get(), freeDiskBytes(m_spool.m_path), m_now);
+        Room room(m_spool.m_settings, file().lanes(), m_spool.m_downstream.get(),
+                  freeDiskBytes(m_spool.m_settings.dataDir), m_now);
         for (Submission& submission : m_submissions)
             m_receipts.push_back(admit(submission, room));
         appendChunks();
         evictOverflow();
-        m_spool.m_keys->write(m_now);
+        m_spool.m_keys->write(IdempotencyKeys::expiryTime());
     });
 }
 
 void Spool::Commit::applyReleases()
 {
     for (const auto& [lane, last] : m_releases.damaged)
-        m_damaged += m_file.setAside(lane, last) ? 1 : 0;
+        file().setAside(lane, last);
     // These go past the cap on dead letters: they were accepted, and their lane must go on.
     for (const QByteArray& encoded : m_releases.refused) {
         for (Record& record : decodeRecords(view(encoded), 0).value_or(std::vector<Record>())) {
             record.acceptedAt = m_now;
             if (!record.origin.jobId.empty() && !record.origin.isReplay)
-                m_file.countLoss(textOf(record.origin.jobId), Loss::Refused, 1);
+                file().countLoss(textOf(record.origin.jobId), Loss::Refused, 1);
             route(m_refused.emplace_back(std::move(record)));
         }
     }
     for (const auto& [lane, upTo] : m_releases.acknowledged)
-        m_file.acknowledge(lane, upTo);
+        file().acknowledge(lane, upTo);
 }
 
 Receipt Spool::Commit::admit(Submission& submission, Room& room)
 {
     if (const std::optional<IdempotentRequest>& request = submission.idempotency) {
-        if (const std::optional<IdempotentRequest> first = m_spool.m_keys->find(request->keyHash, m_now)) {
-            if (first->bodyChecksum == request->bodyChecksum)
-                return {.firstReply = first->reply};
-            return {.failure = idempotencyConflict()};
+        if (const std::optional<IdempotentRequest> first = m_spool.m_keys->find(request->keyHash, earliestNow())) {
+            if (first->bodyChecksum != request->bodyChecksum)
+                return {.failure = idempotencyConflict()};
+            // The same body with the same counts has the same rejections, unless a schema has changed.
+            return {.firstReply = first->reply == request->briefReply ? request->reply : first->reply};
         }
     }
-    if (std::optional<Failure> refusal = room.take(submission.records))
+    const Demand demand = Demand::of(submission.records);
+    if (std::optional<Failure> refusal = room.take(demand)) {
+        if (demand.rejected == 0 && demand.accepted <= limits::ordinaryRequestBytes)
+            m_spool.m_refusedBytes = std::max(m_spool.m_refusedBytes.load(), demand.accepted);
         return {.failure = std::move(refusal)};
+    }
 
     for (Record& record : submission.records) {
         record.acceptedAt = m_now;
         route(record);
     }
-    m_file.setMarks(submission.marks);
+    file().setMarks(submission.marks);
     if (submission.idempotency)
-        m_spool.m_keys->add(*submission.idempotency, m_now);
+        m_spool.m_keys->add(*submission.idempotency, latestNow());
     return {};
 }
 
@@ -85,7 +89,7 @@ void Spool::Commit::appendChunks()
     const auto append = [&](LaneId lane, RecordSpan records) {
         while (!records.empty()) {
             const RecordSpan leading = leadingRecords(records, limits::chunkBytes);
-            Chunk& chunk = m_chunks.emplace_back(m_file.append(lane, leading));
+            Chunk& chunk = m_chunks.emplace_back(file().append(lane, leading));
             records = records.subspan(leading.size());
             // More than the tail would keep is not held until then.
             if ((m_heldBytes += chunk.plain.size()) > limits::tailBytes)
@@ -93,16 +97,16 @@ void Spool::Commit::appendChunks()
         }
     };
     for (int partition = 0; const std::vector<const Record*>& records : m_byPartition)
-        append(m_file.laneFor(LaneKind::Main, partition++), records);
-    append(m_file.laneFor(LaneKind::Store), m_rejected);
+        append(file().laneFor(LaneKind::Main, partition++), records);
+    append(file().laneFor(LaneKind::Store), m_rejected);
 }
 
 void Spool::Commit::evictOverflow()
 {
     if (m_spool.m_settings.spoolWhenFull != WhenFull::EvictOldest || m_chunks.empty())
         return;
-    while (backlogOf(m_file.lanes(), {LaneKind::Main}).bytes > m_spool.m_settings.spoolMaxBytes) {
-        const qint64 records = m_file.evictOldest(m_chunks);
+    while (backlogOf(file().lanes(), {LaneKind::Main}).bytes > m_spool.m_settings.spoolMaxBytes) {
+        const qint64 records = file().evictOldest(m_chunks);
         if (records == 0)
             break;
         m_evicted += records;
@@ -126,6 +130,8 @@ void Spool::Commit::countDeadLetter(const Record& record)
 
 void Spool::Commit::publish()
 {
+    // Also if memory runs out on the way, or the readers would not learn of these records.
+    auto publishLanes = qScopeGuard([this] { m_spool.m_lanes.change([&](auto& lanes) { lanes = file().lanes(); }); });
     Counters& counters = m_spool.m_counters;
     const auto now = Steady::now();
     for (int partition = 0; const std::vector<const Record*>& records : m_byPartition) {
@@ -136,7 +142,6 @@ void Spool::Commit::publish()
     }
     for (const Record* record : m_rejected)
         countDeadLetter(*record);
-    counters.damaged += m_damaged;
     counters.evicted += m_evicted;
     if (m_evicted > 0)
         log::error("spool_evicted", {{"records", m_evicted}, {"total", counters.evicted.load()}});
@@ -145,11 +150,12 @@ void Spool::Commit::publish()
         for (const Chunk& chunk : m_chunks) {
             if (chunk.plain.isEmpty())
                 continue;
-            for (const Lane& reader : m_file.readersOf(chunk.lane))
+            for (const Lane& reader : file().readersOf(chunk.lane))
                 tail.add({reader.id, chunk.first, chunk.last, chunk.plain});
         }
     });
-    m_spool.m_lanes.set(m_file.lanes());
+    publishLanes.dismiss();
+    m_spool.m_lanes.set(file().lanes());
     m_spool.m_listeners.with([&](const std::list<Listener>& listeners) {
         for (const Listener& listener : listeners)
             listener(m_chunks);

@@ -10,7 +10,7 @@ class Spool::Commit
 public:
     Commit(Spool& spool, std::vector<Submission>& submissions, const Releases& releases);
 
-    // Throws a Failure if nothing was stored.
+    // Throws unless all was stored.
     void write();
     // After write(): counts and logs what happened, and hands the chunks to their readers.
     void publish();
@@ -18,6 +18,7 @@ public:
     std::vector<Receipt>& receipts() { return m_receipts; }
 
 private:
+    SpoolFile& file() const { return *m_spool.m_file; }
     void applyReleases();
     Receipt admit(Submission& submission, Room& room);
     void route(const Record& record);
@@ -26,7 +27,6 @@ private:
     void countDeadLetter(const Record& record);
 
     Spool& m_spool;
-    SpoolFile& m_file;
     std::vector<Submission>& m_submissions;
     const Releases& m_releases;
     const Timestamp m_now = wallClock();
@@ -38,7 +38,6 @@ private:
     std::vector<Chunk> m_chunks;
     qint64 m_heldBytes = 0;
     qint64 m_evicted = 0;
-    qint64 m_damaged = 0;
 };
 
 } // namespace forebay

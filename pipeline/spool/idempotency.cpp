@@ -12,6 +12,14 @@ constexpr qsizetype checksumBytes = 16;
 // Old keys go in steps of this size, so that few commits pay for it.
 constexpr qint64 dropStep = 2048;
 
+// An answer that is longer than this lists rejections.
+constexpr qint64 briefAnswerBytes = 128;
+
+qint64 listedBytesOf(qint64 answerBytes)
+{
+    return answerBytes > briefAnswerBytes ? answerBytes : 0;
+}
+
 qint64 tagOf(const QByteArray& keyHash)
 {
     return qFromLittleEndian<qint64>(keyHash.constData());
@@ -23,9 +31,13 @@ IdempotencyKeys::IdempotencyKeys(Database& database, qint64 capacity) : m_databa
 {
     m_firstId = std::max<qint64>(database.integer("SELECT min(id) FROM idempotency_keys"), 1);
     m_nextId = database.integer("SELECT max(id) FROM idempotency_keys") + 1;
-    m_rows.reserve(size_t(m_nextId - m_firstId));
-    for (Rows rows = database.query("SELECT id, tag FROM idempotency_keys ORDER BY id"); rows.next();)
+    m_rows.reserve(size_t(std::clamp<qint64>(m_nextId - m_firstId, 0, capacity + dropStep)));
+    qint64 expectedId = m_firstId;
+    for (Rows rows = database.query("SELECT id, tag, length(answer) FROM idempotency_keys ORDER BY id"); rows.next();) {
+        requireIntact(rows.integer(0) == expectedId++, "Its idempotency keys are out of order.");
         m_rows[rows.integer(1)] = quint32(rows.integer(0));
+        m_listedBytes += listedBytesOf(rows.integer(2));
+    }
     if (!m_rows.empty())
         m_oldest = fromEpochMillis(database.integer("SELECT created_at FROM idempotency_keys ORDER BY id LIMIT 1"));
 }
@@ -52,8 +64,12 @@ void IdempotencyKeys::add(const IdempotentRequest& request, Timestamp now)
     const qint64 id = m_nextId + qint64(m_indexed.size());
     m_added.insert(request.keyHash, request);
     m_indexed.emplace_back(tagOf(request.keyHash), id);
-    m_addedRows.insert(m_addedRows.end(), {id, tagOf(request.keyHash), now,
-                                           QByteArray(request.keyHash + request.bodyChecksum + request.reply)});
+    const bool hasRoom = m_listedBytes + m_listedBytesChange + request.reply.size() <= limits::listedAnswersBytes;
+    const QByteArray answer = request.keyHash + request.bodyChecksum +
+                              (hasRoom || request.briefReply.isEmpty() ? request.reply : request.briefReply);
+    m_listedBytesChange += listedBytesOf(answer.size());
+    m_addedRows.insert(m_addedRows.end(), {id, tagOf(request.keyHash), now, answer});
+    m_oldestAfter = m_oldestAfter.value_or(now);
 }
 
 bool IdempotencyKeys::hasExpired(Timestamp now) const
@@ -65,19 +81,21 @@ bool IdempotencyKeys::hasExpired(Timestamp now) const
 void IdempotencyKeys::write(Timestamp now)
 {
     m_database.insert("idempotency_keys", {"id", "tag", "created_at", "answer"}, m_addedRows);
-    m_oldestAfter = m_oldest || m_added.isEmpty() ? m_oldest : now;
+    m_oldestAfter = m_oldest ? m_oldest : m_oldestAfter;
 
     const qint64 surplus = m_nextId - m_firstId - m_capacity;
     if (surplus < std::min(dropStep, m_capacity) && !hasExpired(now))
         return;
     m_oldestAfter.reset();
-    for (Rows rows = m_database.query("SELECT id, tag, created_at FROM idempotency_keys ORDER BY id");
+    for (Rows rows = m_database.query("SELECT id, tag, created_at, length(answer) FROM idempotency_keys ORDER BY id");
          !m_oldestAfter && rows.next();) {
         const auto count = qint64(m_dropped.size());
-        if (count < surplus || (count < 8 * dropStep && rows.time(2) <= now - limits::idempotencyWindow))
+        if (count < surplus || (count < 8 * dropStep && rows.time(2) <= now - limits::idempotencyWindow)) {
             m_dropped.emplace_back(rows.integer(1), rows.integer(0));
-        else
+            m_listedBytesChange -= listedBytesOf(rows.integer(3));
+        } else {
             m_oldestAfter = rows.time(2);
+        }
     }
     if (!m_dropped.empty())
         m_database.execute("DELETE FROM idempotency_keys WHERE id <= ?", {m_dropped.back().second});
@@ -95,7 +113,10 @@ void IdempotencyKeys::settle(bool committed)
         }
         m_nextId += qint64(m_indexed.size());
         m_oldest = m_oldestAfter;
+        m_listedBytes += m_listedBytesChange;
     }
+    m_oldestAfter.reset();
+    m_listedBytesChange = 0;
     m_added.clear();
     m_addedRows.clear();
     m_indexed.clear();

@@ -21,6 +21,8 @@ public:
     void settle(bool committed);
 
     bool hasExpired(Timestamp now) const;
+    // The time by which to delete keys. None goes early in a run, when the clock may not have been set yet.
+    static Timestamp expiryTime() { return uptime() < 1h ? Timestamp() : earliestNow(); }
 
 private:
     Database& m_database;
@@ -30,6 +32,7 @@ private:
     qint64 m_firstId = 1;
     qint64 m_nextId = 1;
     std::optional<Timestamp> m_oldest;
+    qint64 m_listedBytes = 0;
 
     // Of the open transaction.
     QHash<QByteArray, IdempotentRequest> m_added;
@@ -37,6 +40,7 @@ private:
     std::vector<std::pair<qint64, qint64>> m_indexed;
     std::vector<std::pair<qint64, qint64>> m_dropped;
     std::optional<Timestamp> m_oldestAfter;
+    qint64 m_listedBytesChange = 0;
 };
 
 } // namespace forebay

@@ -20,6 +20,7 @@ struct Lane
     LaneId owner{};
     LaneKind kind = LaneKind::Main;
     int partition = 0;
+    int partitionCount = 0; // when it was opened
     // Opened under another partition count: it takes nothing new, and drains before the lanes that followed it.
     bool retired = false;
 
@@ -55,10 +56,15 @@ inline Backlog backlogOf(const std::vector<Lane>& lanes, std::initializer_list<L
     return backlog;
 }
 
-// What rejected records take in the spool, where they stay until the slower of their two lanes lets go.
-inline qint64 rejectedBytesIn(const std::vector<Lane>& lanes)
+// Of rejected records that are in the store, and stay in the spool only until the DLQ topic has them too.
+inline qint64 mirrorOnlyBytesIn(const std::vector<Lane>& lanes)
 {
-    return std::max(backlogOf(lanes, {LaneKind::Mirror}).bytes, backlogOf(lanes, {LaneKind::Store}).bytes);
+    return std::max<qint64>(0, backlogOf(lanes, {LaneKind::Mirror}).bytes - backlogOf(lanes, {LaneKind::Store}).bytes);
+}
+
+inline qint64 storedBytesIn(const std::vector<Lane>& lanes)
+{
+    return backlogOf(lanes, {LaneKind::Main, LaneKind::Store}).bytes + mirrorOnlyBytesIn(lanes);
 }
 
 // Records of one lane from one commit, before sealing or after opening.
@@ -67,7 +73,9 @@ struct Chunk
     LaneId lane{};
     Sequence first = 0;
     Sequence last = 0;
-    QByteArray plain; // empty if it is damaged
+    QByteArray plain; // empty if it is damaged or lost
+    // Its records have been counted as lost already.
+    bool isLost = false;
 };
 
 } // namespace forebay

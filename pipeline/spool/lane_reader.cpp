@@ -4,29 +4,20 @@
 
 namespace forebay {
 
-std::optional<Chunk> LaneReader::chunkAfter(const Lane& lane, Sequence after)
-{
-    if (std::optional<Chunk> fresh = m_spool.takeFresh(lane.id, after))
-        return fresh;
-    if (!m_database)
-        m_database = Database::openSqlite(m_spool.path(), Database::Access::Read);
-    return SpoolFile::read(*m_database, m_spool.sealer(), lane.owner, after);
-}
-
 Slice LaneReader::read(const Lane& lane, Sequence after, qint64 bytes, size_t count)
 {
     Slice slice{.last = std::max(after, lane.acknowledged)};
     while (slice.last < lane.last && slice.bytes < bytes && slice.records.size() < count) {
-        const std::optional<Chunk> chunk = chunkAfter(lane, slice.last);
+        const std::optional<Chunk> chunk = m_spool.chunkAfter(lane, slice.last);
         if (!chunk) { // evicted since `lane` was looked at
             slice.last = lane.last;
             break;
         }
         std::vector<Record> records = decodeRecords(view(chunk->plain), chunk->first).value_or(std::vector<Record>());
-        if (records.empty() || records.back().sequence != chunk->last) {
-            m_spool.reportDamage(*chunk);
-            records.clear();
-        }
+        if (records.empty() && !chunk->isLost)
+            m_spool.reportDamage(lane, *chunk, slice.last);
+        else if (!records.empty() && records.back().sequence != chunk->last)
+            m_spool.throwDamage("A chunk holds another number of records than its row says.");
         for (Record& record : records) {
             if (record.sequence > slice.last)
                 slice.records.push_back(std::move(record));

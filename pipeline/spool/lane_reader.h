@@ -14,21 +14,18 @@ struct Slice
     std::vector<QByteArray> chunks; // what the records point into
 };
 
-// Reads lanes in order: from memory while the reader keeps up, else from disk. For one thread.
+// Reads lanes in order: from memory while the reader keeps up, else from disk.
 class LaneReader
 {
 public:
     explicit LaneReader(Spool& spool) : m_spool(spool) {}
 
     // The records past `after`, in whole chunks, until they come to about `bytes` or `count`. A damaged chunk is
-    // reported and passed over.
+    // reported and passed over. At a gap this throws a Failure, until the spool has repaired itself.
     Slice read(const Lane& lane, Sequence after, qint64 bytes, size_t count = SIZE_MAX);
 
 private:
-    std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
-
     Spool& m_spool;
-    std::unique_ptr<Database> m_database;
 };
 
 } // namespace forebay

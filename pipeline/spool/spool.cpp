@@ -1,10 +1,14 @@
 #include "spool/spool.h"
 
 #include "core/files.h"
+#include "core/format.h"
 #include "core/limits.h"
 #include "spool/commit.h"
 #include "spool/idempotency.h"
+#include "spool/spool_recovery.h"
 #include "telemetry/counters.h"
+
+#include <QScopeGuard>
 
 namespace forebay {
 namespace {
@@ -13,24 +17,28 @@ namespace {
 constexpr auto releaseDelay = 20ms;
 // Below this a drained spool keeps its pages, which it will soon need again.
 constexpr qint64 keptFreeBytes = 32 * MiB;
+constexpr qint64 leastOrdinaryRequestBytes = 64 * KiB;
 
 } // namespace
 
-Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters)
+Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters, DamageLog& damageLog)
     : m_settings(settings),
       m_sealer(sealer),
       m_counters(counters),
-      m_path(settings.dataDir + "/spool.db"),
+      m_damageLog(damageLog),
+      m_storage(settings.dataDir, sealer, damageLog, spoolLayout(sealer)),
       m_waiting(Waiting{IntakeQueue(settings.queueCapacity, settings.queueHighWatermark)})
 {
     m_worker.call([&] {
         // Where it shares a core, the thread then waits its turn rather than cutting in with a commit for each request.
         const sched_param unused{};
         ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &unused);
-        auto file = std::make_unique<SpoolFile>(m_path, sealer, settings.partitions);
-        m_keys = std::make_unique<IdempotencyKeys>(file->database(), limits::idempotencyKeys);
-        m_lanes.set(file->lanes());
-        m_file = std::move(file);
+        try {
+            m_storage.start(m_database, [this] { open(); });
+        } catch (...) {
+            m_database.reset(); // on the thread that opened it
+            throw;
+        }
     });
     m_worker.every(1s, [this] { tidy(); });
 }
@@ -39,9 +47,40 @@ Spool::~Spool()
 {
     m_worker.stop([this] {
         commitWaiting();
+        m_storage.closeReaders();
         m_keys.reset();
         m_file.reset();
+        m_database.reset();
     });
+}
+
+void Spool::open()
+{
+    m_keys.reset();
+    m_file.reset();
+    m_database.reset();
+    m_database = m_storage.openWriter();
+    m_storage.watching([this] {
+        m_keys = std::make_unique<IdempotencyKeys>(*m_database, limits::idempotencyKeys);
+        m_file = std::make_unique<SpoolFile>(*m_database, m_sealer, m_settings.partitions, m_storage.mark());
+    });
+    m_storage.setMark(highWaterMarkOf(m_file->lanes()));
+    m_lanes.set(m_file->lanes());
+}
+
+void Spool::repairIfNeeded()
+{
+    if (!m_storage.needsRepair())
+        return;
+    // They refer to the connection, which a repair closes.
+    const auto dropIfClosed = qScopeGuard([this] {
+        if (!m_database) {
+            m_keys.reset();
+            m_file.reset();
+        }
+    });
+    m_storage.repair(m_database);
+    open();
 }
 
 void Spool::submit(Submission submission)
@@ -98,11 +137,27 @@ void Spool::acknowledge(LaneId lane, Sequence upTo, const std::vector<Record>& r
     });
 }
 
-void Spool::reportDamage(const Chunk& chunk)
+// Reported before the lane lets go of the chunk, so that a crash between the two cannot hide the loss.
+void Spool::reportDamage(const Lane& lane, const Chunk& chunk, Sequence after)
 {
-    log::error("spool_chunk_damaged",
-               {{"lane", int(chunk.lane)}, {"first", chunk.first}, {"records", chunk.last - chunk.first + 1}});
+    const bool isNew = m_damageReportedUpTo.change([&](std::map<LaneId, Sequence>& reported) {
+        return std::exchange(reported[lane.id], std::max(reported[lane.id], chunk.last)) < chunk.last;
+    });
+    if (!isNew)
+        return;
+    const qint64 records = chunk.last - std::max(after, chunk.first - 1);
+    log::error("spool_chunk_damaged", {{"lane", int(lane.id)}, {"first", chunk.first}, {"records", records}});
+    // The mirror's records are lost only if the store's lane cannot read them either, and then that lane says so.
+    m_damageLog.report({StoreName::Spool,
+                        "spool.db: A chunk fails its authentication. It is kept in the table damaged_chunks.",
+                        {.records = lane.kind == LaneKind::Mirror ? 0 : records}});
     release([&](Releases& releases) { releases.damaged.emplace_back(chunk.lane, chunk.last); });
+}
+
+void Spool::throwDamage(const QString& what)
+{
+    m_storage.noteFailure(Failure::damaged(what));
+    throw Failure::damaged(what);
 }
 
 void Spool::flush()
@@ -119,23 +174,20 @@ void Spool::commitWaiting()
         std::swap(releases, waiting.releases);
         return std::exchange(waiting.queuedRecords, 0);
     });
-    if (submissions.empty() && releases.isEmpty() && !m_keys->hasExpired(wallClock()))
+    if (submissions.empty() && releases.isEmpty() && !(m_keys && m_keys->hasExpired(IdempotencyKeys::expiryTime())))
         return;
 
     Commit commit(*this, submissions, releases);
-    std::optional<Failure> failure;
-    try {
-        commit.write();
-    } catch (const Failure& thrown) {
-        log::error("spool_write_failed", {{"error", thrown.message()}});
-        failure = Failure::storage("The spool cannot be written, and nothing was stored. " + thrown.message());
-        commit.receipts().assign(submissions.size(), {.failure = failure});
-    }
-    m_keys->settle(!failure);
+    const std::optional<Failure> failure = tryToWrite(commit);
     m_writeFailure.set(failure);
-    if (!failure)
-        commit.publish();
     m_mayHaveShrunk = m_mayHaveShrunk || !releases.isEmpty();
+    if (!failure) {
+        try {
+            commit.publish();
+        } catch (const std::bad_alloc&) { // all is stored, so its senders must still hear of it
+            log::error("spool_write_failed", {{"error", "Out of memory after a commit."}});
+        }
+    }
 
     m_waiting.change([&](Waiting& waiting) {
         waiting.queue.remove(queuedRecords);
@@ -147,11 +199,43 @@ void Spool::commitWaiting()
         std::ranges::copy(releases.damaged, std::back_inserter(waiting.releases.damaged));
     });
     for (size_t i = 0; i < submissions.size(); ++i)
-        submissions[i].done(std::move(commit.receipts()[i]));
+        submissions[i].done(failure ? Receipt{.failure = failure} : std::move(commit.receipts()[i]));
+}
+
+std::optional<Failure> Spool::tryToWrite(Commit& commit)
+{
+    QString error;
+    bool isUncertain = false;
+    try {
+        if (!m_file)
+            open();
+        m_storage.watching([&] { commit.write(); });
+        m_storage.setMark(highWaterMarkOf(m_file->lanes()));
+    } catch (const UncertainCommit& failure) {
+        error = failure.message();
+        isUncertain = true;
+    } catch (const std::bad_alloc&) {
+        error = "The gateway is out of memory.";
+    } catch (const std::exception& failure) {
+        error = QString::fromUtf8(failure.what());
+    }
+    if (m_keys)
+        m_keys->settle(error.isEmpty());
+    if (error.isEmpty())
+        return std::nullopt;
+    log::error("spool_write_failed", {{"error", error}});
+    return Failure::storage(isUncertain ? "The spool cannot be synced. " + error +
+                                              " Send it again under the same Idempotency-Key, and it is stored once."
+                                        : "The spool cannot be written, and nothing was stored. " + error);
 }
 
 void Spool::tidy()
 {
+    try {
+        repairIfNeeded();
+    } catch (const Failure& failure) {
+        log::error("repair_failed", {{"error", failure.message()}});
+    }
     // A gateway that reports itself unready gets no traffic, so only a write of its own can show that it has recovered.
     if (m_writeFailure.get()) {
         const Marks probe = {{"write-probe", QByteArray::number(epochMillis(wallClock()))}};
@@ -159,13 +243,26 @@ void Spool::tidy()
             [&](Waiting& waiting) { waiting.submissions.push_back({.marks = probe, .done = [](const Receipt&) {}}); });
     }
     commitWaiting();
+    if (!obstacle())
+        m_refusedBytes = 0;
+
     // Rewriting the file holds up intake for as long as what it still holds takes to copy.
-    if (m_mayHaveShrunk &&
-        backlogOf(m_file->lanes(), {LaneKind::Main}).bytes + rejectedBytesIn(m_file->lanes()) < keptFreeBytes / 2) {
-        m_mayHaveShrunk = false;
-        m_file->database().shrinkIfMostlyFree(freeDiskBytes(m_path) < m_settings.diskReserveBytes ? MiB
-                                                                                                  : keptFreeBytes);
+    const bool diskIsShort = diskShortfall(m_settings) > 0;
+    if (m_file && (std::exchange(m_mayHaveShrunk, false) || diskIsShort)) {
+        m_mayHaveShrunk = !diskIsShort && storedBytesIn(m_file->lanes()) >= keptFreeBytes / 2;
+        if (!m_mayHaveShrunk)
+            m_storage.watching([&] {
+                m_database->shrink(freeDiskBytes(m_settings.dataDir) < m_settings.diskReserveBytes ? MiB
+                                                                                                   : keptFreeBytes);
+            });
     }
+}
+
+std::optional<Chunk> Spool::chunkAfter(const Lane& lane, Sequence after)
+{
+    if (std::optional<Chunk> fresh = takeFresh(lane.id, after))
+        return fresh;
+    return m_storage.read([&](Database& database) { return SpoolFile::read(database, m_sealer, lane, after); });
 }
 
 std::optional<Chunk> Spool::takeFresh(LaneId lane, Sequence after)
@@ -175,7 +272,11 @@ std::optional<Chunk> Spool::takeFresh(LaneId lane, Sequence after)
 
 Marks Spool::marks(const QString& prefix)
 {
-    return m_worker.call([&] { return m_file->marks(prefix); });
+    return m_worker.call([&] {
+        if (!m_file)
+            open();
+        return m_storage.watching([&] { return m_file->marks(prefix); });
+    });
 }
 
 IntakeQueue Spool::queue() const
@@ -187,10 +288,10 @@ std::optional<Failure> Spool::obstacle() const
 {
     if (std::optional<Failure> failure = m_writeFailure.get())
         return failure;
-    // Stands for a request of ordinary size.
-    static const std::string ordinaryValue(64 * KiB, ' ');
-    return Room(m_settings, lanes(), m_downstream.get(), freeDiskBytes(m_path), wallClock())
-        .take({{.value = ordinaryValue}});
+    // Requests of the size that was last refused keep coming, though smaller ones would fit.
+    const qint64 ordinaryBytes = std::max(m_refusedBytes.load(), leastOrdinaryRequestBytes);
+    return Room(m_settings, lanes(), m_downstream.get(), freeDiskBytes(m_settings.dataDir), wallClock())
+        .take({.accepted = ordinaryBytes});
 }
 
 std::shared_ptr<void> Spool::listen(Listener listener)

@@ -4,38 +4,27 @@
 // - Each lane's sequences count up from 1 without gaps and are never used again, even when the lane has emptied.
 // - A chunk is never rewritten. It is deleted once each lane that reads it has acknowledged all its records; a lane
 //   remembers how far into a chunk its acknowledgement reaches.
+// - Records that damage has taken are counted once, and a row with no content takes their place.
 // - A chunk is sealed with its row id, and so opens only at its own lane and sequence.
 // - Opening reads the two ends of each lane and nothing between, so it takes the same time for any backlog.
 //
 // For one thread.
 #pragma once
 
-#include "core/database.h"
-#include "core/sealer.h"
-#include "spool/lane.h"
-
-#include <QMap>
+#include "spool/spool_rows.h"
 
 namespace forebay {
-
-// By name. In a change, an empty value removes the mark.
-using Marks = QMap<QString, QByteArray>;
-
-enum class Loss { Evicted, Damaged, Refused };
-// The mark that counts a job's records which will never reach the main topic.
-QString lossMark(const QString& jobId, Loss loss);
 
 class SpoolFile
 {
 public:
-    SpoolFile(const QString& path, const Sealer& sealer, int partitions);
+    SpoolFile(Database& database, const Sealer& sealer, int partitions, const HighWaterMark& mark);
 
     // Oldest first, so retired lanes come before those that followed them.
     const std::vector<Lane>& lanes() const { return m_lanes; }
     LaneId laneFor(LaneKind kind, int partition = 0) const;
     std::span<const Lane> readersOf(LaneId owner) const;
-    Database& database() { return *m_database; }
-    Marks marks(const QString& prefix);
+    Marks marks(const QString& prefix) { return readMarks(m_database, m_sealer, prefix); }
 
     // The changes below happen within `changes`. If it throws, the file and lanes() are as before.
     void transaction(const std::function<void()>& changes);
@@ -43,25 +32,25 @@ public:
     // `id` must be an owner.
     Chunk append(LaneId id, RecordSpan records);
     void acknowledge(LaneId id, Sequence upTo);
-    // Keeps a copy for a post-mortem. Returns false if the chunk has gone in the meantime.
-    bool setAside(LaneId id, Sequence last);
+    // Keeps a copy for a post-mortem.
+    void setAside(LaneId id, Sequence last);
     // Drops the main lanes' oldest chunk that `spared` does not list, and returns its number of records; 0 if none.
     qint64 evictOldest(const std::vector<Chunk>& spared);
-    void setMarks(const Marks& marks);
+    void setMarks(const Marks& marks) { writeMarks(m_database, m_sealer, marks); }
     void countLoss(const QString& jobId, Loss loss, qint64 records);
 
-    // The first chunk that has a record past `after`. Works on any connection to the file.
-    static std::optional<Chunk> read(Database& database, const Sealer& sealer, LaneId owner, Sequence after);
+    // The first chunk that has a record past `after`. Nothing if all up to the lane's `last` have been evicted.
+    // Throws a Failure that is damage at a gap. Works on any connection to the file.
+    static std::optional<Chunk> read(Database& database, const Sealer& sealer, const Lane& lane, Sequence after);
 
 private:
     void openLanes(int partitions);
-    void loadLanes();
-    void loadHead(Lane& lane);
+    void distrustAcknowledgementsPast(const HighWaterMark& mark);
     void countLossOfChunk(qint64 rowId, Loss loss);
     Lane& laneWith(LaneId id);
 
     const Sealer& m_sealer;
-    std::unique_ptr<Database> m_database;
+    Database& m_database;
     std::vector<Lane> m_lanes;
 };
 

@@ -12,12 +12,26 @@ qint64 addAuditEntry(Database& database, const Actor& actor, const QString& acti
         {wallClock(), SqlValue::textOrNull(actor.tenant), actor.name, action, QString::fromUtf8(toJsonText(detail))});
 }
 
-QJsonObject listAudit(Database& database, const QString& tenant, const QString& action, Page page)
+QJsonObject withoutSetValues(QJsonObject request)
 {
-    return Conditions()
-        .equals("tenant_id", tenant)
-        .equals("action", action)
-        .list(database, "audit", "id, created_at, tenant_id, actor, action, detail_json", "id DESC", page);
+    QJsonObject set = request.value("set").toObject();
+    for (auto field = set.begin(); field != set.end(); ++field)
+        *field = "(sealed)";
+    if (!set.isEmpty())
+        request["set"] = set;
+    return request;
+}
+
+QJsonObject listAudit(Database& database, const AccessScope& scope, const QString& action, Page page)
+{
+    return scope.conditions()
+        .equalsIfGiven("action", action)
+        .list(database, "audit", "id, created_at, tenant_id, actor, action, detail_json", "id DESC", page,
+              [](const Rows& row) {
+                  // Format 1 stored the values.
+                  const QJsonObject entry = row.toJson();
+                  return merged(entry, {{"detail_json", withoutSetValues(entry["detail_json"].toObject())}});
+              });
 }
 
 } // namespace forebay

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/conditions.h"
+#include "store/access_scope.h"
 
 namespace forebay {
 
-// Who asks for something, and what they may see.
+// Who asks for something, as the audit trail records it.
 struct Actor
 {
     QString name; // of the token
@@ -15,7 +15,9 @@ struct Actor
 // Returns the entry's id. An action of several transactions brings its entry up to date by `replacing` it.
 qint64 addAuditEntry(Database& database, const Actor& actor, const QString& action, const QJsonObject& detail,
                      std::optional<qint64> replacing = std::nullopt);
+// A replay's request with the names in `set` and none of its values, which may be as private as a plan.
+QJsonObject withoutSetValues(QJsonObject request);
 // Newest first.
-QJsonObject listAudit(Database& database, const QString& tenant, const QString& action, Page page);
+QJsonObject listAudit(Database& database, const AccessScope& scope, const QString& action, Page page);
 
 } // namespace forebay

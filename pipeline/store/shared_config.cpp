@@ -22,6 +22,23 @@ const QStringList& roleNames()
     return names;
 }
 
+QString copyPath(const QString& dataDir)
+{
+    return dataDir + "/shared.json";
+}
+
+// Empty if it is missing, damaged or of another format.
+QJsonObject readCopy(const QString& dataDir)
+{
+    const QString path = copyPath(dataDir);
+    const QJsonObject copy = QFile::exists(path) ? QJsonDocument::fromJson(readFile(path)).object() : QJsonObject();
+    const bool isWhole = copy["format"] == copyFormat && copy["tokens"].isArray() &&
+                         std::ranges::all_of(copy["tokens"].toArray(), [](const QJsonValue& token) {
+                             return roleNames().contains(token["role"].toString()) && !token["tenant_id"].isUndefined();
+                         });
+    return isWhole ? copy : QJsonObject();
+}
+
 } // namespace
 
 QString nameOf(Role role)
@@ -39,15 +56,36 @@ Role roleNamed(const QString& name)
 SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
                            std::function<void(const SchemaTexts&)> onSchemas)
     : m_store(store),
-      m_path(dataDir + "/shared.json"),
+      m_path(copyPath(dataDir)),
       m_first(std::make_shared<Principal>(
           Principal{sha256(view(firstToken.toUtf8())), firstTokenName, Role::Operator, {}})),
       m_onSchemas(std::move(onSchemas))
 {
-    if (QFile::exists(m_path))
-        m_saved = QJsonDocument::fromJson(readFile(m_path)).object();
-    // It is only a copy, so one that is damaged or of another format is passed over, and written anew from the store.
-    adopt(m_saved.value("format") == copyFormat ? m_saved : QJsonObject());
+    // It is only a copy, so one that cannot be used is written anew from the store.
+    m_saved = readCopy(dataDir);
+    adopt(m_saved);
+}
+
+void SharedConfig::restore(Database& store, const QString& dataDir)
+{
+    const QJsonObject copy = readCopy(dataDir);
+    if (copy.isEmpty())
+        return;
+    // The copy has no ids or times, so those of the old rows are kept where they can be.
+    QHash<QString, std::pair<QString, Timestamp>> known;
+    for (Rows rows = store.query("DELETE FROM tokens RETURNING hash, id, created_at"); rows.next();)
+        known[rows.text(0)] = {rows.text(1), rows.time(2).value_or(Timestamp())};
+    for (const QJsonValue token : copy["tokens"].toArray()) {
+        const QString hash = token["hash"].toString();
+        const auto [id, createdAt] = known.value(hash, {newUuid(), wallClock()});
+        store.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?, ?, ?)",
+                      {id, hash, token["name"].toString(), token["role"].toString(),
+                       SqlValue::textOrNull(token["tenant_id"].toString()), createdAt});
+    }
+    store.execute("DELETE FROM schemas");
+    const QJsonObject schemas = copy["schemas"].toObject();
+    for (auto schema = schemas.begin(); schema != schemas.end(); ++schema)
+        store.execute("INSERT INTO schemas VALUES (?, ?)", {schema.key(), schema->toString().toUtf8()});
 }
 
 std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view token) const

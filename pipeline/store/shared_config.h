@@ -31,6 +31,10 @@ public:
     SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
                  std::function<void(const SchemaTexts&)> onSchemas);
 
+    // Puts the copy's tokens and schemas in a store that is being rebuilt, in place of its own. So no agent loses its
+    // token, and no token that was revoked comes back.
+    static void restore(Database& store, const QString& dataDir);
+
     // Null for a token that is not known.
     std::shared_ptr<const Principal> authenticate(std::string_view token) const;
     // Renews the copy from the store.

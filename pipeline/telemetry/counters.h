@@ -29,7 +29,6 @@ struct Counters
     Counter accepted = 0;
     Counter rejected = 0;
     Counter evicted = 0;
-    Counter damaged = 0;
     std::array<Counter, reasonNames.size()> deadLetters{};
     std::array<Counter, refusalStatuses.size()> refusals{};
     std::array<Counter, callbackOutcomeNames.size()> callbackAttempts{};

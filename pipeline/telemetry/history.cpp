@@ -30,7 +30,6 @@ Sample Sample::take(Counters& counters, const Readings& readings)
                   counters.refusedWith(429),
                   sumOf(counters.deadLetters),
                   counters.evicted,
-                  counters.damaged,
                   counters.flushes,
                   counters.slowFlushes,
                   std::max(counters.deepestQueue.exchange(0), readings.queueDepth),

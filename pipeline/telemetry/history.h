@@ -17,7 +17,6 @@ struct Sample
     qint64 pushedBack = 0; // requests answered with 429
     qint64 deadLetters = 0;
     qint64 evicted = 0;
-    qint64 damaged = 0;
     qint64 flushes = 0;
     qint64 slowFlushes = 0;
 

@@ -85,7 +85,18 @@ QByteArray Monitor::metrics() const
     out.gauge("pipeline_spool_oldest_age_seconds", "Age of the oldest of them.", now.spoolOldestAgeSeconds);
     out.counter("pipeline_spool_evicted_total", "Records dropped under spool_when_full = evict-oldest.",
                 counts.evicted);
-    out.counter("pipeline_spool_damaged_total", "Chunks that could not be opened and were set aside.", counts.damaged);
+    out.counter("pipeline_spool_damaged_total", "Times that damage was found in the spool.",
+                now.damage[size_t(StoreName::Spool)].totals.reports);
+    out.family("pipeline_damage_reports", MetricType::Gauge, "Reports of damage that no operator has acknowledged.",
+               "store");
+    for (size_t store = 0; store < storeNames.size(); ++store)
+        out.add(double(now.damage.at(store).openReports), storeNames.at(store));
+    out.family("pipeline_records_lost_total", MetricType::Counter, "Accepted records that damage on disk has taken.",
+               "store");
+    for (size_t store = 0; store < storeNames.size(); ++store)
+        out.add(double(now.damage.at(store).totals.lostRecords), storeNames.at(store));
+    out.gauge("pipeline_stalled_seconds", "The longest that waiting records, jobs or callbacks have not moved.",
+              now.stalledSeconds);
     out.gauge("pipeline_breaker_state", "0 closed, 1 half-open, 2 open.", double(now.breaker));
 
     out.counters("pipeline_dead_letters_total", "Records that became dead letters.", "reason", counts.deadLetters,

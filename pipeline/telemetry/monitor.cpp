@@ -18,6 +18,20 @@ QJsonObject tallyJson(const Tally& tally)
     return object;
 }
 
+QJsonObject damageJson(const DamageLog::Summaries& summaries)
+{
+    qint64 open = 0;
+    qint64 newestId = 0;
+    qint64 lost = 0;
+    for (const DamageLog::Summary& summary : summaries) {
+        open += summary.openReports;
+        newestId = std::max(newestId, summary.newest.id);
+        lost += summary.totals.lostRecords;
+    }
+    return {
+        {"open_reports", open}, {"newest_open_id", open > 0 ? newestId : QJsonValue()}, {"lost_records_total", lost}};
+}
+
 } // namespace
 
 Monitor::Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<Readings()> gather)
@@ -96,7 +110,8 @@ QJsonObject Monitor::status(Timestamp historySince)
                                   {"max_bytes", m_settings.spoolMaxBytes},
                                   {"oldest_age_s", now.spoolOldestAgeSeconds},
                                   {"evicted_total", m_counters.evicted.load()},
-                                  {"damaged_total", m_counters.damaged.load()}}},
+                                  {"damaged_total", now.damage[size_t(StoreName::Spool)].totals.reports}}},
+            {"damage", damageJson(now.damage)},
             {"broker",
              QJsonObject{{"kind", m_settings.usesKafka() ? "kafka" : "embedded"},
                          {"address", textOrNull(m_settings.usesKafka() ? m_settings.kafkaBrokers : QString())},

@@ -28,6 +28,9 @@ Finding withDeliveryCause(const Situation& now, const QString& summary)
                 "Kafka answers again, and has to stay healthy for " +
                     formatDuration(toSeconds(now.settings.breakerHealthy)) + " first.",
                 "Nothing: delivery resumes by itself."};
+    if (const auto away = std::ranges::find(now.readings.problems, "store_unavailable", &Problem::code);
+        away != now.readings.problems.end() && now.readings.spoolOldestAgeSeconds < stallSeconds)
+        return {summary, away->what, away->remedy};
     return {summary, "The broker takes records more slowly than they arrive, or has too few replicas in sync.",
             "Check the broker's load and replicas, and the network to it."};
 }
@@ -107,15 +110,35 @@ Result eviction(const Situation& now, double threshold)
                                       " were dropped from the full spool in the last 15 minutes.");
 }
 
-Result damage(const Situation& now, double threshold)
+Result damageAmong(const Situation& now, double threshold, std::initializer_list<StoreName> stores)
 {
-    const qint64 damaged = now.history.increase(&Sample::damaged, 1h);
-    if (double(damaged) <= threshold)
+    Result finding;
+    for (const StoreName store : stores) {
+        const DamageLog::Summary& damage = now.readings.damage.at(size_t(store));
+        if (double(damage.openReports) <= threshold)
+            continue;
+        finding = Finding{(finding ? finding->summary + ' ' : QString()) + damage.what(), damage.cause(),
+                          DamageLog::Summary::remedy()};
+    }
+    return finding;
+}
+
+Result spoolDamage(const Situation& now, double threshold)
+{
+    return damageAmong(now, threshold, {StoreName::Spool});
+}
+
+Result storeDamage(const Situation& now, double threshold)
+{
+    return damageAmong(now, threshold, {StoreName::Uploads, StoreName::Topics, StoreName::Store});
+}
+
+Result stall(const Situation& now, double threshold)
+{
+    if (now.readings.stalledSeconds <= threshold)
         return std::nullopt;
-    return Finding{formatCount(damaged, "damaged chunk") + " in the spool were set aside, and their records are lost.",
-                   "The disk gave back other bytes than were written.",
-                   "Check the disk and the memory, and drain this gateway. The log event spool_chunk_damaged says how "
-                   "many records each held."};
+    return withDeliveryCause(now, "Work is waiting, and has not moved for " +
+                                      formatDuration(now.readings.stalledSeconds) + ".");
 }
 
 Result deadLettersGrowing(const Situation& now, double threshold)
@@ -169,11 +192,13 @@ Result deadCallback(const Situation& now, double threshold)
 const std::vector<Objective>& objectives()
 {
     static const std::vector<Objective> all = {
-        {"SpoolDamaged", "page", 0, 0s, damage},
+        {"SpoolDamaged", "page", 0, 0s, spoolDamage},
+        {"StoreDamaged", "page", 0, 0s, storeDamage},
         {"SpoolEvicting", "page", 0, 0s, eviction},
         {"BreakerOpen", "page", 2, 0s, breakerOpen},
         {"StoreNearlyFull", "page", 0.8, 0s, storeNearlyFull},
         {"SpoolBacklogOld", "page", 300, 0s, oldBacklog},
+        {"PipelineStalled", "page", 30, 0s, stall},
         {"IngestionQueueSaturation", "page", 0.85, 60s, queueSaturation},
         {"IngestionValidationFailureRate", "page", 0.05, 5min, validationFailureRate},
         {"IngestionFlushLatencyP99", "warn", flushObjectiveSeconds, 5min, flushLatency},

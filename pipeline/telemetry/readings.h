@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/clock.h"
+#include "core/failure.h"
+#include "recovery/damage_log.h"
 
 #include <QJsonObject>
 
@@ -17,6 +19,9 @@ constexpr const char* nameOf(BreakerState state)
     return state == BreakerState::Closed ? "closed" : state == BreakerState::HalfOpen ? "half-open" : "open";
 }
 
+// A lane that has not moved for this long, beyond the flush interval, is a problem.
+constexpr double stallSeconds = 5;
+
 struct Problem
 {
     QString code;
@@ -27,6 +32,13 @@ struct Problem
 
     QJsonObject toJson() const { return {{"code", code}, {"blocking", blocking}, {"what", what}, {"remedy", remedy}}; }
 };
+
+inline std::vector<Problem> problemsOfRepair(const std::optional<Failure>& failure)
+{
+    if (!failure)
+        return {};
+    return {{"repair_failing", true, failure->message(), "The repair is tried again by itself."}};
+}
 
 struct BrokerHealth
 {
@@ -68,6 +80,9 @@ struct Readings
     qint64 spoolRecords = 0;
     qint64 spoolBytes = 0;
     double spoolOldestAgeSeconds = 0;
+    // The longest that waiting records, jobs or callbacks have not moved at all.
+    double stalledSeconds = 0;
+    DamageLog::Summaries damage;
     BreakerState breaker = BreakerState::Closed;
     BrokerHealth broker;
     std::vector<Partition> partitions;

@@ -45,7 +45,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "A record has waited {{ $value | humanizeDuration }} in the spool of {{ $labels.instance }}."
-      # The second halves catch what happened between a start and the first scrape.
+      # The second half catches what happened between a start and the first scrape.
       - alert: SpoolEvicting
         expr: >
           increase(pipeline_spool_evicted_total[15m]) > 0
@@ -54,12 +54,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has dropped accepted records from its full spool."
       - alert: SpoolDamaged
-        expr: >
-          increase(pipeline_spool_damaged_total[1h]) > 0
-          or (pipeline_spool_damaged_total > 0 unless pipeline_spool_damaged_total offset 1h)
+        expr: pipeline_damage_reports{store="spool"} > 0
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.instance }} found a damaged chunk in its spool; check its disk."
+          summary: "{{ $labels.instance }} found damage in its spool; `forebay damage` says what it cost."
+      - alert: StoreDamaged
+        expr: pipeline_damage_reports{store!="spool"} > 0
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} found damage in its {{ $labels.store }}; `forebay damage` says what it cost."
+      - alert: PipelineStalled
+        expr: pipeline_stalled_seconds > 30
+        labels: {severity: page}
+        annotations:
+          summary: "Work has waited {{ $value | humanizeDuration }} on {{ $labels.instance }} without moving."
       - alert: DeadLettersGrowing
         expr: sum without (reason) (increase(pipeline_dead_letters_total[5m])) > 0
         for: 10m

@@ -160,7 +160,8 @@ private Q_SLOTS:
     void markupStaysTextAndAHugePayloadIsShownInPart()
     {
         Desk desk;
-        desk.send({envelope(0, "<h1>&amp;</h1>", '"' + QByteArray(16'000'000, 'x') + '"')});
+        desk.api->json({"PUT", "schemas/v2", {}, R"({"required":["<h1>&amp;</h1>"]})"});
+        desk.send({envelope(0, "v2", "\"<h1>&amp;</h1>" + QByteArray(16'000'000, 'x') + '"')});
         desk.open();
         desk.goTo("Dead letters");
         desk.clickRow("Dead letter list", 0);

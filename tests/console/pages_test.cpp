@@ -29,6 +29,23 @@ class PagesTest : public QObject
     }
 
 private Q_SLOTS:
+    void damageIsShownUntilItIsAcknowledged()
+    {
+        Desk desk;
+        desk.gateway.reset();
+        QVERIFY(QFile::remove(desk.scratch.settings.dataDir + "/spool.db"));
+        desk.start();
+        desk.open();
+        const auto shows = [&](const QString& text) {
+            return std::ranges::any_of(desk.window->findChildren<QLabel*>(), [&](const QLabel* label) {
+                return label->isVisible() && label->text().contains(text);
+            });
+        };
+        QTRY_VERIFY(shows("The spool was damaged on disk. No record is lost."));
+        desk.click("Acknowledge");
+        QTRY_VERIFY(shows("Ready, and waiting for the first record."));
+    }
+
     void aTableFollowsAnyChangeAndKeepsItsSelection()
     {
         forSeeds(60, [](QRandomGenerator& random) {

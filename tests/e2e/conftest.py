@@ -1,6 +1,7 @@
 import contextlib
 import os
 import resource
+import subprocess
 
 import pytest
 
@@ -56,6 +57,23 @@ def new_gateway(tmp_path):
         for gateway in made:
             if gateway.process:
                 endings.callback(gateway.kill)
+
+
+@pytest.fixture
+def new_disk(tmp_path):
+    """Mounts a disk of so many MiB."""
+    directory = tmp_path / "disk"
+
+    def mount(mebibytes):
+        directory.mkdir()
+        command = ["mount", "-t", "tmpfs", "-o", f"size={mebibytes}m", "tmpfs", directory]
+        if subprocess.run(command, capture_output=True).returncode:
+            pytest.skip("NOT TESTED: a really full disk needs the right to mount one")
+        return directory
+
+    yield mount
+    if directory.is_mount():
+        subprocess.run(["umount", "-l", directory], check=True)
 
 
 @pytest.fixture

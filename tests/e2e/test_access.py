@@ -22,6 +22,8 @@ ROUTES = {
     "GET /api/v1/drain": {VIEWER},
     "POST /api/v1/drain": set(),
     "DELETE /api/v1/drain": set(),
+    "GET /api/v1/damage": {VIEWER},
+    "POST /api/v1/damage:acknowledge": set(),
     "GET /api/v1/audit": {VIEWER, TENANT},
     "GET /api/v1/topics/{topic}": {VIEWER},
     "GET /api/v1/topics/{topic}/partitions/{partition}/records": set(),

@@ -72,7 +72,7 @@ def test_arrays_sent_under_v1_are_repaired_in_bulk_with_their_bytes_unchanged(ga
     done = gateway.command("dlq", "replay", "--all", "--set", "plan_version=v2", "--remove", "stray")
     assert f"{len(arrays)} replayed" in done.out and gateway.values() == sorted(arrays)
     (entry,) = gateway.get("audit", action="replay")["items"]
-    assert (entry["actor"], entry["detail_json"]["set"]) == ("operator", {"plan_version": "v2"})
+    assert (entry["actor"], entry["detail_json"]["set"]) == ("operator", {"plan_version": "(sealed)"})
     gateway.post("dead-letters:replay", {"filter": {}, "remove": ["raw_explain_output"]}, expect=422)
 
 
@@ -177,7 +177,8 @@ def test_hostile_payloads_are_kept_exactly_and_harmless_on_a_terminal(gateway):
         os.close(its_end)
         shown = os.read(terminal, 1 << 16).decode()
         os.close(terminal)
-        assert "\\x1b[2J" in shown and not set(shown) & set("\x00\x1b\x07\x9b"), command
+        assert ("(not shown)" if command == ["dlq", "list"] else "\\x1b[2J") in shown, command
+        assert not set(shown) & set("\x00\x1b\x07\x9b"), command
 
 
 def test_crashes_cancels_and_overlaps_lose_and_repeat_no_dead_letter(gateway, receiver):
@@ -263,9 +264,13 @@ def test_undo_takes_back_only_its_own_discard(gateway):
 
 
 def test_users_text_reaches_the_table_as_it_is(gateway):
-    versions = ["a\tb", "a\nb\r", "\\N", "\\.", "\\", "it's \u00e9"]
-    gateway.send([envelope(plan_version=version) for version in versions], expect=422)
-    assert [each["plan_version"] for each in gateway.dead_letters()["items"]] == versions[::-1]
+    names = ["a\tb", "a\nb\r", "\\N", "\\.", "\\", "it's \u00e9"]
+    for number, name in enumerate(names):
+        gateway.call("PUT", f"schemas/x{number}", {"required": [name]})
+    reply = gateway.send([envelope(plan_version=f"x{number}") for number in range(len(names))], expect=422)
+    details = [each["detail"] for each in reply["rejections"]]
+    assert all(name in detail for name, detail in zip(names, details))
+    assert [each["detail"] for each in gateway.dead_letters()["items"]] == details[::-1]
 
 
 def test_totals_follow_every_change(gateway):

@@ -128,18 +128,9 @@ def test_a_failing_disk_acknowledges_nothing_and_recovers_by_itself(gateway):
     assert gateway.values() == sorted(envelopes(3) + accepted)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    directory = tmp_path / "disk"
-    directory.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", directory], capture_output=True).returncode:
-        pytest.skip("NOT TESTED: a really full disk needs the right to mount one")
-    yield directory
-    subprocess.run(["umount", "-l", directory], check=True)
-
-
 @pytest.mark.parametrize("reserve, code", [(0, "storage_failing"), (8 * MIB, "disk_full")])
-def test_a_really_full_disk(small_disk, new_gateway, reserve, code):
+def test_a_really_full_disk(new_disk, new_gateway, reserve, code):
+    small_disk = new_disk(24)
     ballast = small_disk / "ballast"
     ballast.write_bytes(bytes(12 * MIB))
     gateway = new_gateway(data_dir=small_disk / "data", disk_reserve_bytes=reserve, **nowhere()).start()

@@ -67,7 +67,7 @@ def test_an_upload_is_ingested_in_order(gateway, pack):
     assert gateway.post(f"ingest-jobs/{job['id']}:cancel")["status"] == "SUCCEEDED"
 
 
-def test_a_bad_upload_names_its_cause_and_leaves_nothing(gateway):
+def test_a_bad_upload_names_its_cause_and_is_kept_only_after_its_202(gateway):
     assert gateway.upload(b"", expect=400)["code"] == "empty_file"
     assert "spreadsheet" in gateway.upload(b"PK\x03\x04" + os.urandom(3 << 20), expect=415)["detail"]
     assert (
@@ -92,20 +92,43 @@ def test_a_bad_upload_names_its_cause_and_leaves_nothing(gateway):
     ]:
         job = gateway.job_end(gateway.upload(content))
         assert (job["status"], job["result_json"]["error_type"]) == ("FAILED", cause)
-        assert job["result_json"]["message"].endswith("it is not kept.")
-    wait_for(lambda: stored_files(gateway) == [], "the files to go")
-    assert gateway.get("files")["total"] == gateway.dead_letters()["total"] == len(gateway.messages()) == 0
+        assert "Nothing from it was sent" in job["result_json"]["message"]
+    files = gateway.get("files")["items"]
+    assert len(files) == len(stored_files(gateway)) == 3 and all(each["unreadable_at"] for each in files)
+    assert gateway.dead_letters()["total"] == len(gateway.messages()) == 0
 
 
-def test_a_file_that_breaks_midway_fails_there_and_keeps_what_came_before(gateway):
-    job = gateway.job_end(gateway.upload(gzip.compress(ndjson(SAMPLES * 10)) + gzip.compress(SAMPLES[0])[:100]))
-    assert (job["result_json"]["error_type"], job["result_json"]["accepted"]) == (
-        "broken_compression",
-        len(SAMPLES) * 10,
-    )
+def test_an_unreadable_upload_is_the_first_to_give_way(new_gateway):
+    def upload(content):
+        return gateway.job_end(gateway.upload(content))["file_id"]
+
+    def noise():
+        return os.urandom(100_000).hex()
+
+    gateway = new_gateway(uploads_max_bytes=500_000).start()
+    ingested, unreadable = upload([envelope(1, {"noise": noise()})]), upload(noise().encode())
+    assert {each["id"] for each in gateway.get("files")["items"]} == {ingested, unreadable}
+    newest = upload([envelope(2, {"noise": noise()})])
+    assert {each["id"] for each in gateway.get("files")["items"]} == {ingested, newest}
+
+
+def test_a_file_with_a_record_over_the_limit_fails_there_and_keeps_what_came_before(gateway):
     job = gateway.job_end(gateway.upload(gzip.compress(envelope() + b'\n{"a":"' + b"x" * (65 << 20), 1)))
     assert job["result_json"]["error_type"] == "record_too_large" and "line 2" in job["result_json"]["message"]
-    assert len(stored_files(gateway)) == 2 and len(gateway.messages()) == len(SAMPLES) * 10 + 1
+    assert len(stored_files(gateway)) == 1 and len(gateway.messages()) == 1
+
+
+@pytest.mark.parametrize("purged", [False, True], ids=["discarded", "purged"])
+def test_a_reparse_of_all_leaves_out_what_was_discarded(gateway, purged):
+    good, unwanted, wanted = envelope(0), envelope(1, plan_version="v3"), envelope(2, plan_version="v3")
+    gateway.job_end(gateway.upload([good, unwanted, wanted]))
+    gateway.post("dead-letters:discard", {"filter": {"query_hash": json.loads(unwanted)["query_hash"]}})
+    if purged:
+        assert gateway.post("dead-letters:purge", {"filter": {}})["count"] == 1
+    gateway.call("PUT", "schemas/v3", schema_for("v3"))
+    request = {"dataset_id": "plans", "job_kind": "REPARSE", "request_json": {"all": True}}
+    assert gateway.job_end(gateway.post("ingest-jobs", request, expect=201))["status"] == "SUCCEEDED"
+    assert gateway.values() == sorted([good, good, wanted])
 
 
 def test_the_kinds_that_send_nothing(gateway):

@@ -1,5 +1,7 @@
 """Tests that need a cluster of their own."""
 
+import signal
+
 from support.certificates import Authority
 from support.common import free_port, run, wait_for
 from support.envelopes import by_partition, envelopes, values_by_partition
@@ -27,6 +29,23 @@ def test_a_leaderless_partition_holds_up_only_itself(new_gateway, tmp_path):
         assert status["partitions"][0]["backlog"] == len(by_partition(envelopes(30_000, 500))[0])
         kafka.start()
         assert values_by_partition(kafka.messages(gateway.drained().topic)) == by_partition(envelopes(30_500))
+
+
+def test_too_few_replicas_in_sync_is_named(new_gateway, tmp_path):
+    with Kafka(tmp_path, nodes=2) as kafka:
+        settings = kafka.settings()
+        kafka.create_topic(settings["topic"], assignment=[[1, 2]] * 12, config={"min.insync.replicas": 2})
+        kafka.create_topic(settings["dlq_topic"], partitions=1, assignment=[[1]])
+        gateway = new_gateway(**settings).start()
+        gateway.send(envelopes(50))
+        gateway.drained()
+        kafka.nodes[1].kill(signal.SIGTERM)
+        gateway.send(envelopes(50, 50))
+        assert "min.insync.replicas" in wait_for(lambda: gateway.problems().get("too_few_replicas"), timeout=10)["what"]
+        assert "min.insync.replicas" in gateway.command("doctor", expect=1).out
+        assert gateway.problems().keys() <= {"too_few_replicas", "topic_limit_low"}
+        kafka.start()
+        assert values_by_partition(kafka.messages(gateway.drained().topic)) == by_partition(envelopes(100))
 
 
 def test_sasl_over_tls(new_gateway, tmp_path):

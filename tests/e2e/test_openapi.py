@@ -208,6 +208,16 @@ def visit_operation(call):
     call("cancelDrain")
 
 
+def visit_damage(call):
+    call.gateway.stop()
+    (call.gateway.data_dir / "spool.db").unlink()
+    call.gateway.start()
+    (report,) = call("listDamage")["items"]
+    call("readStatus")
+    call("acknowledgeDamage", body={"up_to": report["id"]})
+    call("listDamage")
+
+
 def test_every_operation_answers_as_documented(new_gateway, either_store, receiver):
     call = Tour(new_gateway(**either_store).start())
     visit_intake(call)
@@ -216,6 +226,7 @@ def test_every_operation_answers_as_documented(new_gateway, either_store, receiv
     visit_topics(call)
     visit_schemas_and_tokens(call)
     visit_operation(call)
+    visit_damage(call)
     assert call.succeeded == {operation["operationId"] for operation in OPERATIONS.values()}
 
 

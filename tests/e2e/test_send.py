@@ -74,7 +74,8 @@ def test_send_passes_on_a_slow_pipe_at_once_and_rides_out_a_drain_and_a_crash(ga
     gateway.post("drain")
     sender.stdin.write(envelope(1) + b"\n")
     assert b"Waiting to retry" in sender.stderr.readline()
-    gateway.crash()
+    assert gateway.crash().status()["gateway"]["state"] == "draining"
+    gateway.command("drain", "--cancel")
     assert b"2 accepted" in sender.communicate(timeout=60)[0] and gateway.values() == sorted(envelopes(2))
 
 
@@ -119,14 +120,12 @@ def test_three_kinds_of_log_give_the_same_plans_times_and_fingerprints(wrap):
         assert [each["execution_timestamp"] for each in done.envelopes] == [
             row["timestamp"].replace(" UTC", "Z").replace(" ", "T") for row in rows
         ]
-    assert csvlog.hashes == jsonlog.hashes == [f"{row['query_id'] % 2**64:016x}" for row in rows]
-    assert "falls back to the query text" in stderr.err and "falls back" not in csvlog.err
-    assert (
-        len(set(zip(csvlog.hashes, stderr.hashes))) == len(set(csvlog.hashes)) < len(rows)
-    ), "literals made a difference"
-    without_ids = b"".join(json.dumps({**row, "query_id": 0}, separators=(",", ":")).encode() + b"\n" for row in rows)
-    assert wrap(without_ids).hashes == stderr.hashes
-    assert set(wrap(without_ids, "--query-hash", "AB" * 8).hashes) == {"ab" * 8}
+    assert stderr.hashes == csvlog.hashes == jsonlog.hashes
+    assert all("falls back to the query text" in done.err for done in (stderr, csvlog, jsonlog))
+    # psql uses the simple protocol, so here the log's ids do tell the statements apart.
+    ids = [row["query_id"] for row in rows]
+    assert len(set(zip(ids, jsonlog.hashes))) == len(set(ids)) < len(rows), "literals made a difference"
+    assert set(wrap((RAW / LOGS[2]).read_bytes(), "--query-hash", "AB" * 8).hashes) == {"ab" * 8}
 
 
 @pytest.mark.parametrize(
@@ -316,10 +315,27 @@ def test_fingerprints_never_change(wrap):
     assert wrap(plan).hashes == [hashlib.sha256(masked).hexdigest()]
 
 
-def test_only_the_query_id_in_a_prefix_is_taken_for_it(wrap):
-    start = "2026-03-01 10:00:00 UTC app=worker_17672256000001 job-17672256000002 1767225600003 "
-    assert wrap(entry(1, start)).hashes == wrap(entry(1)).hashes
-    assert wrap(entry(1, start + "-1234567890123456789 ")).hashes == [f"{-1234567890123456789 % 2**64:016x}"]
+def test_a_query_id_in_the_prefix_is_not_the_fingerprint(wrap):
+    assert wrap(entry(1, "2026-03-01 10:00:00 UTC -1234567890123456789 ")).hashes == wrap(entry(1)).hashes
+
+
+def test_a_batch_that_was_stored_before_an_upgrade_is_not_sent_again(gateway, tmp_path):
+    log = tmp_path / "postgresql.log"
+    log.write_bytes(entry(1))
+    with Follower(gateway, log):
+        wait_for(gateway.messages)
+        (state_file,) = gateway.directory.rglob("follow-*.json")
+        wait_for(lambda: json.loads(state_file.read_text())["logs"][0]["offset"])
+    # As a follower leaves it that wrapped the next entry otherwise, and died before it had the answer.
+    state = json.loads(state_file.read_text())
+    state["logs"][0].update(pending_key="before", pending_bytes=len(entry(2)))
+    state_file.write_text(json.dumps(state))
+    gateway.send([envelope(2)], headers={"Idempotency-Key": "before"})
+    with open(log, "ab") as file:
+        file.write(entry(2) + entry(3))
+    with Follower(gateway, log):
+        wait_for(lambda: any(b"select 3" in value for value in gateway.values()))
+    assert len(gateway.values()) == 3
 
 
 def test_follow_keeps_bad_envelopes_as_dead_letters(gateway, tmp_path):

@@ -7,10 +7,12 @@
 #include "gate/gate.h"
 #include "harness/samples.h"
 #include "http/multipart.h"
+#include "recovery/page_scanner.h"
 #include "scan/json_text.h"
 #include "spool/record.h"
 #include "telemetry/tracer.h"
 
+#include <QTemporaryDir>
 #include <iostream>
 
 namespace forebay::test {
@@ -88,6 +90,19 @@ void fuzzFraming(std::string_view input)
     }
 }
 
+// The pages of a damaged SQLite file. The input is each of its pages, and of its log.
+void fuzzPages(std::string_view input)
+{
+    static const QTemporaryDir directory;
+    const QByteArray page = copyOf(input).leftJustified(sqlitePageBytes, '\0', true);
+    for (const char* name : {"pages.db", "pages.db-wal"}) {
+        QFile file(directory.filePath(name));
+        require(file.open(QFile::WriteOnly) && file.write(page + page + copyOf(input)) > 0);
+    }
+    PageScanner scanner(directory.filePath("pages.db"));
+    scanner.forEachRow([&](const RawRow& row) { require(scanner.rowAt(row.location).value().values == row.values); });
+}
+
 } // namespace
 } // namespace forebay::test
 
@@ -96,8 +111,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size)
 {
     using namespace forebay::test;
     static const auto target = [] {
-        const QMap<QByteArray, void (*)(std::string_view)> targets = {
-            {"records", fuzzRecords}, {"schema", fuzzSchema}, {"raw", fuzzRaw}, {"framing", fuzzFraming}};
+        const QMap<QByteArray, void (*)(std::string_view)> targets = {{"records", fuzzRecords},
+                                                                      {"schema", fuzzSchema},
+                                                                      {"raw", fuzzRaw},
+                                                                      {"framing", fuzzFraming},
+                                                                      {"pages", fuzzPages}};
         if (!targets.contains(qgetenv("FUZZ_TARGET"))) {
             std::cout << targets.keys().join(' ').toStdString() << '\n' << std::flush;
             std::_Exit(0);

@@ -1,10 +1,13 @@
 """Paths, waiting, and processes that the tests start and end themselves."""
 
+import contextlib
+import fcntl
 import lzma
 import os
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -26,6 +29,16 @@ def corpus(name):
     return lzma.decompress(path.read_bytes()).split(b"\n")[:-1] if path.exists() else None
 
 
+@contextlib.contextmanager
+def cache_directory():
+    """For what is fetched once. It is locked against other test processes."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "forebay"
+    cache.mkdir(parents=True, exist_ok=True)
+    with open(cache / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield cache
+
+
 def wait_for(condition, what="a condition", timeout=30, interval=0.03):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout * (3 if SANITIZED else 1)
@@ -35,19 +48,23 @@ def wait_for(condition, what="a condition", timeout=30, interval=0.03):
     return value
 
 
-_next_port = [20000 + os.getpid() % 100 * 120]
-
-
 def free_port():
-    """From below the ephemeral range, so that no outgoing connection takes it while its server restarts."""
-    while True:
-        _next_port[0] = 20000 + (_next_port[0] - 19999) % 12000
-        with socket.socket() as trial:
-            try:
-                trial.bind(("127.0.0.1", _next_port[0]))
-            except OSError:
-                continue
-        return _next_port[0]
+    """From below the ephemeral range, so that no outgoing connection takes it while its server restarts.
+
+    All test processes count on from one file, so that none takes the port of another's server that is stopped.
+    """
+    with open(Path(tempfile.gettempdir()) / f"forebay-test-port-{os.geteuid()}", "a+") as counter:
+        fcntl.flock(counter, fcntl.LOCK_EX)
+        counter.seek(0)
+        port = int(counter.read() or 20000)
+        while True:
+            port = 20000 + (port - 19999) % 12000
+            with socket.socket() as trial, contextlib.suppress(OSError):
+                trial.bind(("127.0.0.1", port))
+                break
+        counter.truncate(0)
+        counter.write(str(port))
+    return port
 
 
 def is_listening(port):

@@ -1,9 +1,7 @@
 """Apache Kafka in KRaft mode, on loopback. Run as a module, it is `./dev kafka`."""
 
-import fcntl
 import hashlib
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -11,7 +9,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from support.common import ROOT, Unavailable, end, free_port, run, wait_for
+from support.common import ROOT, Unavailable, cache_directory, end, free_port, run, wait_for
 from support.gateway import Message
 
 POM = Path(__file__).with_name("kafka-jars.xml")
@@ -22,11 +20,8 @@ QUICK_START = ["-XX:TieredStopAtLevel=1", "-Xshare:auto"]
 
 def jars():
     """Fetched once, into the user's cache."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "forebay"
-    directory = cache / ("kafka-" + hashlib.sha256(POM.read_bytes()).hexdigest()[:12])
-    cache.mkdir(parents=True, exist_ok=True)
-    with open(cache / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with cache_directory() as cache:
+        directory = cache / ("kafka-" + hashlib.sha256(POM.read_bytes()).hexdigest()[:12])
         if not (shutil.which("java") and shutil.which("kcat") and (directory.exists() or shutil.which("mvn"))):
             raise Unavailable("Kafka needs java, mvn and kcat")
         if not directory.exists():

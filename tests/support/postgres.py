@@ -8,15 +8,34 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from support.common import Unavailable, end, free_port, run, wait_for
+from support.common import Unavailable, cache_directory, end, free_port, run, wait_for
+
+NEWEST = 18
+
+
+def debians_programs():
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: int(path.parts[-3]))
+    if not installed:
+        raise Unavailable("PostgreSQL is not installed")
+    return installed[-1].parent
+
+
+def newest_programs():
+    """From conda-forge. Not in the user's cache, which the user postgres could not enter."""
+    prefix = Path(tempfile.gettempdir()) / f"forebay-postgresql-{NEWEST}-{os.geteuid()}"
+    with cache_directory():
+        if not (prefix / "complete").exists():
+            if not shutil.which("micromamba"):
+                raise Unavailable(f"PostgreSQL {NEWEST} needs micromamba")
+            shutil.rmtree(prefix, ignore_errors=True)
+            run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"postgresql={NEWEST}")
+            (prefix / "complete").touch()
+    return prefix / "bin"
 
 
 class Postgres:
-    def __init__(self, **settings):
-        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: int(path.parts[-3]))
-        if not installed:
-            raise Unavailable("PostgreSQL is not installed")
-        self.bin = installed[-1].parent
+    def __init__(self, programs=debians_programs, **settings):
+        self.bin = programs()
         self.port = free_port()
         self.settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **settings}
         self.process = None

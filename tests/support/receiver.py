@@ -70,7 +70,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(b"2\r\nin\r\n6\r\n parts\r\n0\r\n\r\n")
 
     def on_echo(self):
-        self.answer(500, str(self.headers).encode())
+        self.answer(500, f"{self.path}\n{self.headers}".encode())
 
     def log_message(self, *_):
         pass

@@ -88,6 +88,8 @@ class OutboxTest : public QObject
 
     const Scratch m_scratch{SettingValues{{"database_url", {qEnvironmentVariable("TEST_DATABASE_URL")}}}};
     const Sealer m_sealer{MasterKey::generate()};
+    DamageLog m_damageLog;
+    const callbacks::Reader m_reader{AccessScope::everything(), callbacks::Reader::Queries::All, m_sealer};
     std::unique_ptr<Store> m_store;
 
     static QString newJob(jobs::JobTable& table, const QString& url)
@@ -99,7 +101,7 @@ class OutboxTest : public QObject
     }
 
 private Q_SLOTS:
-    void initTestCase() { (m_store = std::make_unique<Store>(m_scratch.settings, m_sealer))->check(); }
+    void initTestCase() { (m_store = std::make_unique<Store>(m_scratch.settings, m_sealer, m_damageLog))->check(); }
 
     void theRealScheduleIsKept()
     {
@@ -113,7 +115,7 @@ private Q_SLOTS:
         table.end(job, jobs::Ending::Succeeded, {}, {});
         const auto row = [&] {
             return m_store->read([&](Database& database) {
-                return callbacks::list(database, {.jobId = job}, {1, 0}).value("items")[0];
+                return callbacks::list(database, m_reader, {.jobId = job}, {1, 0}, {}).value("items")[0];
             });
         };
 
@@ -143,12 +145,29 @@ private Q_SLOTS:
             database.execute("ALTER TABLE flyquery_callback_outbox RENAME TO gone");
         };
         QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::Ending::Succeeded, {}, {}, withoutOutbox));
-        QCOMPARE(table.item(job, {}).value("status"), "PENDING");
+        QCOMPARE(table.item(job, AccessScope::everything()).value("status"), "PENDING");
         QVERIFY(table.end(job, jobs::Ending::Cancelled, {}, {}) && !table.end(job, jobs::Ending::Succeeded, {}, {}));
         QCOMPARE(m_store->read([&](Database& database) {
-            return callbacks::list(database, {.jobId = job}, {5, 0}).value("total");
+            return callbacks::list(database, m_reader, {.jobId = job}, {5, 0}, {}).value("total");
         }),
                  1);
+    }
+
+    void aScopeFailsClosed()
+    {
+        jobs::JobTable table(m_scratch.settings, *m_store, [] {});
+        newJob(table, "http://127.0.0.1:1/");
+        const auto jobsWithin = [&](const AccessScope& scope) { return table.list({scope}, {1, 0})["total"].toInt(); };
+        QVERIFY(jobsWithin(AccessScope::ofTenant("t").ofSource("test")) > 0);
+        for (const AccessScope& scope : {AccessScope(), AccessScope::ofTenant(""), AccessScope::ofTenant("other"),
+                                         AccessScope::everything().ofSource(""), AccessScope().ofSource("test")})
+            QCOMPARE(jobsWithin(scope), 0);
+        // The outbox has no column for a source.
+        const callbacks::Reader source{AccessScope::everything().ofSource("test"), {}, m_sealer};
+        m_store->read([&](Database& database) {
+            QVERIFY(callbacks::list(database, m_reader, {}, {1, 0}, {})["total"].toInt() > 0);
+            QCOMPARE(callbacks::list(database, source, {}, {1, 0}, {})["total"].toInt(), 0);
+        });
     }
 
     void cleanupTestCase() { m_store.reset(); }

@@ -4,9 +4,18 @@
 #include "harness/suites.h"
 #include "spool/idempotency.h"
 #include "spool/lane_reader.h"
+#include "spool/spool_recovery.h"
 #include "telemetry/counters.h"
 
 namespace forebay::test {
+
+std::unique_ptr<Database> openSpoolDatabase(const Scratch& scratch, const Sealer& sealer)
+{
+    auto database = Database::openSqlite(scratch.directory.filePath("spool.db"), Database::Access::Write);
+    database->execute("PRAGMA synchronous = OFF");
+    migrate(*database, "spool", sealer.keyFingerprint());
+    return database;
+}
 
 // The spool as it ought to be: for each lane, its unacknowledged values by sequence.
 class SpoolModel
@@ -41,7 +50,7 @@ public:
         for (const Lane& lane : m_file->lanes()) {
             std::map<Sequence, QByteArray> found;
             Sequence at = lane.acknowledged;
-            while (const std::optional<Chunk> chunk = SpoolFile::read(m_file->database(), m_sealer, lane.owner, at)) {
+            while (const std::optional<Chunk> chunk = SpoolFile::read(*m_database, m_sealer, lane, at)) {
                 for (const Record& record :
                      decodeRecords(view(chunk->plain), chunk->first).value_or(std::vector<Record>()))
                     found[record.sequence] = copyOf(record.value);
@@ -53,13 +62,12 @@ public:
             QCOMPARE(lane.last, expected.last);
             QCOMPARE(lane.records(), std::ssize(found));
             QCOMPARE(lane.oldest.has_value(), !found.empty());
-            QCOMPARE(lane.bytes(),
-                     m_file->database().integer(
-                         "SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ? AND id % (1 << 46) > ?",
-                         {int(lane.owner), lane.acknowledged}));
+            QCOMPARE(
+                lane.bytes(),
+                m_database->integer("SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ? AND id % (1 << 46) > ?",
+                                    {int(lane.owner), lane.acknowledged}));
         }
-        QCOMPARE(backlogOf(m_file->lanes(), {LaneKind::Main}).bytes + rejectedBytesIn(m_file->lanes()),
-                 m_file->database().integer("SELECT sum(length(sealed)) FROM chunks"));
+        QCOMPARE(storedBytesIn(m_file->lanes()), m_database->integer("SELECT sum(length(sealed)) FROM chunks"));
         QCOMPARE(std::ranges::count_if(m_file->lanes(),
                                        [](const Lane& lane) { return lane.kind == LaneKind::Main && !lane.retired; }),
                  m_partitions);
@@ -74,10 +82,11 @@ private:
 
     void reopen()
     {
-        m_file.reset();
+        const HighWaterMark mark = m_file ? HighWaterMark(highWaterMarkOf(m_file->lanes())) : std::nullopt;
+        // No state that it can reach by itself may be taken for damage.
+        spoolLayout(m_sealer).check(*m_database, mark, CheckDepth::Full);
         m_partitions = 1 + m_random.bounded(3);
-        m_file.emplace(m_scratch.directory.filePath("spool.db"), m_sealer, m_partitions);
-        m_file->database().execute("PRAGMA synchronous = OFF");
+        m_file.emplace(*m_database, m_sealer, m_partitions, mark);
     }
 
     void change()
@@ -121,6 +130,7 @@ private:
     QRandomGenerator& m_random;
     Scratch m_scratch;
     Sealer m_sealer{MasterKey::generate()};
+    const std::unique_ptr<Database> m_database = openSpoolDatabase(m_scratch, m_sealer);
     int m_partitions = 0;
     std::optional<SpoolFile> m_file;
     std::map<LaneId, Expected> m_lanes;
@@ -147,7 +157,8 @@ private Q_SLOTS:
         const Scratch scratch(SettingValues{{"partitions", {"1"}}});
         const Sealer sealer(MasterKey::generate());
         Counters counters(1);
-        Spool spool(scratch.settings, sealer, counters);
+        DamageLog damageLog;
+        Spool spool(scratch.settings, sealer, counters, damageLog);
         const auto valueAt = [](Sequence sequence) { return QByteArray::number(sequence).leftJustified(200'000, '.'); };
         constexpr Sequence count = 200;
         for (Sequence sequence = 1; sequence <= count; ++sequence)
@@ -163,16 +174,41 @@ private Q_SLOTS:
         }
     }
 
+    void aCommitThatRunsOutOfMemoryIsAnsweredAndTheNextOneWorks()
+    {
+        const Scratch scratch;
+        const Sealer sealer(MasterKey::generate());
+        Counters counters(scratch.settings.partitions);
+        DamageLog damageLog;
+        Spool spool(scratch.settings, sealer, counters, damageLog);
+        const auto submit = [&](std::string_view value) {
+            std::optional<Receipt> receipt;
+            spool.submit({{{.value = value}}, {}, {}, [&](Receipt given) { receipt = std::move(given); }});
+            spool.flush();
+            return receipt;
+        };
+
+        // No buffer can be made for it, so none of its bytes is ever read.
+        const size_t tooLarge = size_t(std::numeric_limits<qint64>::max()) - size_t(Record().weight()) - 1;
+        const std::optional<Receipt> refused = submit({"", tooLarge});
+        QVERIFY(refused && refused->failure);
+        QCOMPARE(refused->failure->status(), Status::Unavailable);
+        QCOMPARE(spool.queue().depth(), 0);
+        const std::optional<Receipt> stored = submit("{}");
+        QVERIFY(stored && !stored->failure);
+        QCOMPARE(backlogOf(spool.lanes(), {LaneKind::Main}).records, 1);
+    }
+
     void keysAreRememberedForADayAndUpToTheirNumber()
     {
         const Scratch scratch;
         const Sealer sealer(MasterKey::generate());
-        SpoolFile file(scratch.directory.filePath("spool.db"), sealer, 1);
+        const std::unique_ptr<Database> database = openSpoolDatabase(scratch, sealer);
         const auto keyOf = [](int number) { return sha256(view(QByteArray::number(number))); };
         const Timestamp start = wallClock();
-        std::optional<IdempotencyKeys> keys(std::in_place, file.database(), 10);
+        std::optional<IdempotencyKeys> keys(std::in_place, *database, 10);
         for (int number = 0; number < 45; ++number) {
-            file.transaction([&] {
+            database->transaction([&] {
                 keys->add({keyOf(number), QByteArray(16, 'c'), QByteArray::number(number)}, start);
                 keys->write(start);
             });
@@ -181,15 +217,15 @@ private Q_SLOTS:
         keys->add({keyOf(45), QByteArray(16, 'c'), "never committed"}, start);
         keys->settle(false);
 
-        for (int run = 0; run < 2; ++run, keys.emplace(file.database(), 10)) {
+        for (int run = 0; run < 2; ++run, keys.emplace(*database, 10)) {
             for (int number = 35; number < 45; ++number)
                 QCOMPARE(keys->find(keyOf(number), start + 23h).value_or(IdempotentRequest()).reply,
                          QByteArray::number(number));
             QVERIFY(!keys->find(keyOf(20), start) && !keys->find(keyOf(45), start) &&
                     !keys->find(keyOf(44), start + 24h));
         }
-        file.transaction([&] { keys->write(start + 25h); });
-        QCOMPARE(file.database().integer("SELECT count(*) FROM idempotency_keys"), 0);
+        database->transaction([&] { keys->write(start + 25h); });
+        QCOMPARE(database->integer("SELECT count(*) FROM idempotency_keys"), 0);
     }
 
     void theQueueClosesAtOneMarkAndOpensAtALowerOne()
@@ -207,4 +243,6 @@ const bool spoolTest = registered<SpoolTest>();
 
 } // namespace forebay::test
 
+#include "core/migrations.h"
+#include "spool/spool_recovery.h"
 #include "spool_test.moc"

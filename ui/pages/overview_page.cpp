@@ -74,6 +74,11 @@ std::optional<PageId> pageAbout(const QString& trouble)
     return pages.contains(trouble) ? std::optional(pages[trouble]) : std::nullopt;
 }
 
+bool isDamage(const QString& trouble)
+{
+    return trouble == "SpoolDamaged" || trouble == "StoreDamaged";
+}
+
 // The gateway words its advice for the command line, with a command in brackets.
 QString withPagesForCommands(QString advice)
 {
@@ -157,6 +162,12 @@ private:
             if (const std::optional<PageId> page = pageAbout(trouble.name)) {
                 message.actionText = "Look into it";
                 message.action = [this, page] { Q_EMIT linkFollowed(*page, {}); };
+            } else if (isDamage(trouble.name) && session().forbids(Need::OperateGateway).isEmpty()) {
+                message.actionText = "Acknowledge";
+                message.action = [this, upTo = status["damage"]["newest_open_id"]] {
+                    act(client::Request::post("damage:acknowledge", {{"up_to", upTo}}),
+                        [this](const QJsonObject&) { session().poll(); });
+                };
             }
         }
         if (status["gateway"]["state"] == "draining")

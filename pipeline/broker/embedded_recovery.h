@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/settings.h"
+#include "recovery/local_database.h"
+
+namespace forebay::embedded {
+
+// How topics.db is checked and salvaged. The arguments must outlive the result.
+DatabaseLayout topicsLayout(const Settings& settings, const Sealer& sealer);
+
+// Ends a transaction: counts it, and returns the high-water mark to set once it has committed.
+QByteArray countCommit(Database& database);
+
+} // namespace forebay::embedded

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "recovery/local_database.h"
+
+namespace forebay {
+
+// How spool.db is checked and salvaged. `sealer` must outlive the result.
+DatabaseLayout spoolLayout(const Sealer& sealer);
+
+} // namespace forebay

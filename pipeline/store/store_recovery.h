@@ -1,0 +1,14 @@
+#pragma once
+
+#include "recovery/local_database.h"
+
+namespace forebay {
+
+// How store.db is checked and salvaged.
+DatabaseLayout storeLayout(const QString& dataDir);
+
+// Ends a transaction that has changed something: counts it, and returns the high-water mark to set once it has
+// committed. `before` is the mark so far.
+QByteArray countStoreCommit(Database& database, const HighWaterMark& before);
+
+} // namespace forebay
