@@ -5,6 +5,9 @@
 #include "broker/embedded_log.h"
 #include "core/bytes.h"
 #include "core/limits.h"
+#include "spool/admission.h"
+
+#include <QFileInfo>
 
 namespace forebay::embedded {
 namespace {
@@ -87,7 +90,11 @@ class TopicsSalvage
 {
 public:
     TopicsSalvage(Database& fresh, PageScanner& damaged, const Settings& settings, const Sealer& sealer)
-        : m_fresh(fresh), m_damaged(damaged), m_settings(settings), m_sealer(sealer)
+        : m_fresh(fresh),
+          m_damaged(damaged),
+          m_settings(settings),
+          m_sealer(sealer),
+          m_hasRoomForAll(diskShortfall(settings) + QFileInfo(settings.dataDir + "/topics.db").size() <= 0)
     {
     }
 
@@ -166,8 +173,22 @@ private:
         }
     }
 
+    // Where the partition would start once all had been reclaimed that may be.
+    qint64 firstNeededOffset(const QString& topic, int partition, OffsetRange range)
+    {
+        if (topic == m_settings.dlqTopic)
+            return range.end;
+        const qint64 firstUnread = range.end - unreadAmong(m_fresh, topic, partition, range);
+        return m_fresh.integer(
+            "SELECT coalesce(max(first_offset), ?) FROM found WHERE topic = ? AND partition_index = ? "
+            "AND first_offset BETWEEN ? AND ? AND end_offset > ?",
+            {firstUnread, topic, partition, range.first, firstUnread, firstUnread});
+    }
+
     void copyBatches(const QString& topic, int partition, OffsetRange range)
     {
+        if (!m_hasRoomForAll)
+            range.first = firstNeededOffset(topic, partition, range);
         m_fresh.execute(
             "UPDATE partitions SET first_offset = ?, end_offset = ? WHERE topic = ? AND partition_index = ?",
             {range.first, range.first, topic, partition});
@@ -201,6 +222,7 @@ private:
     PageScanner& m_damaged;
     const Settings& m_settings;
     const Sealer& m_sealer;
+    const bool m_hasRoomForAll;
     Losses m_losses;
 };
 

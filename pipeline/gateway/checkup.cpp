@@ -88,7 +88,9 @@ QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<
                 {"damage_reported", true, damage.what() + ' ' + damage.cause(), DamageLog::Summary::remedy()});
     }
 
-    std::vector<DatabaseLayout> layouts = {spoolLayout(sealer), embedded::topicsLayout(settings, sealer)};
+    std::vector<DatabaseLayout> layouts = {spoolLayout(sealer)};
+    if (!settings.usesKafka())
+        layouts.push_back(embedded::topicsLayout(settings, sealer));
     if (!settings.usesPostgres())
         layouts.push_back(storeLayout(settings.dataDir));
     QStringList found;
@@ -102,6 +104,7 @@ QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<
         } catch (const Failure& failure) {
             if (!failure.isDamage())
                 throw;
+            database.checkFullyAtNextStart();
             problems.push_back({failure.code(), true, file.fileName() + " is damaged. " + failure.message(),
                                 "Check the disk, and start the gateway. It saves all that can be read, and counts the "
                                 "rest as lost (`forebay damage`)."});

@@ -192,10 +192,13 @@ QSet<QString> Uploads::sweep()
     for (const QString& id : m_store.read(
              [&](Database& database) { return database.texts("SELECT id FROM files WHERE holder = ?", {m_holder}); }))
         kept += id;
-    for (const QString& id : onDisk) {
-        if (!kept.contains(id))
-            removeFromDisk(id);
-    }
+    QStringList unlisted = onDisk;
+    unlisted.removeIf([&](const QString& id) { return kept.contains(id); });
+    // A damaged index could have hidden their rows.
+    if (!unlisted.isEmpty() && !m_store.isShared())
+        m_store.read([](Database& database) { requireIntegrity(database, "files"); });
+    for (const QString& id : unlisted)
+        removeFromDisk(id);
     return kept;
 }
 

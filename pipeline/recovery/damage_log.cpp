@@ -29,6 +29,15 @@ DamageReport reportFrom(const QJsonValue& fields)
             parseTime(fields["acknowledged_at"].toString())};
 }
 
+void logDamage(const DamageReport& report)
+{
+    log::error("damage_found", {{"store", nameOf(report.store)},
+                                {"cause", report.cause},
+                                {"lost_records", report.losses.records},
+                                {"lost_uploads", report.losses.uploads},
+                                {"kept_in", textOrNull(report.keptIn)}});
+}
+
 } // namespace
 
 void Losses::add(const Losses& other)
@@ -136,13 +145,20 @@ void DamageLog::save(State& state) const
 
 void DamageLog::report(DamageReport report)
 {
-    log::error("damage_found", {{"store", nameOf(report.store)},
-                                {"cause", report.cause},
-                                {"lost_records", report.losses.records},
-                                {"lost_uploads", report.losses.uploads},
-                                {"kept_in", textOrNull(report.keptIn)}});
+    logDamage(report);
     m_state.change([&](State& state) { add(state, std::move(report)); });
     saveIfChanged();
+}
+
+void DamageLog::reportDurably(const DamageReport& report)
+{
+    m_state.change([&](State& state) {
+        State changed = state;
+        add(changed, report);
+        save(changed);
+        state = std::move(changed);
+    });
+    logDamage(report);
 }
 
 void DamageLog::saveIfChanged()

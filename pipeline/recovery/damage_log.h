@@ -79,6 +79,8 @@ public:
 
     // Does not throw: a report that cannot be written now stays in memory for saveIfChanged().
     void report(DamageReport report);
+    // Throws a Failure, and keeps nothing, if it cannot be written now.
+    void reportDurably(const DamageReport& report);
     void saveIfChanged();
     // Those up to `newestId`. Returns how many were open. Throws a Failure if that cannot be saved.
     qint64 acknowledge(qint64 newestId);

@@ -7,6 +7,7 @@
 
 #include <QtEndian>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace forebay {
@@ -42,6 +43,15 @@ void HighWaterFile::write(const QByteArray& mark)
     bytes += checksum(view(bytes));
     // In place and in one call, so that it needs no new block on a full disk, and a crash leaves no half of it.
     std::ignore = ::pwrite(m_file.handle(), bytes.constData(), size_t(bytes.size()), 0);
+}
+
+void HighWaterFile::restoreIfRemoved(const QByteArray& mark)
+{
+    struct stat status = {};
+    if (::fstat(m_file.handle(), &status) == 0 && status.st_nlink > 0 && m_file.exists())
+        return;
+    m_file.close();
+    write(mark);
 }
 
 } // namespace forebay

@@ -22,6 +22,8 @@ public:
     std::optional<QByteArray> read() const;
     // A failure is passed over: the commit stands, and the mark falls behind.
     void write(const QByteArray& mark);
+    // Writes would otherwise go on to a file that no start can find.
+    void restoreIfRemoved(const QByteArray& mark);
 
 private:
     QFile m_file;

@@ -4,6 +4,7 @@
 #include "core/migrations.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace forebay {
 namespace {
@@ -93,7 +94,7 @@ void LocalDatabase::start(std::unique_ptr<Database>& writer, const std::function
     if (QFile::exists(m_path + ".rebuilt"))
         moveIntoPlace(m_damageLog.newKeptDirectory(m_layout.name), writer);
     try {
-        inspect(CheckDepth::Quick);
+        inspect(QFile::exists(suspectPath()) ? CheckDepth::Full : CheckDepth::Quick);
         load();
     } catch (const Failure& failure) {
         if (!failure.isDamage())
@@ -102,6 +103,13 @@ void LocalDatabase::start(std::unique_ptr<Database>& writer, const std::function
         repair(writer);
         load();
     }
+    QFile::remove(suspectPath());
+}
+
+void LocalDatabase::checkFullyAtNextStart() const
+{
+    // Whoever may only read the directory still gets the diagnosis.
+    std::ignore = QFile(suspectPath()).open(QFile::WriteOnly, QFile::ReadOwner | QFile::WriteOwner);
 }
 
 HighWaterMark LocalDatabase::mark() const
@@ -112,8 +120,10 @@ HighWaterMark LocalDatabase::mark() const
 
 void LocalDatabase::setMark(const QByteArray& mark)
 {
-    m_highWater.write(mark);
-    m_mark.set(mark);
+    m_mark.change([&](HighWaterMark& set) {
+        m_highWater.write(mark);
+        set = mark;
+    });
 }
 
 std::unique_ptr<Database> LocalDatabase::openWriter()
@@ -141,6 +151,10 @@ void LocalDatabase::noteFailure(const Failure& failure)
 
 bool LocalDatabase::needsRepair()
 {
+    m_mark.change([&](const HighWaterMark& mark) {
+        if (mark)
+            m_highWater.restoreIfRemoved(*mark);
+    });
     return m_condition.change([&](const Condition& condition) {
         return (condition.damage || (condition.inodes && *condition.inodes != currentInodes())) &&
                Steady::now() >= condition.nextRepair;
@@ -180,13 +194,14 @@ void LocalDatabase::rebuild(const QString& cause, std::unique_ptr<Database>& wri
     try {
         report.losses = writeDraft(draft, writer.get());
         syncToDisk(draft);
+        report.keptIn = m_damageLog.newKeptDirectory(m_layout.name);
+        m_damageLog.reportDurably(report);
     } catch (const Failure& failure) {
         QFile::remove(draft);
+        ::rmdir(QFile::encodeName(report.keptIn).constData());
         throw Failure::storage(m_path + " is damaged, and what can be read of it could not be copied to a new file. " +
                                failure.message() + " Free as much disk space as its records take.");
     }
-    report.keptIn = m_damageLog.newKeptDirectory(m_layout.name);
-    m_damageLog.report(report);
     move(draft, m_path + ".rebuilt");
     syncToDisk(m_dataDir);
     moveIntoPlace(report.keptIn, writer);

@@ -59,6 +59,9 @@ public:
     // it is called once more after a rebuild.
     void start(std::unique_ptr<Database>& writer, const std::function<void()>& load);
 
+    // For damage that only a full check finds.
+    void checkFullyAtNextStart() const;
+
     // Makes or migrates the file as needed.
     std::unique_ptr<Database> openWriter();
     HighWaterMark mark() const;
@@ -84,7 +87,8 @@ public:
     }
     void noteFailure(const Failure& failure);
 
-    // False for a while after a repair was tried, so that a failing disk is not copied over and over.
+    // To be asked about once a second. False for a while after a repair was tried, so that a failing disk is not copied
+    // over and over.
     bool needsRepair();
     // Leaves `writer` closed. Throws a Failure, having changed nothing, if there is no room for the copy.
     void repair(std::unique_ptr<Database>& writer);
@@ -110,6 +114,7 @@ private:
     };
 
     QString fileName() const { return nameOf(m_layout.name) + QString(".db"); }
+    QString suspectPath() const { return m_path + ".suspect"; }
     std::pair<ino_t, ino_t> currentInodes() const;
     void rebuild(const QString& cause, std::unique_ptr<Database>& writer);
     Losses writeDraft(const QString& draft, Database* writer);

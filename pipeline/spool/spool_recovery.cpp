@@ -151,6 +151,9 @@ private:
         ChunkRow chunk = chunkIn(row);
         const auto lane = LaneId(chunk.rowId >> sequenceBits);
         const Sequence last = chunk.rowId & lastSequence;
+        // Left over from a lane that a change of `partitions` dropped. New lanes have higher ids than any in the mark.
+        if (!m_lanes.contains(lane) && m_lanes.upper_bound(lane) != m_lanes.end())
+            return;
         const bool isMarked = m_lanes.contains(lane) && last <= m_lanes[lane].last;
         if ((row.isOnFreePage || chunk.isLost()) && !isMarked)
             return;

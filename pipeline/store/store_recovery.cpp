@@ -132,11 +132,17 @@ qint64 listUploads(Database& fresh, const QString& dataDir)
     const QString holder = DataIdentity::read(dataDir).value_or(DataIdentity()).id;
     for (const char* table : {"jobs", "files"})
         fresh.execute(QString("UPDATE %1 SET holder = ? WHERE holder <> ?").arg(table), {holder, holder});
+    // The job that came with the file, if it is left, says whose that is.
     for (const QFileInfo& file : QDir(dataDir + "/uploads").entryInfoList(QDir::Files, QDir::Time | QDir::Reversed))
         fresh.execute(
-            "INSERT OR IGNORE INTO files (id, tenant_id, workspace_id, dataset_id, name, size, stored_bytes, "
-            "holder, gateway_id, created_at) VALUES (?, ?, 'default', ?, '', ?, ?, ?, ?, ?)",
-            {file.fileName(), recovered, recovered, file.size(), file.size(), holder, holder.left(8), wallClock()});
+            R"(
+            INSERT OR IGNORE INTO files (id, tenant_id, workspace_id, dataset_id, source, ingested_at, name, size,
+                                         stored_bytes, holder, gateway_id, created_at)
+            SELECT file.id, coalesce(tenant_id, ?), coalesce(workspace_id, 'default'), coalesce(dataset_id, ?), actor,
+                   CASE status WHEN 'SUCCEEDED' THEN finished_at END, '', ?, ?, ?, ?, coalesce(created_at, ?)
+            FROM (SELECT ? AS id) file LEFT JOIN jobs ON file_id = file.id AND job_kind = 'PARSE_AND_INGEST'
+            ORDER BY seq LIMIT 1)",
+            {recovered, recovered, file.size(), file.size(), holder, holder.left(8), wallClock(), file.fileName()});
     return fresh.integer("SELECT count(*) FROM files WHERE ingested_at IS NULL AND unreadable_at IS NULL "
                          "AND NOT EXISTS (SELECT 1 FROM jobs WHERE file_id = files.id)");
 }

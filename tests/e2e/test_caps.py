@@ -43,6 +43,27 @@ def test_ten_times_the_disk_passes_through_the_embedded_broker(new_disk, new_gat
     assert gateway.status()["breaches"] == []
 
 
+def test_damaged_topics_that_fill_the_disk_are_repaired_without_what_was_read(new_disk, new_gateway):
+    gateway = new_gateway(data_dir=new_disk(600) / "data").start()
+    body = ndjson(incompressible(200))
+    for _ in range(600 * MIB // len(body)):
+        gateway.send(body)
+        read_everything(gateway)
+    read_everything(gateway.drained())
+    gateway.send(unread := [envelope(1, {"n": n}) for n in range(10)])
+    gateway.drained().command("consume", "--group", "readers", "--limit", "3")
+    gateway.stop()
+    assert size_of(gateway, "topics.db") > 128 * MIB
+    with open(gateway.data_dir / "topics.db", "r+b") as file:
+        file.write(bytes(100))
+    with open(gateway.data_dir / "ballast", "wb") as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(gateway.data_dir).free - 100 * MIB)
+    gateway.start()
+    (gateway.data_dir / "ballast").unlink()
+    assert gateway.command("consume", "--group", "readers").stdout == ndjson(unread[3:])
+    assert gateway.get("damage")["items"][0]["lost_records"] == 0
+
+
 def test_a_disk_that_others_fill_gets_back_what_each_store_can_spare(new_disk, new_gateway):
     disk = new_disk(600)
     gateway = new_gateway(data_dir=disk / "data").start()

@@ -11,6 +11,8 @@ import pytest
 from support.common import end, free_port, wait_for
 from support.damage import PAGE, Case, flip_bit, zero_page
 from support.envelopes import SAMPLES, by_partition, envelope, envelopes, ndjson, schema_for, values_by_partition
+from support.gateway import DLQ_TOPIC, TOPIC
+from support.mock_kafka import MockKafka
 
 FIRST_SEED = int(os.environ.get("TEST_SEED", 1))
 CHANCE = random.Random(1)
@@ -240,3 +242,72 @@ def test_a_sync_that_fails_is_answered_as_unknown_and_a_keyed_retry_stores_once(
         assert "not known whether" in detail and "othing was stored" not in detail
         gateway.send([envelope(number)], headers=key)
     assert gateway.values() == sorted(envelopes(3))
+
+
+def test_a_damaged_index_of_the_store_deletes_no_upload(backlog):
+    gateway, _ = backlog
+    files = {gateway.upload([envelope(n)])["file_id"] for n in range(5)}
+    gateway.stop()
+    store = gateway.data_dir / "store.db"
+    start = PAGE * root_page_of(store, "files_by_holder")
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        (holder,) = database.execute("SELECT holder FROM files").fetchone()
+    # The last entry in the page's bytes is the first in its order.
+    flip_bit(store, CHANCE, at=store.read_bytes().rindex(holder.encode(), start, start + PAGE) + 1)
+    gateway.start()
+    wait_for(lambda: gateway.get("damage")["items"])
+    gateway.restart(kafka_brokers="embedded")
+    assert {gateway.job_end(job)["status"] for job in gateway.get("ingest-jobs")["items"]} == {"SUCCEEDED"}
+    assert set(os.listdir(gateway.data_dir / "uploads")) == files
+
+
+def test_an_upload_whose_row_is_lost_is_known_by_its_job(gateway):
+    gateway.job_end(gateway.upload(envelopes(2), token=gateway.new_token("ingest", tenant_id="acme")))
+    (before,) = gateway.get("files")["items"]
+    gateway.stop()
+    zero_page(store := gateway.data_dir / "store.db", CHANCE, root_page_of(store, "files"))
+    gateway.start()
+    (report,) = wait_for(lambda: gateway.get("damage")["items"])
+    (after,) = gateway.get("files")["items"]
+    assert (after["id"], after["tenant_id"], after["dataset_id"]) == (before["id"], "acme", "plans")
+    assert after["ingested_at"] and report["lost_uploads"] == 0
+
+
+def test_what_doctor_finds_the_next_start_repairs(gateway):
+    gateway.send(envelopes(200))
+    gateway.drained().stop()
+    change(gateway.data_dir / "topics.db", "UPDATE batches SET sealed = zeroblob(length(sealed)) WHERE id = 5")
+    assert "topics.db is damaged" in gateway.command("doctor", expect=1).out
+    assert gateway.start().get("damage")["items"][0]["lost_records"] > 0
+    gateway.command("damage", "--acknowledge")
+    gateway.stop()
+    assert "Read whole" in gateway.command("doctor").out
+
+
+def test_topics_that_are_out_of_use_may_be_deleted(gateway):
+    gateway.stop()
+    (gateway.data_dir / "topics.db").unlink()
+    with MockKafka({TOPIC: 12, DLQ_TOPIC: 1}) as kafka:
+        gateway.settings["kafka_brokers"] = kafka.brokers
+        assert "topics.db" not in gateway.command("doctor", expect=None).out
+
+
+def test_a_high_water_mark_that_is_removed_comes_back(backlog):
+    gateway, records = backlog
+    (mark := gateway.data_dir / "high-water.spool").unlink()
+    wait_for(mark.exists)
+    gateway.send([late := envelope(2)])
+    gateway.kill()
+    os.truncate(log := gateway.data_dir / "spool.db-wal", log.stat().st_size // 2)
+    assert (missing := deliver_the_rest(gateway, [*records, late])) > 0
+    assert_reported(gateway, "spool", missing)
+
+
+def test_lanes_of_an_earlier_partition_count_do_not_come_back(gateway):
+    for first in range(0, 1800, 20):
+        gateway.send([b'{"n":%d,' % n + SAMPLES[n % len(SAMPLES)][1:] for n in range(first, first + 20)])
+    gateway.drained().restart(partitions=16).stop()
+    with open(gateway.data_dir / "spool.db", "r+b") as file:
+        file.write(bytes(100))
+    assert len(gateway.start().values()) == 1800
+    assert_reported(gateway, "spool", 0)
