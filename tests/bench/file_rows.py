@@ -46,17 +46,35 @@ def through_gateway(path, count, *command):
 
 
 @row
+def many_uploads(report):
+    """4,000 small uploads, the last thousand beside the first"""
+    each = report.scaled(1000)
+    with scratch() as directory, mock_cluster() as kafka, forebay(directory, kafka) as gateway:
+
+        def upload():
+            for _ in range(each):
+                job = gateway.upload(plans()[:1])
+            gateway.job_end(job)
+
+        first, _, _, last = [each / timed(upload) for _ in range(4)]
+    report.ratio(f"{4 * each:,} uploads of a record, the last quarter", [last], "the first", [first], 0.8)
+
+
+@row
 def files(report):
     """2 GiB of envelopes, uploaded and sent"""
     with scratch() as directory:
         path, size = directory / "plans.ndjson", report.scaled(2048)
         count = len(plans()) * repeated(path, ndjson(plans()), size << 20)
+        run("zstd", "-q", path)
         runs = report.in_turns(
             upload=lambda: through_gateway(path, count, "jobs", "submit", "--wait"),
+            archive=lambda: through_gateway(f"{path}.zst", count, "jobs", "submit", "--wait"),
             batched=lambda: throughput(forebay, BATCHES()).rate,
             send=lambda: through_gateway(path, count, "send"),
         )
-    for work, name in [(f"Upload of {size:,} MiB", "upload"), (f"`forebay send` of {size:,} MiB", "send")]:
+    for name, way in {"upload": "Upload", "archive": "zstd upload", "send": "`forebay send`"}.items():
+        work = f"{way} of {size:,} MiB"
         speeds, job_speeds, command, gateway = zip(*runs[name])
         report.ratio(work + ", first byte to last delivery", speeds, "batched", runs["batched"], 0.8)
         if any(job_speeds):
