@@ -16,7 +16,7 @@ endif()
 
 # A target made of the .cpp files in `directory`, compiled as one unit: Qt's and Boost's headers cost more than our code.
 function(forebay_sources target directory)
-    file(GLOB sources CONFIGURE_DEPENDS "${directory}/*.cpp" "${directory}/*.h")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${directory}/*.cpp" "${directory}/*.h")
     target_sources(${target} PRIVATE ${sources})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()

@@ -1,7 +1,7 @@
 #include "commands/batch.h"
 
-#include "core/bytes.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/limits.h"
 
 namespace forebay::commands {
 namespace {
@@ -28,9 +28,9 @@ bool Batch::isFullFor(const capture::Item& item) const
     return !isEmpty() && (m_body.size() + item.envelope.size() >= batchBytes || m_places.size() >= batchRecords);
 }
 
-const Batch::Place& Batch::placeOf(qint64 bodyLine) const
+const Batch::SourcePosition& Batch::placeOf(qint64 bodyLine) const
 {
-    const auto after = std::ranges::upper_bound(m_places, bodyLine, {}, &Place::bodyLine);
+    const auto after = std::ranges::upper_bound(m_places, bodyLine, {}, &SourcePosition::bodyLine);
     return after == m_places.begin() ? *after : *std::prev(after);
 }
 

@@ -8,7 +8,7 @@ namespace forebay::commands {
 class Batch
 {
 public:
-    struct Place
+    struct SourcePosition
     {
         qint64 bodyLine;
         QString file;
@@ -23,11 +23,11 @@ public:
     bool isFullFor(const capture::Item& item) const;
     const QByteArray& body() const { return m_body; }
     // Of what stands at a line of the body.
-    const Place& placeOf(qint64 bodyLine) const;
+    const SourcePosition& placeOf(qint64 bodyLine) const;
 
 private:
     QByteArray m_body;
-    std::vector<Place> m_places;
+    std::vector<SourcePosition> m_places;
     qint64 m_lines = 0;
 };
 

@@ -1,6 +1,6 @@
+#include "base/format.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/format.h"
 
 namespace forebay::commands {
 namespace {

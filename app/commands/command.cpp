@@ -1,7 +1,7 @@
 #include "commands/command.h"
 
 #include "commands/terminal.h"
-#include "core/ids.h"
+#include "crypto/ids.h"
 
 namespace forebay::commands {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/api_client.h"
-#include "client/workplace.h"
+#include "client/console_targets.h"
 
 #include <QCommandLineParser>
 
@@ -15,7 +15,7 @@ enum class Exit { Done = 0, Failed = 1, WrongUsage = 2, SomeRejected = 3 };
 struct Console
 {
     std::unique_ptr<QCoreApplication> (*makeApplication)(int& argc, char** argv) = nullptr;
-    void (*run)(const client::Workplace& workplace) = nullptr;
+    void (*run)(const client::ConsoleTargets& targets) = nullptr;
 };
 
 struct Option

@@ -1,8 +1,8 @@
+#include "base/format.h"
+#include "base/limits.h"
 #include "commands/command.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
-#include "core/format.h"
-#include "core/limits.h"
 
 namespace forebay::commands {
 namespace {

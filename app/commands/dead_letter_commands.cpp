@@ -1,8 +1,8 @@
+#include "base/files.h"
+#include "base/format.h"
 #include "client/documents.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
-#include "core/files.h"
-#include "core/format.h"
 
 #include <QFileInfo>
 #include <QRegularExpression>
@@ -127,7 +127,7 @@ Exit showLetter(Invocation& invocation)
     const qint64 from =
         payload.body.size() > shownBytes ? std::max<qint64>(0, item["position"].toInteger() - shownBytes / 2) : 0;
     print('\n' + (payload.failure ? "The payload is not shown: " + payload.failure->message()
-                                  : harmless(payload.body.mid(from, shownBytes), LineBreaks::Keep)));
+                                  : escapeControls(payload.body.mid(from, shownBytes), LineBreaks::Keep)));
     if (!payload.failure && payload.body.size() > shownBytes)
         print("\nThat is the part from byte " + formatCount(from) + ". --payload prints all of it.");
     return Exit::Done;
@@ -176,7 +176,7 @@ Exit resubmitLetter(Invocation& invocation)
     const bool accepted = reply["accepted"] == 1;
     invocation.show(reply, [&] {
         print(accepted ? "The edited copy was accepted."
-                       : "The edited copy was rejected too: " + harmless(cell(reply["rejections"][0]["detail"])));
+                       : "The edited copy was rejected too: " + escapeControls(cell(reply["rejections"][0]["detail"])));
     });
     return accepted ? Exit::Done : Exit::SomeRejected;
 }

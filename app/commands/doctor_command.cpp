@@ -2,8 +2,8 @@
 #include "client/wording.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/data_directory.h"
-#include "gateway/checkup.h"
+#include "config/data_directory.h"
+#include "gateway/diagnosis.h"
 
 namespace forebay::commands {
 namespace {
@@ -19,11 +19,11 @@ Check checkRunningGateway(Invocation& invocation)
         if (status["gateway"]["state"] == "draining")
             check.problems.push_back({"draining", false, "It is being drained, and refuses new records.",
                                       "`forebay drain --cancel` ends that."});
-        for (const client::Trouble& trouble : client::troublesIn(status))
+        for (const client::Alert& alert : client::alertsIn(status))
             check.problems.push_back(
-                {trouble.name,
-                 trouble.gravity == client::Trouble::Gravity::Urgent || !status["store"]["available"].toBool(),
-                 (trouble.summary + ' ' + trouble.cause).trimmed(), trouble.nextStep});
+                {alert.name,
+                 alert.severity == client::Alert::Severity::Urgent || !status["store"]["available"].toBool(),
+                 (alert.summary + ' ' + alert.cause).trimmed(), alert.nextStep});
     } catch (const Failure& failure) {
         if (failure.code() == "no_gateway")
             check.summary = "Not running.";
@@ -49,7 +49,7 @@ std::vector<Check> allChecks(Invocation& invocation)
         // This machine's settings say nothing of a gateway that runs under others.
         if (isAboutAnotherGateway(invocation, settings))
             return {checkRunningGateway(invocation)};
-        std::vector<Check> checks = checkUp(settings, DataDirectoryLock::isHeld(settings.dataDir));
+        std::vector<Check> checks = diagnose(settings, DataDirectoryLock::isHeld(settings.dataDir));
         for (const QString& warning : unknownVariableWarnings(invocation.environment()))
             checks.front().problems.push_back(
                 {"unknown_variable", false, warning, "Check its spelling against `forebay --help settings`."});

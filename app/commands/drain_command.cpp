@@ -1,7 +1,7 @@
+#include "base/format.h"
 #include "client/documents.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/format.h"
 
 #include <QThread>
 
@@ -32,7 +32,7 @@ QString obstacleOf(client::ApiClient& api)
 {
     for (const QJsonValue problem : statusOf(api).value("problems").toArray()) {
         if (problem["blocking"].toBool())
-            return harmless(problem["what"].toString() + ' ' + problem["remedy"].toString());
+            return escapeControls(problem["what"].toString() + ' ' + problem["remedy"].toString());
     }
     return {};
 }

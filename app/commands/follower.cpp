@@ -1,15 +1,15 @@
 #include "commands/follower.h"
 
-#include "capture/log_trail.h"
-#include "commands/courier.h"
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "capture/log_tailer.h"
+#include "commands/batch_sender.h"
 #include "commands/send_options.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/files.h"
-#include "core/ids.h"
-#include "core/limits.h"
+#include "crypto/crypto.h"
+#include "crypto/ids.h"
 
 #include <QDir>
 #include <QLockFile>
@@ -17,7 +17,7 @@
 namespace forebay::commands {
 namespace {
 
-using capture::LogTrail;
+using capture::LogTailer;
 using Form = capture::EnvelopeReader::Form;
 
 constexpr auto followInterval = 200ms;
@@ -26,7 +26,7 @@ constexpr qint64 followedBytes = 4 * MiB;
 constexpr auto abandonedAfter = 10s;
 constexpr int stateFormat = 1;
 
-bool isSettled(const LogTrail::Log& log)
+bool isSettled(const LogTailer::Log& log)
 {
     return wallClock() - fromEpochMillis(log.modified / 1'000'000) > abandonedAfter;
 }
@@ -59,11 +59,11 @@ public:
           m_target(target),
           m_statePath(std::move(statePath)),
           m_trail(target, savedLogs(m_statePath)),
-          m_courier(invocation, m_account, std::nullopt)
+          m_sender(invocation, m_report, std::nullopt)
     {
     }
 
-    const Account& account() const { return m_account; }
+    const SendReport& report() const { return m_report; }
 
     void run()
     {
@@ -71,38 +71,38 @@ public:
         while (!StopSignals::received()) {
             // One step for each look, so that an older file is always finished before a newer one.
             const bool advanced =
-                std::ranges::any_of(m_trail.look(), [this](LogTrail::Log* log) { return step(*log); });
+                std::ranges::any_of(m_trail.look(), [this](LogTailer::Log* log) { return step(*log); });
             save();
             if (advanced)
-                progress.update(0, 0, [this] { return m_account.brief(); });
+                progress.update(0, 0, [this] { return m_report.brief(); });
             else
                 StopSignals::sleep(followInterval);
         }
     }
 
 private:
-    struct Harvest
+    struct NewItems
     {
         std::vector<capture::Item> items;
         qint64 bytes = 0;
         qint64 lines = 0;
     };
 
-    Form formOfLog(const LogTrail::Log& log) const
+    Form formOfLog(const LogTailer::Log& log) const
     {
         if (m_form != Form::Detect)
             return m_form;
         // A text is taken up again between any two records, which the reader of envelopes cannot do within an array.
-        const QByteArray head = LogTrail::head(log, 16 * KiB);
+        const QByteArray head = LogTailer::head(log, 16 * KiB);
         return trimmed(view(head)).starts_with('[') ? Form::Raw : capture::EnvelopeReader::formOf(view(head), true);
     }
 
-    Harvest harvest(const LogTrail::Log& log, const QByteArray& text, bool more) const
+    NewItems itemsIn(const LogTailer::Log& log, const QByteArray& text, bool more) const
     {
         capture::WrapOptions options = m_options;
         options.now = fromEpochMillis(log.pendingTime);
         capture::EnvelopeReader reader(TextWindow(view(text), more, log.line), options, formOfLog(log));
-        Harvest found;
+        NewItems found;
         try {
             while (std::optional<capture::Item> item = reader.next()) {
                 item->envelope.detach();
@@ -116,14 +116,14 @@ private:
         return found;
     }
 
-    Harvest harvestNew(LogTrail::Log& log) const
+    NewItems readNewItems(LogTailer::Log& log) const
     {
         log.pendingTime = epochMillis(wallClock());
         for (qint64 wanted = followedBytes;; wanted *= 2) {
-            const QByteArray text = LogTrail::read(log, wanted);
+            const QByteArray text = LogTailer::read(log, wanted);
             const bool isAll = text.size() < wanted;
             const bool isOver = isAll ? !log.isNewest && isSettled(log) : wanted >= limits::requestBytes / 2;
-            Harvest found = harvest(log, text, !isOver);
+            NewItems found = itemsIn(log, text, !isOver);
             if (text.isEmpty())
                 log.exhaustedAt = log.stamp;
             if (found.bytes > 0 || isAll)
@@ -131,18 +131,18 @@ private:
         }
     }
 
-    bool step(LogTrail::Log& log)
+    bool step(LogTailer::Log& log)
     {
         const bool isRepeat = !log.pendingKey.isEmpty();
-        Harvest found;
+        NewItems found;
         try {
-            found = isRepeat ? harvest(log, LogTrail::read(log, log.pendingBytes), false) : harvestNew(log);
+            found = isRepeat ? itemsIn(log, LogTailer::read(log, log.pendingBytes), false) : readNewItems(log);
         } catch (const Failure& failure) {
             if (failure.code() != "broken_compression")
                 throw;
             // Until it has settled, it may still be being written.
             if (isSettled(log)) {
-                m_account.failed(log.shownName, failure.message() + " Nothing more is sent from it.");
+                m_report.failed(log.shownName, failure.message() + " Nothing more is sent from it.");
                 log.exhaustedAt = log.stamp;
             }
             if (!isSettled(log)) // so that no newer file overtakes it
@@ -151,7 +151,7 @@ private:
         }
         Batch batch;
         for (const capture::Item& item : found.items) {
-            m_account.found(item, log.shownName);
+            m_report.found(item, log.shownName);
             if (item.problem.isEmpty())
                 batch.add(item, log.shownName);
         }
@@ -161,15 +161,15 @@ private:
             save();
             deliver(batch, log);
         }
-        LogTrail::advance(log, found.bytes, found.lines);
+        LogTailer::advance(log, found.bytes, found.lines);
         return found.bytes > 0 || isRepeat;
     }
 
-    void deliver(const Batch& batch, const LogTrail::Log& log)
+    void deliver(const Batch& batch, const LogTailer::Log& log)
     {
         try {
-            m_courier.send(batch, log.pendingKey);
-            m_courier.wait();
+            m_sender.send(batch, log.pendingKey);
+            m_sender.wait();
         } catch (const Failure& failure) {
             if (failure.code() != "idempotency_key_reused")
                 throw;
@@ -190,10 +190,10 @@ private:
     const Form m_form;
     const QString m_target;
     const QString m_statePath;
-    LogTrail m_trail;
+    LogTailer m_trail;
     std::optional<QJsonArray> m_saved;
-    Account m_account;
-    Courier m_courier;
+    SendReport m_report;
+    BatchSender m_sender;
 };
 
 } // namespace
@@ -221,7 +221,7 @@ Exit followLog(Invocation& invocation)
         if (!StopSignals::received() || !failure.worthRetrying())
             throw;
     }
-    return follower.account().close(invocation, false);
+    return follower.report().close(invocation, false);
 }
 
 } // namespace forebay::commands

@@ -1,12 +1,12 @@
 // The commands that run a pipeline or open the console.
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/worker.h"
 #include "commands/command.h"
 #include "commands/stop_signals.h"
 #include "commands/terminal.h"
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/files.h"
-#include "core/format.h"
-#include "core/worker.h"
+#include "crypto/crypto.h"
 #include "demo/demo.h"
 #include "gateway/gateway.h"
 
@@ -90,12 +90,12 @@ Exit runPipeline(Invocation& invocation, bool withConsole)
         std::optional<GatewayAddress> holder;
         pollUntil(5s, [&] { return (holder = DataDirectoryLock::holder(settings.dataDir)).has_value(); });
         invocation.console().run(
-            {client::Workplace::Mode::Attached, {invocation.endpoint(holder.value_or(GatewayAddress()).url)}});
+            {client::ConsoleTargets::Mode::Attached, {invocation.endpoint(holder.value_or(GatewayAddress()).url)}});
         return Exit::Done;
     }
 
     if (withConsole && client::serviceHoldsPort(settings)) {
-        invocation.console().run({client::Workplace::Mode::Attached, {invocation.endpoint({})}});
+        invocation.console().run({client::ConsoleTargets::Mode::Attached, {invocation.endpoint({})}});
         return Exit::Done;
     }
 
@@ -107,7 +107,7 @@ Exit runPipeline(Invocation& invocation, bool withConsole)
     greet(invocation, gateway, settings);
     const std::unique_ptr<demo::Demo> traffic = demoDirectory ? std::make_unique<demo::Demo>(own, settings) : nullptr;
     if (withConsole)
-        invocation.console().run({client::Workplace::Mode::Embedded, {own}, traffic != nullptr});
+        invocation.console().run({client::ConsoleTargets::Mode::Embedded, {own}, traffic != nullptr});
     else
         QCoreApplication::exec();
     exitAtTheLatestIn(stopDeadline);
@@ -120,11 +120,11 @@ Exit connectConsole(Invocation& invocation)
                       invocation.has("connect")
                           ? "--connect, which opens only a console"
                           : "--url, which opens only a console; a gateway's own address is --listen");
-    client::Workplace workplace;
+    client::ConsoleTargets targets;
     for (const QString& url : invocation.arguments().isEmpty() ? QStringList{QString()} : invocation.arguments())
-        workplace.endpoints.push_back(invocation.endpoint(url));
+        targets.endpoints.push_back(invocation.endpoint(url));
     const StopSignals stopSignals;
-    invocation.console().run(workplace);
+    invocation.console().run(targets);
     return Exit::Done;
 }
 

@@ -1,8 +1,8 @@
+#include "base/format.h"
 #include "client/documents.h"
 #include "client/wording.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
-#include "core/format.h"
 
 namespace forebay::commands {
 namespace {

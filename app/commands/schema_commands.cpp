@@ -1,12 +1,12 @@
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/limits.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/files.h"
-#include "core/format.h"
-#include "core/ids.h"
-#include "core/limits.h"
+#include "crypto/ids.h"
 #include "gate/gate.h"
+#include "scan/decoding.h"
 
 #include <QFileInfo>
 
@@ -47,7 +47,7 @@ Exit listSchemas(Invocation& invocation)
     });
 }
 
-struct Trial
+struct SchemaTestResult
 {
     struct Refusal
     {
@@ -74,16 +74,16 @@ struct Trial
 };
 
 // Each record is judged under the draft, and counted both among all and, if it names the draft's version, among those.
-std::pair<Trial, Trial> tryOn(const QStringList& files, const std::shared_ptr<const Schema>& draft,
-                              const QString& version)
+std::pair<SchemaTestResult, SchemaTestResult> tryOn(const QStringList& files,
+                                                    const std::shared_ptr<const Schema>& draft, const QString& version)
 {
     const auto schemas = std::make_shared<SchemaSet>();
     Gate gate(schemas);
-    std::pair<Trial, Trial> trials;
+    std::pair<SchemaTestResult, SchemaTestResult> trials;
     for (const QString& file : files) {
         try {
             for (RecordReader reader(gate.scanner(), decodedText(fileSource(file)));
-                 const std::optional<Piece> piece = reader.next();) {
+                 const std::optional<ScannedRecord> piece = reader.next();) {
                 const std::string named(gate.scanner().envelopeText("plan_version"));
                 *schemas = {{named.empty() ? "v1" : named, {.schema = draft}}};
                 const Verdict verdict = gate.judge(*piece);
@@ -104,7 +104,7 @@ Exit checkSchema(Invocation& invocation)
     const QString version = versionOf(invocation);
     const auto draft = std::make_shared<const Schema>(readTextFile(invocation.arguments()[0]).toUtf8());
     const auto [all, ofVersion] = tryOn(invocation.arguments().mid(1), draft, version);
-    const Trial& trial = ofVersion.isNamed ? ofVersion : all;
+    const SchemaTestResult& trial = ofVersion.isNamed ? ofVersion : all;
     const qint64 otherVersions = all.accepted + all.refused - trial.accepted - trial.refused;
 
     QJsonArray refusals;

@@ -1,10 +1,10 @@
-#include "commands/courier.h"
+#include "base/format.h"
+#include "commands/batch_sender.h"
 #include "commands/follower.h"
 #include "commands/send_options.h"
 #include "commands/terminal.h"
-#include "core/decoding.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "crypto/ids.h"
+#include "scan/decoding.h"
 
 #include <QFileInfo>
 
@@ -15,19 +15,19 @@ using Form = capture::EnvelopeReader::Form;
 
 constexpr qint64 usualPatienceSeconds = 300;
 
-class Sending
+class SendRun
 {
 public:
-    explicit Sending(const Invocation& invocation)
+    explicit SendRun(const Invocation& invocation)
         : m_options(wrapOptionsOf(invocation)),
           m_form(formNamedBy(invocation)),
           m_dryRun(invocation.has("dry-run")),
-          m_courier(invocation, m_account,
-                    std::chrono::seconds(invocation.number("retry-for", 0).value_or(usualPatienceSeconds)))
+          m_sender(invocation, m_report,
+                   std::chrono::seconds(invocation.number("retry-for", 0).value_or(usualPatienceSeconds)))
     {
     }
 
-    Account& account() { return m_account; }
+    SendReport& report() { return m_report; }
 
     // Throws a Failure only if the gateway takes no more.
     void sendAll(const QStringList& arguments)
@@ -39,17 +39,17 @@ public:
                 m_totalBytes += QFileInfo(path).size();
         }
         for (const auto& [argument, paths] : inputs) {
-            const qint64 before = m_account.plans();
+            const qint64 before = m_report.plans();
             bool allRead = true;
             for (const QString& path : paths)
                 allRead = sendFile(path, path != argument) && allRead;
-            if (allRead && m_account.plans() == before)
-                m_account.failed(nameOf(argument),
-                                 "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
-                                 "in a log, auto_explain.log_format = json. Lines must end in LF or CRLF.");
+            if (allRead && m_report.plans() == before)
+                m_report.failed(nameOf(argument),
+                                "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
+                                "in a log, auto_explain.log_format = json. Lines must end in LF or CRLF.");
         }
         flush();
-        m_courier.wait();
+        m_sender.wait();
     }
 
 private:
@@ -67,7 +67,7 @@ private:
     bool sendFile(const QString& path, bool isInFolder)
     {
         const QString name = nameOf(path);
-        const qint64 before = m_account.plans();
+        const qint64 before = m_report.plans();
         const std::optional<qint64> start = startIfRereadable(path);
         if (!start) // so that the batch holds only what a broken pipe's end can take back
             flush();
@@ -84,23 +84,23 @@ private:
         } catch (const Failure& failure) {
             if (m_handingOver)
                 throw;
-            QString consequence = m_account.plans() > before ? " The rest of it was not sent." : "";
+            QString consequence = m_report.plans() > before ? " The rest of it was not sent." : "";
             if (failure.code() == "broken_compression") {
                 if (!start)
                     m_batch = {};
                 consequence = whatWent(start ? 0 : m_handedOver - sentBefore);
             }
-            m_account.failed(name, failure.message() + consequence);
+            m_report.failed(name, failure.message() + consequence);
             return false;
         }
-        if (isInFolder && m_account.plans() == before)
+        if (isInFolder && m_report.plans() == before)
             tell(name + ": note: no plan in it.");
         return true;
     }
 
     void take(const capture::Item& item, const QString& file)
     {
-        m_account.found(item, file);
+        m_report.found(item, file);
         if (!item.problem.isEmpty())
             return;
         if (m_batch.isFullFor(item))
@@ -118,8 +118,8 @@ private:
             printBytes(std::exchange(m_batch, {}).body());
             flushOutput();
         } else {
-            m_courier.send(std::exchange(m_batch, {}), newUuid());
-            m_progress.update(m_readBytes, m_totalBytes, [this] { return m_account.brief(); });
+            m_sender.send(std::exchange(m_batch, {}), newUuid());
+            m_progress.update(m_readBytes, m_totalBytes, [this] { return m_report.brief(); });
         }
         m_handingOver = false;
     }
@@ -127,14 +127,14 @@ private:
     const capture::WrapOptions m_options;
     const Form m_form;
     const bool m_dryRun;
-    Account m_account;
+    SendReport m_report;
     Batch m_batch;
     Progress m_progress;
     qint64 m_readBytes = 0;
     qint64 m_totalBytes = 0;
     qint64 m_handedOver = 0;
     bool m_handingOver = false;
-    Courier m_courier;
+    BatchSender m_sender;
 };
 
 Exit sendPlans(Invocation& invocation)
@@ -142,15 +142,15 @@ Exit sendPlans(Invocation& invocation)
     if (invocation.has("follow"))
         return followLog(invocation);
     invocation.refuse({"state-file"}, "a single pass; add --follow");
-    Sending sending(invocation);
+    SendRun sending(invocation);
     try {
         sending.sendAll(invocation.arguments());
     } catch (const Failure& failure) {
         if (failure.code() == "usage" || failure.code() == "no_gateway")
             throw;
-        sending.account().failed("forebay", failure.message() + " The rest was not sent.");
+        sending.report().failed("forebay", failure.message() + " The rest was not sent.");
     }
-    return sending.account().close(invocation, invocation.has("dry-run"));
+    return sending.report().close(invocation, invocation.has("dry-run"));
 }
 
 } // namespace

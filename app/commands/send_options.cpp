@@ -1,7 +1,7 @@
 #include "commands/send_options.h"
 
-#include "core/bytes.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "crypto/ids.h"
 
 namespace forebay::commands {
 

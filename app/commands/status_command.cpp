@@ -1,22 +1,22 @@
+#include "base/format.h"
 #include "client/documents.h"
 #include "client/wording.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/format.h"
 
 namespace forebay::commands {
 namespace {
 
-void printTroubles(const QJsonObject& status)
+void printAlerts(const QJsonObject& status)
 {
-    const QList<client::Trouble> troubles = client::troublesIn(status);
-    if (troubles.isEmpty())
+    const QList<client::Alert> alerts = client::alertsIn(status);
+    if (alerts.isEmpty())
         print("Healthy.");
-    for (const client::Trouble& trouble : troubles) {
-        print(trouble.label().toUpper() + ": " + harmless(trouble.summary));
-        for (const QString& more : {trouble.cause, trouble.nextStep}) {
+    for (const client::Alert& alert : alerts) {
+        print(alert.label().toUpper() + ": " + escapeControls(alert.summary));
+        for (const QString& more : {alert.cause, alert.nextStep}) {
             if (!more.isEmpty())
-                print("    " + harmless(more));
+                print("    " + escapeControls(more));
         }
     }
     print();
@@ -84,7 +84,7 @@ Exit showStatus(Invocation& invocation)
                        gateway["ready"].toBool()       ? "ready"
                        : gateway["state"] == "running" ? "not ready"
                                                        : gateway["state"].toString()));
-        printTroubles(status);
+        printAlerts(status);
         printFigures(status);
     });
 }

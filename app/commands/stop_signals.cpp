@@ -1,6 +1,6 @@
 #include "commands/stop_signals.h"
 
-#include "core/log.h"
+#include "base/log.h"
 
 #include <QCoreApplication>
 

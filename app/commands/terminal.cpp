@@ -1,8 +1,8 @@
 #include "commands/terminal.h"
 
-#include "core/failure.h"
-#include "core/format.h"
-#include "core/json.h"
+#include "base/failure.h"
+#include "base/format.h"
+#include "base/json.h"
 
 #include <QTextStream>
 
@@ -34,7 +34,7 @@ void put(FILE* stream, const QByteArray& bytes)
 void print(const QString& line)
 {
     Progress::clear();
-    put(stdout, harmless(line, LineBreaks::Keep).toUtf8() + '\n');
+    put(stdout, escapeControls(line, LineBreaks::Keep).toUtf8() + '\n');
 }
 
 void printJson(const QJsonObject& object)
@@ -47,7 +47,7 @@ void printBytes(const QByteArray& bytes)
     static const bool toTerminal = isTerminal(stdout);
     if (toTerminal)
         Progress::clear();
-    put(stdout, toTerminal ? harmless(bytes, LineBreaks::Keep).toUtf8() : bytes);
+    put(stdout, toTerminal ? escapeControls(bytes, LineBreaks::Keep).toUtf8() : bytes);
 }
 
 void flushOutput()
@@ -59,7 +59,7 @@ void flushOutput()
 void tell(const QString& line)
 {
     Progress::clear();
-    put(stderr, harmless(line, LineBreaks::Keep).toUtf8() + '\n');
+    put(stderr, escapeControls(line, LineBreaks::Keep).toUtf8() + '\n');
 }
 
 void printTable(const QStringList& headings, const QList<QStringList>& rows)
@@ -69,7 +69,7 @@ void printTable(const QStringList& headings, const QList<QStringList>& rows)
     std::vector<qsizetype> widths(size_t(headings.size()));
     for (QStringList& line : lines) {
         for (size_t column = 0; QString & text : line) {
-            text = harmless(text);
+            text = escapeControls(text);
             widths[column] = std::max(widths[column], text.size());
             ++column;
         }
@@ -126,7 +126,7 @@ QString timeCell(const QJsonValue& time)
 void confirm(const QString& question)
 {
     Progress::clear();
-    put(stderr, harmless(question).toUtf8() + " [y/N] ");
+    put(stderr, escapeControls(question).toUtf8() + " [y/N] ");
     const QString answer = QTextStream(stdin).readLine().trimmed().toLower();
     if (!isTerminal(stdin))
         tell({});
@@ -142,7 +142,7 @@ void Progress::update(qint64 done, qint64 total, const std::function<QString()>&
         return;
     m_shownAt = Steady::now();
     const double share = total > 0 ? std::clamp(double(done) / double(total), 0.0, 1.0) : 0;
-    QString line = harmless(text());
+    QString line = escapeControls(text());
     if (total > 0)
         line.prepend(QString("%1%  ").arg(int(share * 100), 3));
     if (!toTerminal) {

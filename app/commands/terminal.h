@@ -1,7 +1,7 @@
 // Results go to standard output; progress, warnings and questions to standard error. Text is made harmless on its way.
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 #include <QJsonObject>
 

@@ -1,6 +1,6 @@
 #include "commands/command.h"
 #include "commands/terminal.h"
-#include "core/sealer.h"
+#include "crypto/sealer.h"
 
 namespace forebay::commands {
 namespace {

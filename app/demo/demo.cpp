@@ -1,8 +1,8 @@
 #include "demo/demo.h"
 
+#include "base/files.h"
+#include "base/worker.h"
 #include "client/api_client.h"
-#include "core/files.h"
-#include "core/worker.h"
 #include "demo/envelopes.h"
 #include "http/server.h"
 
@@ -27,7 +27,7 @@ public:
 
     QString url(const QString& path) const { return "http://127.0.0.1:" + QString::number(m_server.port()) + path; }
 
-    http::Handling accept(const http::Request& request) override
+    http::RequestPlan accept(const http::Request& request) override
     {
         const bool takes = request.path() == "/ok" || (request.path() == "/flaky" && ++m_flakyAttempts % 3 == 0);
         return {limits::documentBytes, false, [takes](const http::RequestPtr&, const http::Respond& respond) {

@@ -1,9 +1,9 @@
 #include "demo/envelopes.h"
 
-#include "core/bytes.h"
-#include "core/clock.h"
-#include "core/files.h"
-#include "core/json.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/json.h"
 #include "scan/json_text.h"
 
 namespace forebay::demo {

@@ -2,10 +2,10 @@
 
 #include "api/route.h"
 #include "api/shippers.h"
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "base/format.h"
+#include "crypto/ids.h"
+#include "scan/decoding.h"
 #include "telemetry/counters.h"
 
 #include <QThread>
@@ -66,7 +66,7 @@ std::pair<const Route*, QStringList> findRoute(const http::Request& request)
     if (const QByteArrayList methods = methodsAt(path); !methods.isEmpty())
         throw Failure(Status::MethodNotAllowed, "method_not_allowed",
                       "This route takes " + QString::fromLatin1(methods.join(" or ")) + ".");
-    throw Failure::notFound("route " + harmless(elided(QString::fromUtf8(path), 200)));
+    throw Failure::notFound("route " + escapeControls(elided(QString::fromUtf8(path), 200)));
 }
 
 std::shared_ptr<const Principal> authenticate(const http::Request& request, const SharedConfig& tokens)
@@ -86,8 +86,9 @@ std::shared_ptr<const Principal> authenticate(const http::Request& request, cons
 
 void authorize(const Route& route, const Principal& principal)
 {
-    const bool roleMay = principal.role == Role::Operator || route.audience == Audience::EveryRole ||
-                         route.audience == (principal.role == Role::Ingest ? Audience::Senders : Audience::Readers);
+    const bool roleMay =
+        principal.role == Role::Operator || route.allowedRoles == AllowedRoles::EveryRole ||
+        route.allowedRoles == (principal.role == Role::Ingest ? AllowedRoles::Senders : AllowedRoles::Readers);
     if (!roleMay)
         throw Failure(Status::Forbidden, "forbidden",
                       "A token with the role " + nameOf(principal.role) + " may not do this.");
@@ -111,9 +112,9 @@ std::string_view tenantNamedBy(const http::Request& request, const Principal& pr
 
 qint64 largestBodyFor(const Route& route)
 {
-    if (route.pace == Pace::Streamed)
+    if (route.mode == ExecutionMode::Streamed)
         return limits::uploadBytes + formBytes;
-    if (route.pace == Pace::Records || route.pace == Pace::BlockingOnRecord)
+    if (route.mode == ExecutionMode::Records || route.mode == ExecutionMode::BlockingOnRecord)
         return limits::requestBytes;
     return route.method == "GET" ? 0 : limits::documentBytes;
 }
@@ -145,17 +146,17 @@ Api::Api(Services services)
 {
 }
 
-http::Handling Api::accept(const http::Request& request)
+http::RequestPlan Api::accept(const http::Request& request)
 {
     auto [route, parameters] = findRoute(request);
     Call call{m_services, nullptr, std::move(parameters)};
-    if (route->audience != Audience::Anyone) {
+    if (route->allowedRoles != AllowedRoles::Anyone) {
         call.principal = authenticate(request, m_services.sharedConfig);
         authorize(*route, *call.principal);
         call.namedTenant = tenantNamedBy(request, *call.principal);
     }
     return {
-        largestBodyFor(*route), route->pace == Pace::Streamed,
+        largestBodyFor(*route), route->mode == ExecutionMode::Streamed,
         [this, found = route, call = std::move(call)](const http::RequestPtr& whole, http::Respond respond) mutable {
             call.request = whole;
             dispatch(*found, std::move(call), std::move(respond));
@@ -165,13 +166,14 @@ http::Handling Api::accept(const http::Request& request)
 void Api::dispatch(const Route& route, Call call, http::Respond respond)
 {
     const http::Request& request = *call.request;
-    if (route.pace == Pace::Instant || (route.pace == Pace::Records && request.body.size() <= limits::smallBodyBytes &&
-                                        isPlainText(view(request.body)) && route.answerLater)) {
+    if (route.mode == ExecutionMode::Instant ||
+        (route.mode == ExecutionMode::Records && request.body.size() <= limits::smallBodyBytes &&
+         isPlainText(view(request.body)) && route.answerLater)) {
         run(route, call, respond);
         return;
     }
 
-    const bool isUpload = route.pace == Pace::Streamed;
+    const bool isUpload = route.mode == ExecutionMode::Streamed;
     std::atomic<int>* running = isUpload ? &m_uploads : call.query().contains("q") ? &m_searches : nullptr;
     if (running && ++*running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
         --*running;
@@ -179,7 +181,7 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
                          {Status::Busy, "busy", "Too many uploads or searches are under way. Try again shortly."}));
         return;
     }
-    TaskPool& pool = running ? m_lengthy : route.pace == Pace::Records ? m_scanning : m_blocking;
+    TaskPool& pool = running ? m_lengthy : route.mode == ExecutionMode::Records ? m_scanning : m_blocking;
     pool.post([this, &route, running, call = std::move(call), respond = std::move(respond)] {
         run(route, call, respond);
         if (running)
@@ -195,7 +197,7 @@ void Api::run(const Route& route, const Call& call, const http::Respond& respond
             return;
         }
         http::Response response = route.answer(call);
-        if (route.method != "GET" && route.pace != Pace::Records)
+        if (route.method != "GET" && route.mode != ExecutionMode::Records)
             m_services.onStoreChanged();
         respond(std::move(response));
     } catch (const Failure& failure) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/services.h"
-#include "core/task_pool.h"
+#include "base/task_pool.h"
 #include "http/server.h"
 
 namespace forebay::api {
@@ -15,7 +15,7 @@ class Api final : public http::Application
 public:
     explicit Api(Services services);
 
-    http::Handling accept(const http::Request& request) override;
+    http::RequestPlan accept(const http::Request& request) override;
     http::Response describe(const http::Request& request, const Failure& failure) override;
 
 private:

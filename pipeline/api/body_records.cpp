@@ -1,9 +1,9 @@
 #include "api/body_records.h"
 
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/format.h"
-#include "core/json.h"
+#include "base/bytes.h"
+#include "base/format.h"
+#include "base/json.h"
+#include "scan/decoding.h"
 
 namespace forebay::api {
 namespace {
@@ -16,7 +16,7 @@ void checkContentEncoding(const http::Request& request)
     const bool gzip = equalsIgnoringCase(named, "gzip") || equalsIgnoringCase(named, "x-gzip");
     if (!gzip && !equalsIgnoringCase(named, "zstd"))
         throw Failure(Status::Unsupported, "unknown_encoding",
-                      "Content-Encoding " + harmless(elided(textOf(named), 40)) +
+                      "Content-Encoding " + escapeControls(elided(textOf(named), 40)) +
                           " is not supported. Use gzip or zstd.");
     if (!request.body.isEmpty() && compressionOf(view(request.body)) != (gzip ? Compression::Gzip : Compression::Zstd))
         throw Failure(Status::BadRequest, "broken_compression",
@@ -52,7 +52,7 @@ JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const Rec
     thread_local Gate gate;
     gate.use(std::move(schemas));
     JudgedBody body;
-    for (RecordReader reader(gate.scanner(), text); const std::optional<Piece> piece = reader.next();) {
+    for (RecordReader reader(gate.scanner(), text); const std::optional<ScannedRecord> piece = reader.next();) {
         if (std::ssize(body.records) == limits::requestRecords)
             throw Failure(Status::TooLarge, "too_many_records",
                           "The body holds over 100,000 records. Nothing was stored: split it, or upload it as a file.");

@@ -1,9 +1,9 @@
 #include "api/call.h"
 
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/decoding.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "crypto/crypto.h"
+#include "crypto/ids.h"
+#include "scan/decoding.h"
 
 #include <QUrlQuery>
 
@@ -124,11 +124,11 @@ http::Response problemResponse(const Failure& failure)
     return response;
 }
 
-std::shared_ptr<void> letIn(Lifecycle& lifecycle)
+std::shared_ptr<void> admitRequest(Lifecycle& lifecycle)
 {
     // Counted before the look, so that a drain sees either this request or its refusal.
-    ++lifecycle.requestsLetIn;
-    std::shared_ptr<void> counted(nullptr, [&lifecycle](void*) { --lifecycle.requestsLetIn; });
+    ++lifecycle.requestsAdmitted;
+    std::shared_ptr<void> counted(nullptr, [&lifecycle](void*) { --lifecycle.requestsAdmitted; });
     if (lifecycle.stopping)
         throw Failure(Status::Unavailable, "stopping",
                       "The gateway is stopping. Nothing was stored: retry, here or at another.");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/services.h"
-#include "core/json.h"
+#include "base/json.h"
 #include "http/message.h"
 #include "store/shared_config.h"
 
@@ -44,6 +44,6 @@ http::Response noContent();
 http::Response problemResponse(const Failure& failure);
 
 // Counts as a request that a drain must wait for, as long as it is kept. Throws a Failure if nothing new is taken.
-std::shared_ptr<void> letIn(Lifecycle& lifecycle);
+std::shared_ptr<void> admitRequest(Lifecycle& lifecycle);
 
 } // namespace forebay::api

@@ -1,7 +1,7 @@
 // Schemas and tokens.
 #include "api/route.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "base/format.h"
+#include "crypto/ids.h"
 #include "gate/registry.h"
 
 namespace forebay::api {
@@ -25,7 +25,7 @@ http::Response readSchema(const Call& call)
     const SchemaSetPtr schemas = freshSchemas(call);
     const auto found = schemas->find(call.parameters[0].toStdString());
     if (found == schemas->end())
-        throw Failure::notFound("schema for the version " + harmless(elided(call.parameters[0], 64)));
+        throw Failure::notFound("schema for the version " + escapeControls(elided(call.parameters[0], 64)));
     return {.body = found->second.text, .contentType = "application/schema+json"};
 }
 
@@ -70,12 +70,12 @@ http::Response revokeToken(const Call& call)
 Routes configRoutes()
 {
     return {
-        {"GET", "/api/v1/schemas", Audience::Readers, Scope::Gateway, listSchemas},
-        {"GET", "/api/v1/schemas/{version}", Audience::Readers, Scope::Gateway, readSchema},
-        {"PUT", "/api/v1/schemas/{version}", Audience::Operators, Scope::Gateway, writeSchema},
-        {"GET", "/api/v1/tokens", Audience::Operators, Scope::Gateway, listTokens},
-        {"POST", "/api/v1/tokens", Audience::Operators, Scope::Gateway, createToken},
-        {"DELETE", "/api/v1/tokens/{id}", Audience::Operators, Scope::Gateway, revokeToken},
+        {"GET", "/api/v1/schemas", AllowedRoles::Readers, Scope::Gateway, listSchemas},
+        {"GET", "/api/v1/schemas/{version}", AllowedRoles::Readers, Scope::Gateway, readSchema},
+        {"PUT", "/api/v1/schemas/{version}", AllowedRoles::Operators, Scope::Gateway, writeSchema},
+        {"GET", "/api/v1/tokens", AllowedRoles::Operators, Scope::Gateway, listTokens},
+        {"POST", "/api/v1/tokens", AllowedRoles::Operators, Scope::Gateway, createToken},
+        {"DELETE", "/api/v1/tokens/{id}", AllowedRoles::Operators, Scope::Gateway, revokeToken},
     };
 }
 

@@ -1,8 +1,8 @@
 #include "api/body_records.h"
 #include "api/route.h"
 #include "api/shippers.h"
-#include "core/bytes.h"
-#include "core/crypto.h"
+#include "base/bytes.h"
+#include "crypto/crypto.h"
 #include "spool/spool.h"
 #include "telemetry/counters.h"
 #include "telemetry/tracer.h"
@@ -50,7 +50,7 @@ void acceptPlans(const Call& call, http::Respond respond)
 {
     Services& services = call.services;
     http::Request& request = *call.request;
-    const auto pending = std::make_shared<Pending>(Pending{call, std::move(respond), letIn(services.lifecycle)});
+    const auto pending = std::make_shared<Pending>(Pending{call, std::move(respond), admitRequest(services.lifecycle)});
     const std::string_view incomingTrace = request.header("traceparent");
     pending->span = services.tracer.begin(incomingTrace);
     if (pending->span)
@@ -114,8 +114,8 @@ http::Response validatePlans(const Call& call)
 Routes intakeRoutes()
 {
     return {
-        {"POST", "/api/v1/plans", Audience::Senders, Scope::Tenant, nullptr, Pace::Records, acceptPlans},
-        {"POST", "/api/v1/plans:validate", Audience::Senders, Scope::Tenant, validatePlans, Pace::Records},
+        {"POST", "/api/v1/plans", AllowedRoles::Senders, Scope::Tenant, nullptr, ExecutionMode::Records, acceptPlans},
+        {"POST", "/api/v1/plans:validate", AllowedRoles::Senders, Scope::Tenant, validatePlans, ExecutionMode::Records},
     };
 }
 

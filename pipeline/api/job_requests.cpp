@@ -1,6 +1,6 @@
 #include "api/job_requests.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "jobs/runner.h"
 #include "telemetry/tracer.h"
 
@@ -18,18 +18,18 @@ jobs::Job newJob(const Call& call, jobs::Kind kind)
             .traceparent = TraceContext::parse(trace) ? textOf(trace) : QString()};
 }
 
-callbacks::Bundle bundleIn(const QJsonObject& request)
+callbacks::CallbackTarget targetIn(const QJsonObject& request)
 {
     const JsonFields callback(JsonFields(request).object("callback"), {"url", "secret", "headers"});
     return {callback.text("url"), callback.text("secret"), callback.object("headers")};
 }
 
-std::optional<callbacks::Bundle> chooseCallback(const Call& call, callbacks::Bundle requested)
+std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call, callbacks::CallbackTarget requested)
 {
     // A tenant's operator does not operate the machine.
-    requested.reach =
-        call.isOperator() && call.principal->tenant.isEmpty() ? callbacks::Reach::Loopback : callbacks::Reach::Public;
-    return callbacks::Bundle::choose(requested, call.services.settings);
+    requested.reach = call.isOperator() && call.principal->tenant.isEmpty() ? callbacks::AllowedAddresses::Loopback
+                                                                            : callbacks::AllowedAddresses::Public;
+    return callbacks::CallbackTarget::choose(requested, call.services.settings);
 }
 
 std::optional<jobs::Idempotency> idempotencyOf(const Call& call, const QByteArray& content)

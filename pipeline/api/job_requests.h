@@ -9,8 +9,8 @@ namespace forebay::api {
 jobs::Job newJob(const Call& call, jobs::Kind kind);
 
 // From a request's `callback` object, which may be absent.
-callbacks::Bundle bundleIn(const QJsonObject& request);
-std::optional<callbacks::Bundle> chooseCallback(const Call& call, callbacks::Bundle requested);
+callbacks::CallbackTarget targetIn(const QJsonObject& request);
+std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call, callbacks::CallbackTarget requested);
 
 // `content` is what must be the same in a repeat.
 std::optional<jobs::Idempotency> idempotencyOf(const Call& call, const QByteArray& content);

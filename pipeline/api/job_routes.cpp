@@ -1,10 +1,10 @@
 #include "api/job_requests.h"
 #include "api/route.h"
 #include "api/upload_route.h"
-#include "core/bytes.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "crypto/ids.h"
+#include "jobs/analysis_task.h"
 #include "jobs/runner.h"
-#include "jobs/survey_task.h"
 
 namespace forebay::api {
 namespace {
@@ -25,11 +25,11 @@ http::Response createJob(const Call& call)
     jobs::checkFileJobRequest(job);
     // REPARSE is how a drain's unsent uploads get sent.
     const std::shared_ptr<void> countedForDrain =
-        job.kind == jobs::Kind::Reparse && call.isOperator() ? nullptr : letIn(call.services.lifecycle);
+        job.kind == jobs::Kind::Reparse && call.isOperator() ? nullptr : admitRequest(call.services.lifecycle);
 
     return createdResponse(
         call,
-        call.services.jobTable.create(job, chooseCallback(call, bundleIn(body)), idempotencyOf(call, toJsonText(body)),
+        call.services.jobTable.create(job, chooseCallback(call, targetIn(body)), idempotencyOf(call, toJsonText(body)),
                                       [&](Database& database, jobs::Job& created) {
                                           jobs::Uploads::assign(database, created, call.scope());
                                           if (created.kind == jobs::Kind::Reparse)
@@ -66,7 +66,7 @@ http::Response cancelJob(const Call& call)
     table.item(id, call.scope());
     bool cancelled = false;
     call.services.runner.interrupt(id, [&] {
-        cancelled = table.end(id, jobs::Ending::Cancelled, std::nullopt, "Cancelled by " + actor.name + ".");
+        cancelled = table.end(id, jobs::JobOutcome::Cancelled, std::nullopt, "Cancelled by " + actor.name + ".");
     });
     return jsonResponse({{"id", id},
                          {"status", table.item(id, call.scope()).value("status")},
@@ -90,15 +90,15 @@ http::Response deleteFile(const Call& call)
 Routes jobRoutes()
 {
     return {
-        {"POST", "/api/v1/datasets/{dataset}/files:async", Audience::Senders, Scope::Tenant, uploadFile,
-         Pace::Streamed},
-        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createJob},
-        {"GET", "/api/v1/ingest-jobs", Audience::EveryRole, Scope::Tenant, listJobs},
-        {"GET", "/api/v1/ingest-jobs/{id}", Audience::EveryRole, Scope::Tenant, readJob},
-        {"GET", "/api/v1/ingest-jobs/{id}/events", Audience::EveryRole, Scope::Tenant, listJobEvents},
-        {"POST", "/api/v1/ingest-jobs/{id}:cancel", Audience::Senders, Scope::Tenant, cancelJob},
-        {"GET", "/api/v1/files", Audience::Readers, Scope::Tenant, listFiles},
-        {"DELETE", "/api/v1/files/{id}", Audience::Operators, Scope::Tenant, deleteFile},
+        {"POST", "/api/v1/datasets/{dataset}/files:async", AllowedRoles::Senders, Scope::Tenant, uploadFile,
+         ExecutionMode::Streamed},
+        {"POST", "/api/v1/ingest-jobs", AllowedRoles::Senders, Scope::Tenant, createJob},
+        {"GET", "/api/v1/ingest-jobs", AllowedRoles::EveryRole, Scope::Tenant, listJobs},
+        {"GET", "/api/v1/ingest-jobs/{id}", AllowedRoles::EveryRole, Scope::Tenant, readJob},
+        {"GET", "/api/v1/ingest-jobs/{id}/events", AllowedRoles::EveryRole, Scope::Tenant, listJobEvents},
+        {"POST", "/api/v1/ingest-jobs/{id}:cancel", AllowedRoles::Senders, Scope::Tenant, cancelJob},
+        {"GET", "/api/v1/files", AllowedRoles::Readers, Scope::Tenant, listFiles},
+        {"DELETE", "/api/v1/files/{id}", AllowedRoles::Operators, Scope::Tenant, deleteFile},
     };
 }
 

@@ -1,7 +1,7 @@
 #include "api/lifecycle.h"
 
-#include "core/failure.h"
-#include "core/files.h"
+#include "base/failure.h"
+#include "base/files.h"
 
 #include <QFile>
 

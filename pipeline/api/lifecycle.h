@@ -20,7 +20,7 @@ public:
 
     std::atomic<bool> stopping = false;
     // Requests with records that were let in and are not yet answered. A drain waits for them.
-    std::atomic<int> requestsLetIn = 0;
+    std::atomic<int> requestsAdmitted = 0;
 
 private:
     const QString m_dataDir;

@@ -1,8 +1,8 @@
 // Health, status, metrics, draining and damage.
 #include "api/route.h"
-#include "core/bytes.h"
-#include "core/files.h"
-#include "deadletters/ledger.h"
+#include "base/bytes.h"
+#include "base/files.h"
+#include "deadletters/dead_letter_table.h"
 #include "jobs/uploads.h"
 #include "spool/spool.h"
 #include "telemetry/monitor.h"
@@ -23,7 +23,7 @@ http::Response health(const Call& call)
 
 http::Response readiness(const Call& call)
 {
-    letIn(call.services.lifecycle);
+    admitRequest(call.services.lifecycle);
     if (const std::optional<Failure> obstacle = call.services.spool.obstacle())
         throw Failure(Status::Unavailable, obstacle->code(),
                       "The gateway cannot take records now. `forebay status` says why.");
@@ -75,7 +75,7 @@ http::Response drainProgress(const Call& call)
 {
     // Each feeds the next, so they are read in this order: requests, jobs, the spool, and what stays in the store.
     const Services& services = call.services;
-    const bool noRequests = services.lifecycle.requestsLetIn == 0;
+    const bool noRequests = services.lifecycle.requestsAdmitted == 0;
     const bool noJobs = storeLeftovers(services).value("jobs") == 0;
     const qint64 spooled =
         backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}).records;
@@ -132,18 +132,18 @@ http::Response audit(const Call& call)
 Routes operationRoutes()
 {
     return {
-        {"GET", "/healthz", Audience::Anyone, Scope::Gateway, health, Pace::Instant},
-        {"GET", "/readyz", Audience::Anyone, Scope::Gateway, readiness, Pace::Instant},
-        {"GET", "/metrics", Audience::Readers, Scope::Gateway, metrics, Pace::Instant},
-        {"GET", "/api/v1/status", Audience::Readers, Scope::Gateway, status, Pace::Instant},
-        {"GET", "/api/v1/whoami", Audience::EveryRole, Scope::Tenant, whoAmI, Pace::Instant},
-        {"GET", "/api/v1/openapi.json", Audience::EveryRole, Scope::Tenant, openApi, Pace::Instant},
-        {"GET", "/api/v1/drain", Audience::Readers, Scope::Gateway, drainProgress},
-        {"POST", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<true>},
-        {"DELETE", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<false>},
-        {"GET", "/api/v1/damage", Audience::Readers, Scope::Gateway, listDamage},
-        {"POST", "/api/v1/damage:acknowledge", Audience::Operators, Scope::Gateway, acknowledgeDamage},
-        {"GET", "/api/v1/audit", Audience::Readers, Scope::Tenant, audit},
+        {"GET", "/healthz", AllowedRoles::Anyone, Scope::Gateway, health, ExecutionMode::Instant},
+        {"GET", "/readyz", AllowedRoles::Anyone, Scope::Gateway, readiness, ExecutionMode::Instant},
+        {"GET", "/metrics", AllowedRoles::Readers, Scope::Gateway, metrics, ExecutionMode::Instant},
+        {"GET", "/api/v1/status", AllowedRoles::Readers, Scope::Gateway, status, ExecutionMode::Instant},
+        {"GET", "/api/v1/whoami", AllowedRoles::EveryRole, Scope::Tenant, whoAmI, ExecutionMode::Instant},
+        {"GET", "/api/v1/openapi.json", AllowedRoles::EveryRole, Scope::Tenant, openApi, ExecutionMode::Instant},
+        {"GET", "/api/v1/drain", AllowedRoles::Readers, Scope::Gateway, drainProgress},
+        {"POST", "/api/v1/drain", AllowedRoles::Operators, Scope::Gateway, setDraining<true>},
+        {"DELETE", "/api/v1/drain", AllowedRoles::Operators, Scope::Gateway, setDraining<false>},
+        {"GET", "/api/v1/damage", AllowedRoles::Readers, Scope::Gateway, listDamage},
+        {"POST", "/api/v1/damage:acknowledge", AllowedRoles::Operators, Scope::Gateway, acknowledgeDamage},
+        {"GET", "/api/v1/audit", AllowedRoles::Readers, Scope::Tenant, audit},
     };
 }
 

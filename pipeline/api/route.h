@@ -5,7 +5,7 @@
 namespace forebay::api {
 
 // Which roles may call a route. Operators may call any.
-enum class Audience { Anyone, EveryRole, Senders, Readers, Operators };
+enum class AllowedRoles { Anyone, EveryRole, Senders, Readers, Operators };
 
 enum class Scope {
     Tenant,
@@ -13,7 +13,7 @@ enum class Scope {
 };
 
 // Where a route's handler runs.
-enum class Pace {
+enum class ExecutionMode {
     Instant,          // on the connection's thread
     Records,          // there too for a small plain body, else on one of a few threads that decompress and scan
     Blocking,         // on a thread that may wait for the store or the broker
@@ -26,11 +26,11 @@ struct Route
     std::string_view method;
     // With parameters in braces: /api/v1/ingest-jobs/{id}:cancel
     std::string_view path;
-    Audience audience = Audience::Operators;
+    AllowedRoles allowedRoles = AllowedRoles::Operators;
     Scope scope = Scope::Gateway;
     // Throws a Failure to refuse.
     http::Response (*answer)(const Call&) = nullptr;
-    Pace pace = Pace::Blocking;
+    ExecutionMode mode = ExecutionMode::Blocking;
     // Takes the place of `answer`, for a handler that answers from another thread.
     void (*answerLater)(const Call&, http::Respond) = nullptr;
 };

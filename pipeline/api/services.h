@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/lifecycle.h"
-#include "core/settings.h"
+#include "config/settings.h"
 #include "jobs/job.h"
 
 namespace forebay {
@@ -22,7 +22,7 @@ class Sender;
 } // namespace callbacks
 
 namespace deadletters {
-class Archive;
+class Archiver;
 class Replayer;
 } // namespace deadletters
 
@@ -36,7 +36,7 @@ class Uploads;
 struct Services
 {
     const Settings& settings;
-    jobs::Home home;
+    jobs::GatewayLocation home;
     Lifecycle& lifecycle;
     DamageLog& damageLog;
     Counters& counters;
@@ -48,7 +48,7 @@ struct Services
     Dispatcher& dispatcher;
     Store& store;
     SharedConfig& sharedConfig;
-    deadletters::Archive& archive;
+    deadletters::Archiver& archiver;
     deadletters::Replayer& replayer;
     jobs::JobTable& jobTable;
     jobs::Uploads& uploads;

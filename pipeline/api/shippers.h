@@ -2,7 +2,7 @@
 // decide wrongly. Each of those gets the nearest status that it reads rightly. The body is the same for all.
 #pragma once
 
-#include "core/failure.h"
+#include "base/failure.h"
 #include "http/message.h"
 
 namespace forebay::api {

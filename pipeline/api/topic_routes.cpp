@@ -1,7 +1,7 @@
 #include "api/route.h"
+#include "base/format.h"
 #include "broker/dispatcher.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "crypto/ids.h"
 
 namespace forebay::api {
 namespace {
@@ -16,7 +16,7 @@ int partitionNamed(const QString& text)
     bool isNumber = false;
     const int partition = text.toInt(&isNumber);
     if (!isNumber || partition < 0)
-        throw Failure::notFound("partition " + harmless(elided(text, 20)));
+        throw Failure::notFound("partition " + escapeControls(elided(text, 20)));
     return partition;
 }
 
@@ -107,12 +107,12 @@ http::Response forgetGroup(const Call& call)
 Routes topicRoutes()
 {
     return {
-        {"GET", "/api/v1/topics/{topic}", Audience::Readers, Scope::Gateway, describeTopic},
-        {"GET", "/api/v1/topics/{topic}/partitions/{partition}/records", Audience::Operators, Scope::Gateway,
+        {"GET", "/api/v1/topics/{topic}", AllowedRoles::Readers, Scope::Gateway, describeTopic},
+        {"GET", "/api/v1/topics/{topic}/partitions/{partition}/records", AllowedRoles::Operators, Scope::Gateway,
          readRecords},
-        {"GET", "/api/v1/topics/{topic}/groups/{group}", Audience::Readers, Scope::Gateway, readGroup},
-        {"PUT", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, commitGroup},
-        {"DELETE", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, forgetGroup},
+        {"GET", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Readers, Scope::Gateway, readGroup},
+        {"PUT", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Operators, Scope::Gateway, commitGroup},
+        {"DELETE", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Operators, Scope::Gateway, forgetGroup},
     };
 }
 

@@ -1,11 +1,11 @@
 #include "api/upload_route.h"
 
 #include "api/job_requests.h"
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "crypto/ids.h"
 #include "http/multipart.h"
 #include "jobs/uploads.h"
+#include "scan/decoding.h"
 #include "telemetry/tracer.h"
 
 namespace forebay::api {
@@ -44,7 +44,7 @@ QByteArray readField(http::MultipartReader& form, const QString& name)
     return value;
 }
 
-callbacks::Bundle bundleOf(CallbackFields form, const CallbackFields& headers)
+callbacks::CallbackTarget targetOf(CallbackFields form, const CallbackFields& headers)
 {
     // If the headers name a receiver of their own, their secret and headers are for that one.
     const bool twoReceivers = !form["callback_url"].isEmpty() && !headers["callback_url"].isEmpty() &&
@@ -76,7 +76,7 @@ void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
 http::Response storeUpload(const Call& call, const std::optional<Span>& span)
 {
     Services& services = call.services;
-    const std::shared_ptr<void> countedForDrain = letIn(services.lifecycle);
+    const std::shared_ptr<void> countedForDrain = admitRequest(services.lifecycle);
     if (const std::optional<Failure> outage = services.store.outage())
         throw Failure(*outage);
     if (const std::string_view encoding = call.request->header("content-encoding");
@@ -108,8 +108,8 @@ http::Response storeUpload(const Call& call, const std::optional<Span>& span)
     }
     if (!file)
         throw Failure::invalid("file", "The form has no field named file: curl -F file=@plans.ndjson");
-    const callbacks::Bundle requested = bundleOf(fields, fieldsInHeaders(*call.request));
-    const std::optional<callbacks::Bundle> callback = chooseCallback(call, requested);
+    const callbacks::CallbackTarget requested = targetOf(fields, fieldsInHeaders(*call.request));
+    const std::optional<callbacks::CallbackTarget> callback = chooseCallback(call, requested);
 
     file->writer().finish();
     job.fileId = file->id();

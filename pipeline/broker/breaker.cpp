@@ -1,6 +1,6 @@
 #include "broker/breaker.h"
 
-#include "core/log.h"
+#include "base/log.h"
 
 namespace forebay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/clock.h"
-#include "telemetry/readings.h"
+#include "base/clock.h"
+#include "telemetry/status_snapshot.h"
 
 namespace forebay {
 

@@ -1,6 +1,6 @@
 #include "broker/broker.h"
 
-#include "core/limits.h"
+#include "base/limits.h"
 
 namespace forebay {
 

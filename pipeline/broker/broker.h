@@ -1,9 +1,9 @@
 // What the dispatcher and the API need of a broker, be it Kafka or the embedded one.
 #pragma once
 
-#include "core/worker.h"
+#include "base/worker.h"
 #include "spool/lane.h"
-#include "telemetry/readings.h"
+#include "telemetry/status_snapshot.h"
 
 #include <map>
 

@@ -1,7 +1,7 @@
 #include "broker/dispatcher.h"
 
-#include "core/bytes.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/limits.h"
 #include "scan/scanner.h"
 #include "telemetry/counters.h"
 
@@ -10,8 +10,9 @@ namespace {
 
 constexpr auto retryDelay = 250ms;
 constexpr auto stopPatience = 2s;
-// A flight this old waits for a partition that is down, and no longer counts against the others' memory.
-constexpr auto stuckFlight = 5s;
+// A slice that has been in flight this long waits for a partition that is down, and no longer counts against the
+// others' memory.
+constexpr auto stuckAfter = 5s;
 constexpr size_t linkedTraces = 32;
 
 TopicRole topicOf(const Lane& lane)
@@ -52,7 +53,7 @@ Dispatcher::Dispatcher(const Settings& settings, Spool& spool, Broker& broker, C
 Dispatcher::~Dispatcher()
 {
     m_listening.reset();
-    // First what is still waiting gets its chance; then no new flight starts, and those under way get theirs.
+    // First what is still waiting gets its chance; then no new slice is sent, and those in flight get theirs.
     for (const bool lastCall : {false, true}) {
         m_worker.waitUntil(stopPatience, [&] {
             m_stopping = lastCall;
@@ -169,7 +170,7 @@ void Dispatcher::pump()
     qint64 flyingBytes = 0;
     for (const auto& [id, channel] : m_channels)
         flyingBytes +=
-            channel.flight && now - channel.flight->startedAt < stuckFlight ? channel.flight->slice.bytes : 0;
+            channel.inFlight && now - channel.inFlight->startedAt < stuckAfter ? channel.inFlight->slice.bytes : 0;
 
     std::vector<Window> windows;
     bool behindRetiredLane = false;
@@ -177,12 +178,12 @@ void Dispatcher::pump()
         // A retired lane may hold earlier records of any partition, so it drains alone.
         if (channel.lane.kind == LaneKind::Main && behindRetiredLane)
             break;
-        if (!channel.flight && !m_stopping && channel.read < channel.due && flyingBytes < limits::windowsBytes) {
-            startFlight(channel);
-            flyingBytes += channel.flight ? channel.flight->slice.bytes : 0;
+        if (!channel.inFlight && !m_stopping && channel.read < channel.due && flyingBytes < limits::windowsBytes) {
+            sendSlice(channel);
+            flyingBytes += channel.inFlight ? channel.inFlight->slice.bytes : 0;
         }
-        if (channel.flight)
-            openWindows(channel, *channel.flight, windows);
+        if (channel.inFlight)
+            openWindows(channel, *channel.inFlight, windows);
         else if (channel.read < channel.due)
             pumpLater();
         behindRetiredLane = channel.lane.retired && !channel.isIdle();
@@ -191,7 +192,7 @@ void Dispatcher::pump()
         m_producer->send(windows);
 }
 
-void Dispatcher::startFlight(Channel& channel)
+void Dispatcher::sendSlice(Channel& channel)
 {
     const TopicRole topic = topicOf(channel.lane);
     const int partitions = m_producer->partitions(topic);
@@ -210,21 +211,22 @@ void Dispatcher::startFlight(Channel& channel)
         return;
     }
     channel.read = slice.last;
-    Flight& flight = channel.flight.emplace(Flight{.slice = std::move(slice), .startedAt = Steady::now()});
-    for (Record& record : flight.slice.records) {
+    InFlightSlice& inFlight =
+        channel.inFlight.emplace(InFlightSlice{.slice = std::move(slice), .startedAt = Steady::now()});
+    for (Record& record : inFlight.slice.records) {
         if (std::ssize(record.value) > limits::recordBytes) // a dead letter that no topic would take
             record = record.withoutValue();
         const int partition = onePartition ? channel.lane.partition : partitionOf(record.queryHash.text(), partitions);
-        flight.parts[{topic, partition}].records.push_back(&record);
+        inFlight.parts[{topic, partition}].records.push_back(&record);
     }
-    if (flight.parts.empty())
-        releaseProgress(channel, flight);
+    if (inFlight.parts.empty())
+        releaseProgress(channel, inFlight);
 }
 
-void Dispatcher::openWindows(Channel& channel, Flight& flight, std::vector<Window>& windows)
+void Dispatcher::openWindows(Channel& channel, InFlightSlice& inFlight, std::vector<Window>& windows)
 {
     const auto now = Steady::now();
-    for (auto& [destination, part] : flight.parts) {
+    for (auto& [destination, part] : inFlight.parts) {
         if (part.handedOver > 0 || part.rest().empty())
             continue;
         const size_t limit =
@@ -248,8 +250,9 @@ void Dispatcher::openWindows(Channel& channel, Flight& flight, std::vector<Windo
 void Dispatcher::onReport(const Report& report)
 {
     Channel& channel = m_channels.at(m_windowsOut.extract(report.destination).mapped());
-    Flight& flight = channel.flight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a window out
-    Part& part = flight.parts.at(report.destination);
+    InFlightSlice& inFlight =
+        channel.inFlight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a window out
+    Part& part = inFlight.parts.at(report.destination);
     const TopicRole topic = report.destination.topic;
     const size_t handedOver = std::exchange(part.handedOver, 0);
 
@@ -275,18 +278,18 @@ void Dispatcher::onReport(const Report& report)
         m_errors.change([&](auto& errors) { errors.erase(topic); });
     }
     if (report.outcome == Report::Outcome::Refused && handedOver == 1)
-        onRefusal(flight, part, report.error);
-    releaseProgress(channel, flight);
+        onRefusal(inFlight, part, report.error);
+    releaseProgress(channel, inFlight);
     m_pumpSoon();
 }
 
-void Dispatcher::onRefusal(Flight& flight, Part& part, const QString& error)
+void Dispatcher::onRefusal(InFlightSlice& inFlight, Part& part, const QString& error)
 {
-    Record& record = flight.slice.records[size_t(part.rest()[0] - flight.slice.records.data())];
+    Record& record = inFlight.slice.records[size_t(part.rest()[0] - inFlight.slice.records.data())];
     if (!record.rejection) {
         Scanner scanner;
         scanner.scanFirst(record.value);
-        flight.refused.emplace_back(record).rejection = std::make_shared<Rejection>(Rejection{
+        inFlight.refused.emplace_back(record).rejection = std::make_shared<Rejection>(Rejection{
             Reason::BrokerDispatchFailed, error.toStdString(), 0, quotable(scanner.envelopeText("plan_version"))});
     } else if (!record.valueOmitted) {
         record = record.withoutValue();
@@ -297,18 +300,18 @@ void Dispatcher::onRefusal(Flight& flight, Part& part, const QString& error)
     ++part.done;
 }
 
-void Dispatcher::releaseProgress(Channel& channel, Flight& flight)
+void Dispatcher::releaseProgress(Channel& channel, InFlightSlice& inFlight)
 {
-    Sequence upTo = flight.slice.last;
-    for (const auto& [destination, part] : flight.parts) {
+    Sequence upTo = inFlight.slice.last;
+    for (const auto& [destination, part] : inFlight.parts) {
         if (!part.rest().empty())
             upTo = std::min(upTo, part.rest()[0]->sequence - 1);
     }
-    if (upTo > channel.lane.acknowledged || !flight.refused.empty())
-        m_spool.acknowledge(channel.lane.id, upTo, std::exchange(flight.refused, {}));
+    if (upTo > channel.lane.acknowledged || !inFlight.refused.empty())
+        m_spool.acknowledge(channel.lane.id, upTo, std::exchange(inFlight.refused, {}));
     channel.released = upTo;
-    if (upTo == flight.slice.last)
-        channel.flight.reset();
+    if (upTo == inFlight.slice.last)
+        channel.inFlight.reset();
 }
 
 } // namespace forebay

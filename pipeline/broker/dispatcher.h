@@ -25,7 +25,7 @@ public:
     std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }
 
 private:
-    // The records of a flight that go to one partition.
+    // The records of a slice that go to one partition.
     struct Part
     {
         std::vector<const Record*> records;
@@ -41,7 +41,7 @@ private:
     };
 
     // A slice of a lane on its way. It has one part, unless the lane is retired or the mirror.
-    struct Flight
+    struct InFlightSlice
     {
         Slice slice;
         std::map<Destination, Part> parts;
@@ -55,9 +55,9 @@ private:
         Sequence read = 0;
         Sequence released = 0;
         Sequence due = 0;
-        std::optional<Flight> flight;
+        std::optional<InFlightSlice> inFlight;
 
-        bool isIdle() const { return !flight && std::max(read, lane.acknowledged) >= lane.last; }
+        bool isIdle() const { return !inFlight && std::max(read, lane.acknowledged) >= lane.last; }
     };
 
     void start(Broker& broker);
@@ -67,11 +67,11 @@ private:
     void flush();
     void pump();
     void pumpLater();
-    void startFlight(Channel& channel);
-    void openWindows(Channel& channel, Flight& flight, std::vector<Window>& windows);
+    void sendSlice(Channel& channel);
+    void openWindows(Channel& channel, InFlightSlice& inFlight, std::vector<Window>& windows);
     void onReport(const Report& report);
-    void onRefusal(Flight& flight, Part& part, const QString& error);
-    void releaseProgress(Channel& channel, Flight& flight);
+    void onRefusal(InFlightSlice& inFlight, Part& part, const QString& error);
+    void releaseProgress(Channel& channel, InFlightSlice& inFlight);
 
     const Settings& m_settings;
     Spool& m_spool;

@@ -1,11 +1,11 @@
 #include "broker/embedded_broker.h"
 
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/format.h"
 #include "broker/embedded_log.h"
 #include "broker/embedded_recovery.h"
-#include "core/bytes.h"
-#include "core/connection_pool.h"
-#include "core/files.h"
-#include "core/format.h"
+#include "sql/connection_pool.h"
 
 namespace forebay {
 namespace {
@@ -135,7 +135,7 @@ public:
     {
         change([&](Database& database) {
             if (database.execute("DELETE FROM group_offsets WHERE topic = ? AND group_name = ?", {topic, group}) == 0)
-                throw Failure::notFound("group named " + harmless(group) + " on this topic");
+                throw Failure::notFound("group named " + escapeControls(group) + " on this topic");
         });
     }
 
@@ -154,7 +154,7 @@ public:
             makeRoom(database, main);
             for (const embedded::Batch& batch : main)
                 embedded::append(database, batch, wallClock());
-            // Past the cap, the mirror gives way to itself.
+            // Past the cap, new records of dlq_topic replace its oldest ones, and never those of the main topic.
             for (const embedded::Batch& batch : mirror)
                 embedded::append(database, batch, wallClock());
             if (!mirror.empty())
@@ -217,7 +217,7 @@ private:
         // Like an empty spool, a broker with nothing unread takes anything.
         else if (needed > m_settings.embeddedMaxBytes && m_unreadBytes > 0)
             full = brokerFull();
-        m_spool.changeDownstream([&](Downstream& downstream) { downstream.brokerFull = full; });
+        m_spool.changeDownstream([&](DownstreamUsage& downstream) { downstream.brokerFull = full; });
         if (full)
             throw Failure(*full);
         const qint64 cap =

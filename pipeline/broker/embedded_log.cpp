@@ -1,9 +1,9 @@
 #include "broker/embedded_log.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
-#include "core/format.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/format.h"
+#include "base/limits.h"
 #include "recovery/local_database.h"
 
 namespace forebay::embedded {
@@ -74,7 +74,7 @@ Offsets offsets(Database& database, const QString& topic, Edge edge)
          rows.next();)
         found[int(rows.integer(0))] = rows.integer(edge == Edge::First ? 1 : 2);
     if (found.empty())
-        throw Failure::notFound("topic named " + harmless(topic));
+        throw Failure::notFound("topic named " + escapeControls(topic));
     return found;
 }
 

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "core/database.h"
-#include "core/sealer.h"
+#include "crypto/sealer.h"
+#include "sql/database.h"
 
 namespace forebay::embedded {
 

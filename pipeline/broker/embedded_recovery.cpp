@@ -2,9 +2,9 @@
 // mark holds all else that matters: each partition's offsets, and each group's.
 #include "broker/embedded_recovery.h"
 
+#include "base/bytes.h"
+#include "base/limits.h"
 #include "broker/embedded_log.h"
-#include "core/bytes.h"
-#include "core/limits.h"
 #include "spool/admission.h"
 
 #include <QFileInfo>

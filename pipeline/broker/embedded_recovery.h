@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/settings.h"
+#include "config/settings.h"
 #include "recovery/local_database.h"
 
 namespace forebay::embedded {

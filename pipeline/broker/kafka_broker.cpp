@@ -1,9 +1,9 @@
 #include "broker/kafka_broker.h"
 
+#include "base/failure.h"
+#include "base/format.h"
 #include "broker/kafka_producer.h"
 #include "broker/kafka_reader.h"
-#include "core/failure.h"
-#include "core/format.h"
 
 namespace forebay {
 namespace {
@@ -117,7 +117,7 @@ private:
     {
         if (topic != m_settings.topic && topic != m_settings.dlqTopic)
             throw Failure::notFound(QString("topic named %1 here; this gateway has %2 and %3")
-                                        .arg(harmless(topic), m_settings.topic, m_settings.dlqTopic));
+                                        .arg(escapeControls(topic), m_settings.topic, m_settings.dlqTopic));
         const kafka::ClusterState state = m_state.get();
         const kafka::TopicState& found = state[topic == m_settings.topic ? TopicRole::Main : TopicRole::DeadLetters];
         if (state.reachable != true || found.leaders.empty())

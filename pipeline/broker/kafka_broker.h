@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "core/settings.h"
+#include "config/settings.h"
 
 namespace forebay {
 

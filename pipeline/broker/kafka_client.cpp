@@ -1,7 +1,7 @@
 #include "broker/kafka_client.h"
 
-#include "core/failure.h"
-#include "core/format.h"
+#include "base/failure.h"
+#include "base/format.h"
 
 #include <QRegularExpression>
 
@@ -89,7 +89,7 @@ ConfigPtr configFrom(const Options& options)
         if (rd_kafka_conf_set(config.get(), option.key().toUtf8(), option->toUtf8(), error.data(), error.size()) !=
             RD_KAFKA_CONF_OK)
             throw Failure::usage(
-                QString("The setting kafka_option %1 is wrong: %2.").arg(harmless(option.key()), error.data()));
+                QString("The setting kafka_option %1 is wrong: %2.").arg(escapeControls(option.key()), error.data()));
     }
     return config;
 }

@@ -1,8 +1,8 @@
 // librdkafka's handles, owned, and configured from the settings.
 #pragma once
 
-#include "core/settings.h"
-#include "core/worker.h"
+#include "base/worker.h"
+#include "config/settings.h"
 
 #include <librdkafka/rdkafka.h>
 

@@ -1,6 +1,6 @@
 #include "broker/kafka_cluster.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #include "broker/kafka_producer.h"
 
-#include "core/limits.h"
+#include "base/limits.h"
 
 namespace forebay::kafka {
 namespace {

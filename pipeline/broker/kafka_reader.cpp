@@ -1,7 +1,7 @@
 #include "broker/kafka_reader.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
+#include "base/bytes.h"
+#include "base/failure.h"
 
 #include <QScopeGuard>
 

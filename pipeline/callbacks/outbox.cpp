@@ -1,8 +1,8 @@
 #include "callbacks/outbox.h"
 
-#include "core/failure.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "base/failure.h"
+#include "base/format.h"
+#include "crypto/ids.h"
 
 namespace forebay::callbacks {
 namespace {
@@ -10,14 +10,14 @@ namespace {
 constexpr const char* outbox = "flyquery_callback_outbox";
 constexpr const char* listedColumns = "id, event_type, status, attempts, last_attempt_at, last_status_code, "
                                       "last_error, next_attempt_at, created_at, finished_at";
-constexpr const char* bundleColumns = "callback_url, reach, sealed, ingest_job_id";
+constexpr const char* targetColumns = "callback_url, reach, sealed, ingest_job_id";
 // Writes of one moment are stamped a little apart.
 constexpr auto clockSlack = 2s;
 
 // From a row that starts with bundleColumns.
-std::optional<Bundle> bundleIn(const Rows& row, const Sealer& sealer)
+std::optional<CallbackTarget> targetIn(const Rows& row, const Sealer& sealer)
 {
-    return Bundle::open(row.text(0), Reach(row.integer(1)), row.bytes(2), row.text(3), sealer);
+    return CallbackTarget::open(row.text(0), AllowedAddresses(row.integer(1)), row.bytes(2), row.text(3), sealer);
 }
 
 QJsonObject itemOf(const Rows& row, const Reader& reader)
@@ -25,23 +25,24 @@ QJsonObject itemOf(const Rows& row, const Reader& reader)
     QJsonObject item = row.toJson();
     item.remove("reach");
     item.remove("sealed");
-    const bool seesQuery = reader.queries == Reader::Queries::All ||
-                           (reader.queries == Reader::Queries::OfRequests && Reach(row.integer(1)) != Reach::Anywhere);
-    const std::optional<Bundle> bundle = seesQuery ? bundleIn(row, reader.sealer) : std::nullopt;
-    item["callback_url"] = bundle ? bundle->url : Bundle::withoutQuery(row.text(0));
+    const bool seesQuery =
+        reader.queries == Reader::Queries::All || (reader.queries == Reader::Queries::OfRequests &&
+                                                   AllowedAddresses(row.integer(1)) != AllowedAddresses::Anywhere);
+    const std::optional<CallbackTarget> target = seesQuery ? targetIn(row, reader.sealer) : std::nullopt;
+    item["callback_url"] = target ? target->url : CallbackTarget::withoutQuery(row.text(0));
     return item;
 }
 
 Failure noSuchCallback(const QString& id)
 {
-    return Failure::notFound("callback " + harmless(elided(id, 64)));
+    return Failure::notFound("callback " + escapeControls(elided(id, 64)));
 }
 
 } // namespace
 
 QString Delivery::receiver() const
 {
-    return Bundle::withoutQuery(url);
+    return CallbackTarget::withoutQuery(url);
 }
 
 QString Delivery::host() const
@@ -80,7 +81,7 @@ std::vector<Delivery> claimDue(Database& database, const Claim& claim)
         const Delivery delivery{{rows.text(0), rows.text(1), rows.text(2), rows.bytes(3)},
                                 rows.text(4),
                                 rows.text(5),
-                                Reach(rows.integer(6)),
+                                AllowedAddresses(rows.integer(6)),
                                 rows.bytes(7),
                                 rows.text(8),
                                 lease};
@@ -170,9 +171,9 @@ Conditions Filter::conditions(const Reader& reader) const
     conditions.equalsIfGiven("status", status.toUpper()).equalsIfGiven("ingest_job_id", jobId);
     // One who may not see a query must not be able to guess at it either.
     if (!url.isEmpty() && reader.queries == Reader::Queries::None)
-        conditions.equals("receiver", Bundle::withoutQuery(url));
+        conditions.equals("receiver", CallbackTarget::withoutQuery(url));
     else if (!url.isEmpty())
-        conditions.among("callback_url", {url, Bundle::storedUrlOf(url, reader.sealer)});
+        conditions.among("callback_url", {url, CallbackTarget::storedUrlOf(url, reader.sealer)});
     if (!ids.isEmpty())
         conditions.among("id", ids);
     if (asOf)
@@ -183,7 +184,7 @@ Conditions Filter::conditions(const Reader& reader) const
 QJsonObject list(Database& database, const Reader& reader, const Filter& filter, Page page, Timestamp now)
 {
     QJsonObject found =
-        filter.conditions(reader).list(database, outbox, QString("%1, %2").arg(bundleColumns, listedColumns),
+        filter.conditions(reader).list(database, outbox, QString("%1, %2").arg(targetColumns, listedColumns),
                                        "seq DESC", page, [&](const Rows& row) { return itemOf(row, reader); });
     found["as_of"] = formatTime(now);
     return found;
@@ -200,17 +201,18 @@ QJsonObject item(Database& database, const Reader& reader, const QString& id)
 QJsonObject listAttempts(Database& database, const Reader& reader, const QString& id, Page page)
 {
     const Conditions own = reader.scope.conditions().equals("id", id);
-    Rows callback = database.query(QString("SELECT %1 FROM %2").arg(bundleColumns, outbox) + own.where(), own.values());
+    Rows callback = database.query(QString("SELECT %1 FROM %2").arg(targetColumns, outbox) + own.where(), own.values());
     if (!callback.next())
         throw noSuchCallback(id);
-    const Bundle bundle = bundleIn(callback, reader.sealer).value_or(Bundle{callback.text(0)});
+    const CallbackTarget target = targetIn(callback, reader.sealer).value_or(CallbackTarget{callback.text(0)});
     return Conditions()
         .equals("callback_id", id)
         .list(database, "callback_attempts", "reply, attempted_at, duration_ms, status_code, error", "id", page,
               [&](const Rows& row) {
                   // Format 1 stored a reply that echoed the URL's query as it came.
-                  const QByteArray reply =
-                      bundle.url == callback.text(0) ? Bundle{bundle.url}.withoutSecrets(row.bytes(0)) : row.bytes(0);
+                  const QByteArray reply = target.url == callback.text(0)
+                                               ? CallbackTarget{target.url}.withoutSecrets(row.bytes(0))
+                                               : row.bytes(0);
                   return merged(row.toJson(), {{"reply", QString::fromUtf8(reply)}});
               });
 }

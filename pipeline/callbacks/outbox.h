@@ -1,19 +1,19 @@
 // The table flyquery_callback_outbox. Each function works within the caller's transaction.
 #pragma once
 
-#include "callbacks/bundle.h"
+#include "callbacks/callback_target.h"
 #include "store/audit.h"
 #include "telemetry/counters.h"
 
 namespace forebay::callbacks {
 
-// A row as it is stored: its bundle is still sealed.
+// A row as it is stored: its target is still sealed.
 struct Delivery
 {
     Notice notice;
     QString tenant;
-    QString url; // see Bundle::storedUrlOf()
-    Reach reach = Reach::Public;
+    QString url; // see CallbackTarget::storedUrlOf()
+    AllowedAddresses reach = AllowedAddresses::Public;
     QByteArray sealed;
     QString traceparent;
     QString lease;

@@ -1,6 +1,6 @@
 #include "callbacks/sender.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 #include <QHostInfo>
 
@@ -58,12 +58,12 @@ Sender::~Sender()
 {
     m_worker.waitUntil(stopPatience, [this] {
         m_stopping = true;
-        return m_flights.empty();
+        return m_inFlight.empty();
     });
     m_worker.stop([this] {
         recordFinished();
-        for (const auto& [id, flight] : m_flights)
-            m_store.write([&, &delivery = flight.delivery](Database& database) {
+        for (const auto& [id, inFlight] : m_inFlight)
+            m_store.write([&, &delivery = inFlight.delivery](Database& database) {
                 release(database, delivery.notice.id, delivery.lease);
             });
     });
@@ -113,16 +113,16 @@ bool Sender::claimBatch()
         receivers.add(delivery.receiver());
         hosts.add(delivery.host());
     };
-    for (const auto& [id, flight] : m_flights)
-        count(flight.delivery);
+    for (const auto& [id, inFlight] : m_inFlight)
+        count(inFlight.delivery);
     const Timestamp claimedAt = now();
     Claim claim{claimedAt, claimedAt + m_settings.callbackRequestTimeout + leaseMargin,
-                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_flights.size())), receivers.full(),
+                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_inFlight.size())), receivers.full(),
                 hosts.full()};
     int offered = 0;
     claim.take = [&](const Delivery& delivery) {
         ++offered;
-        const bool canStart = !m_flights.contains(delivery.notice.id) && !receivers.isFull(delivery.receiver()) &&
+        const bool canStart = !m_inFlight.contains(delivery.notice.id) && !receivers.isFull(delivery.receiver()) &&
                               !hosts.isFull(delivery.host());
         if (canStart)
             count(delivery);
@@ -148,12 +148,12 @@ void Sender::scheduleNext()
 void Sender::begin(const Delivery& delivery)
 {
     const QString id = delivery.notice.id;
-    const std::optional<Bundle> bundle =
-        Bundle::open(delivery.url, delivery.reach, delivery.sealed, delivery.notice.jobId, m_store.sealer());
-    Flight& flight = m_flights[id] = {delivery, bundle.value_or(Bundle()), now(), Steady::now(),
-                                      m_tracer.begin(view(delivery.traceparent.toLatin1()))};
+    const std::optional<CallbackTarget> target =
+        CallbackTarget::open(delivery.url, delivery.reach, delivery.sealed, delivery.notice.jobId, m_store.sealer());
+    InFlightCallback& inFlight = m_inFlight[id] = {delivery, target.value_or(CallbackTarget()), now(), Steady::now(),
+                                                   m_tracer.begin(view(delivery.traceparent.toLatin1()))};
     const QUrl url(delivery.url);
-    if (!bundle) {
+    if (!target) {
         finish(id, {.error = "its secret and headers cannot be opened: the row is damaged, or its URL was changed"});
         return;
     }
@@ -162,10 +162,10 @@ void Sender::begin(const Delivery& delivery)
         return;
     }
 
-    flight.lookingUp = true;
+    inFlight.lookingUp = true;
     const auto endsLookUp = [this, id, lease = delivery.lease] {
-        const auto found = m_flights.find(id);
-        return found != m_flights.end() && found->second.delivery.lease == lease &&
+        const auto found = m_inFlight.find(id);
+        return found != m_inFlight.end() && found->second.delivery.lease == lease &&
                std::exchange(found->second.lookingUp, false);
     };
     QHostInfo::lookupHost(url.host(), m_worker.context(), [this, id, endsLookUp](const QHostInfo& host) {
@@ -187,15 +187,15 @@ void Sender::begin(const Delivery& delivery)
 
 void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
 {
-    const Flight& flight = m_flights.at(id);
-    const QUrl url(flight.bundle.url);
-    const QList<QHostAddress> permitted = m_guard.permitted(url, flight.bundle.reach, addresses);
+    const InFlightCallback& inFlight = m_inFlight.at(id);
+    const QUrl url(inFlight.target.url);
+    const QList<QHostAddress> permitted = m_guard.permitted(url, inFlight.target.reach, addresses);
     if (permitted.isEmpty()) {
         finish(id, {.error = TargetGuard::refusal(url)});
         return;
     }
-    m_poster.send({url, permitted, signedHeaders(flight.bundle, flight.delivery.notice, flight.startedAt),
-                   flight.delivery.notice.body, flight.start + m_settings.callbackRequestTimeout},
+    m_poster.send({url, permitted, signedHeaders(inFlight.target, inFlight.delivery.notice, inFlight.startedAt),
+                   inFlight.delivery.notice.body, inFlight.start + m_settings.callbackRequestTimeout},
                   replyReadBytes, [this, id](const http::PostResult& result) {
                       m_worker.post([this, id, result] { finish(id, result); });
                   });
@@ -203,16 +203,16 @@ void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
 
 void Sender::finish(const QString& id, const http::PostResult& result)
 {
-    const Flight flight = std::move(m_flights.extract(id).mapped());
-    Attempt attempt{flight.startedAt, std::chrono::round<Millis>(Steady::now() - flight.start), result.status,
-                    result.error, flight.bundle.withoutSecrets(result.reply).left(limits::callbackReplyBytes)};
+    const InFlightCallback inFlight = std::move(m_inFlight.extract(id).mapped());
+    Attempt attempt{inFlight.startedAt, std::chrono::round<Millis>(Steady::now() - inFlight.start), result.status,
+                    result.error, inFlight.target.withoutSecrets(result.reply).left(limits::callbackReplyBytes)};
     if (const int status = result.status.value_or(0); result.status && status / 100 != 2)
         attempt.error = "the receiver answered " + QString::number(status) +
                         (status / 100 == 3 ? ", and redirects are not followed" : "");
-    m_tracer.end(flight.span, "callback_delivery", Span::Kind::Client, !attempt.error.isEmpty(),
-                 {{"forebay.job.id", view(flight.delivery.notice.jobId.toLatin1())},
+    m_tracer.end(inFlight.span, "callback_delivery", Span::Kind::Client, !attempt.error.isEmpty(),
+                 {{"forebay.job.id", view(inFlight.delivery.notice.jobId.toLatin1())},
                   {"http.response.status_code", result.status.value_or(0)}});
-    m_finished.emplace_back(flight.delivery, attempt);
+    m_finished.emplace_back(inFlight.delivery, attempt);
     m_workSoon();
 }
 

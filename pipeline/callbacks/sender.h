@@ -21,10 +21,10 @@ public:
     void wake() { m_workSoon(); }
 
 private:
-    struct Flight
+    struct InFlightCallback
     {
         Delivery delivery;
-        Bundle bundle;
+        CallbackTarget target;
         Timestamp startedAt;
         Steady::time_point start;
         std::optional<Span> span;
@@ -50,7 +50,7 @@ private:
     const TargetGuard m_guard;
 
     // Of the thread only.
-    std::map<QString, Flight> m_flights;
+    std::map<QString, InFlightCallback> m_inFlight;
     std::vector<std::pair<Delivery, Attempt>> m_finished;
     std::optional<Timestamp> m_scheduled;
     // In a fleet, all go by the database's clock.

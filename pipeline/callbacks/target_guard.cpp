@@ -61,30 +61,32 @@ TargetGuard::TargetGuard(const QStringList& allowed)
     }
 }
 
-bool TargetGuard::permits(const QUrl& url, Reach reach, const QHostAddress& address) const
+bool TargetGuard::permits(const QUrl& url, AllowedAddresses reach, const QHostAddress& address) const
 {
     const QHostAddress plain = unmapped(address);
-    return reach == Reach::Anywhere || (reach == Reach::Loopback && plain.isLoopback()) ||
+    return reach == AllowedAddresses::Anywhere || (reach == AllowedAddresses::Loopback && plain.isLoopback()) ||
            m_hosts.contains(hostOf(url)) ||
            std::ranges::any_of(m_ranges, [&](const auto& range) { return plain.isInSubnet(range); }) ||
            (url.scheme() == "https" && isPublic(plain));
 }
 
-QList<QHostAddress> TargetGuard::permitted(const QUrl& url, Reach reach, const QList<QHostAddress>& addresses) const
+QList<QHostAddress> TargetGuard::permitted(const QUrl& url, AllowedAddresses reach,
+                                           const QList<QHostAddress>& addresses) const
 {
     QList<QHostAddress> kept = addresses;
     kept.removeIf([&](const QHostAddress& address) { return !permits(url, reach, address); });
     return kept;
 }
 
-bool TargetGuard::mightPermit(const QUrl& url, Reach reach) const
+bool TargetGuard::mightPermit(const QUrl& url, AllowedAddresses reach) const
 {
     if (const std::optional<QHostAddress> address = literalAddress(url))
         return permits(url, reach, *address);
     if (hostOf(url) == "localhost" || hostOf(url).endsWith(".localhost"))
         return permits(url, reach, QHostAddress::LocalHost) || permits(url, reach, QHostAddress::LocalHostIPv6);
     // A name may turn out to be in an allowed range.
-    return url.scheme() == "https" || reach == Reach::Anywhere || m_hosts.contains(hostOf(url)) || !m_ranges.isEmpty();
+    return url.scheme() == "https" || reach == AllowedAddresses::Anywhere || m_hosts.contains(hostOf(url)) ||
+           !m_ranges.isEmpty();
 }
 
 QString TargetGuard::refusal(const QUrl& url)

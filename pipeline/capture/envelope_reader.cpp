@@ -1,10 +1,10 @@
 #include "capture/envelope_reader.h"
 
+#include "base/bytes.h"
+#include "base/limits.h"
 #include "capture/fingerprint.h"
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/decoding.h"
-#include "core/limits.h"
+#include "crypto/crypto.h"
+#include "scan/decoding.h"
 #include "scan/json_text.h"
 
 #include <QDirIterator>
@@ -18,16 +18,16 @@ using Form = EnvelopeReader::Form;
 constexpr qsizetype detectionBytes = 256 * KiB;
 
 // The members of a plan's outermost object that say what it is.
-struct Landmarks
+struct PlanKeys
 {
     std::optional<Engine> engine;
     bool isEnvelope = false;
     std::string_view queryText;
     std::string_view queryId;
 
-    static Landmarks of(std::string_view json)
+    static PlanKeys of(std::string_view json)
     {
-        Landmarks found;
+        PlanKeys found;
         const bool isArray = json.starts_with('[');
         // PostgreSQL's array may be empty, or hold only a word, as for a utility statement.
         if (json == "[]" || json.starts_with(R"(["Utility Statement")") || json.starts_with(R"(["Notify")"))
@@ -50,17 +50,17 @@ struct Landmarks
     }
 };
 
-std::pair<QByteArray, HashSource> fingerprintOf(std::string_view json, Engine engine, const Landmarks& landmarks,
+std::pair<QByteArray, HashSource> fingerprintOf(std::string_view json, Engine engine, const PlanKeys& planKeys,
                                                 const WrapOptions& options)
 {
     if (!options.queryHash.isEmpty())
         return {options.queryHash.toLatin1(), HashSource::Option};
     // Never the id of the log entry around the plan: that is the calling statement's, or under the extended protocol
     // the next one's.
-    if (const qint64 id = borrowed(landmarks.queryId).toLongLong(); id != 0)
+    if (const qint64 id = borrowed(planKeys.queryId).toLongLong(); id != 0)
         return {QByteArray::number(quint64(id), 16).rightJustified(16, '0'), HashSource::QueryId};
-    if (!landmarks.queryText.empty())
-        return {sha256(view(maskedStatement(view(unescaped(landmarks.queryText)), engine))).toHex(),
+    if (!planKeys.queryText.empty())
+        return {sha256(view(maskedStatement(view(unescaped(planKeys.queryText)), engine))).toHex(),
                 HashSource::QueryText};
     return {sha256(view(maskedPlan(json, engine))).toHex(), HashSource::Plan};
 }
@@ -94,14 +94,14 @@ Item wrap(const RawPlan& plan, const WrapOptions& options)
     if (!plan.problem.isEmpty())
         return {.line = plan.line, .problem = plan.problem};
     const QByteArray json = minified(view(plan.json));
-    const Landmarks landmarks = Landmarks::of(view(json));
-    if (landmarks.isEnvelope && json.startsWith('{'))
+    const PlanKeys planKeys = PlanKeys::of(view(json));
+    if (planKeys.isEnvelope && json.startsWith('{'))
         return {plan.json, plan.line};
-    if (!landmarks.engine)
+    if (!planKeys.engine)
         return {.line = plan.line,
                 .problem = "This is JSON, but neither an envelope nor a plan of PostgreSQL or MySQL."};
 
-    const auto [hash, source] = fingerprintOf(view(json), *landmarks.engine, landmarks, options);
+    const auto [hash, source] = fingerprintOf(view(json), *planKeys.engine, planKeys, options);
     QByteArray envelope;
     envelope.reserve(json.size() + 256);
     envelope.append(R"({"query_hash":")")
@@ -111,7 +111,7 @@ Item wrap(const RawPlan& plan, const WrapOptions& options)
         .append(R"(","plan_version":")")
         .append(json.startsWith('[') ? "v2" : "v1")
         .append(R"(","engine":")")
-        .append(landmarks.engine == Engine::MySql ? "mysql" : "postgresql")
+        .append(planKeys.engine == Engine::MySql ? "mysql" : "postgresql")
         .append(R"(","raw_explain_output":)")
         .append(json)
         .append('}');
@@ -160,7 +160,7 @@ const TextWindow& EnvelopeReader::text() const
 std::optional<Item> EnvelopeReader::next()
 {
     if (m_records) {
-        const std::optional<Piece> piece = m_records->next();
+        const std::optional<ScannedRecord> piece = m_records->next();
         return piece ? std::optional(Item{borrowed(piece->text), piece->line}) : std::nullopt;
     }
     const std::optional<RawPlan> plan = m_plans ? m_plans->next() : std::nullopt;

@@ -1,7 +1,7 @@
 #include "capture/fingerprint.h"
 
+#include "base/bytes.h"
 #include "capture/framing.h"
-#include "core/bytes.h"
 #include "scan/json_text.h"
 
 namespace forebay::capture {

@@ -1,28 +1,28 @@
 #include "capture/framing.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "scan/json_text.h"
 
 namespace forebay::capture {
 namespace {
 
-using Marks = std::initializer_list<std::string_view>;
+using Markers = std::initializer_list<std::string_view>;
 
 // In psql's ascii, old-ascii and unicode line styles.
-const Marks leftMarks = {"|", ":", "+", "│", "║"};
-const Marks rightBorders = {"|", "│", "║"};
-const Marks newlineMarks = {"+", "↵"};
-const Marks wrapMarks = {".", "…"};
-const Marks columnNames = {"QUERY PLAN", "EXPLAIN"};
+const Markers leftMarks = {"|", ":", "+", "│", "║"};
+const Markers rightBorders = {"|", "│", "║"};
+const Markers newlineMarks = {"+", "↵"};
+const Markers wrapMarks = {".", "…"};
+const Markers columnNames = {"QUERY PLAN", "EXPLAIN"};
 
-bool takePrefix(std::string_view& text, Marks marks)
+bool takePrefix(std::string_view& text, Markers marks)
 {
     const auto* mark = std::ranges::find_if(marks, [&](std::string_view each) { return text.starts_with(each); });
     text.remove_prefix(mark == marks.end() ? 0 : mark->size());
     return mark != marks.end();
 }
 
-bool takeSuffix(std::string_view& text, Marks marks)
+bool takeSuffix(std::string_view& text, Markers marks)
 {
     const auto* mark = std::ranges::find_if(marks, [&](std::string_view each) { return text.ends_with(each); });
     text.remove_suffix(mark == marks.end() ? 0 : mark->size());

@@ -1,6 +1,6 @@
 #include "capture/log_prefix.h"
 
-#include "core/failure.h"
+#include "base/failure.h"
 
 #include <QMap>
 #include <QRegularExpression>

@@ -1,7 +1,7 @@
 #include "capture/log_text.h"
 
-#include "core/bytes.h"
-#include "core/decoding.h"
+#include "base/bytes.h"
+#include "scan/decoding.h"
 
 namespace forebay::capture {
 

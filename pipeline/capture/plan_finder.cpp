@@ -1,7 +1,7 @@
 #include "capture/plan_finder.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
+#include "base/bytes.h"
+#include "base/failure.h"
 #include "scan/json_text.h"
 
 namespace forebay::capture {

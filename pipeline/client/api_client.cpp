@@ -1,9 +1,9 @@
 #include "client/api_client.h"
 
-#include "core/files.h"
-#include "core/format.h"
-#include "core/ids.h"
-#include "core/tokens.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "crypto/ids.h"
+#include "crypto/tokens.h"
 
 #include <QCoreApplication>
 #include <QEventLoop>
@@ -38,10 +38,10 @@ QHttpMultiPart* formOf(const Upload& upload, QFile* file)
         form->append(part);
     }
     QHttpPart part;
-    part.setRawHeader("Content-Disposition",
-                      R"(form-data; name="file"; filename=")" +
-                          harmless(QFileInfo(upload.path).fileName()).replace('\\', '_').replace('"', "\\\"").toUtf8() +
-                          '"');
+    part.setRawHeader(
+        "Content-Disposition",
+        R"(form-data; name="file"; filename=")" +
+            escapeControls(QFileInfo(upload.path).fileName()).replace('\\', '_').replace('"', "\\\"").toUtf8() + '"');
     part.setBodyDevice(file);
     file->setParent(form);
     form->append(part);
@@ -195,7 +195,7 @@ QNetworkReply* ApiClient::start(const Request& request, QNetworkRequest prepared
         auto file = std::make_unique<QFile>(request.upload->path);
         if (!file->open(QFile::ReadOnly) || file->isSequential())
             throw Failure(Status::BadRequest, "unreadable_file",
-                          "Cannot upload " + harmless(file->fileName()) + ": " +
+                          "Cannot upload " + escapeControls(file->fileName()) + ": " +
                               (file->isOpen() ? "it is not a regular file" : file->errorString()) + ".");
         QHttpMultiPart* form = formOf(*request.upload, file.release());
         reply = m_network->post(prepared, form);

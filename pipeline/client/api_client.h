@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/failure.h"
+#include "base/json.h"
 #include "client/endpoint.h"
-#include "core/failure.h"
-#include "core/json.h"
 
 #include <QObject>
 #include <QPointer>

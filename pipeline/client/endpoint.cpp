@@ -1,9 +1,9 @@
 #include "client/endpoint.h"
 
-#include "core/data_directory.h"
-#include "core/failure.h"
-#include "core/files.h"
-#include "core/format.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "config/data_directory.h"
 
 #include <QFileInfo>
 #include <QTcpServer>
@@ -32,7 +32,7 @@ QUrl parseUrl(const QString& text)
     if (!text.contains("://") && (url.host() == "localhost" || QHostAddress(url.host()).isLoopback()))
         url.setScheme("http");
     if (!url.isValid() || url.host().isEmpty() || (url.scheme() != "http" && url.scheme() != "https"))
-        throw Failure::usage(harmless(text) + " is not a gateway's URL, such as https://forebay.example:7480.");
+        throw Failure::usage(escapeControls(text) + " is not a gateway's URL, such as https://forebay.example:7480.");
     if (url.path() == "/")
         url.setPath({});
     return url;
@@ -56,12 +56,12 @@ bool serviceHoldsPort(const Settings& settings)
            !QTcpServer().listen(service->listenAddress, service->listenPort);
 }
 
-Endpoint locateGateway(const Wishes& wishes, const std::function<Settings()>& localSettings,
+Endpoint locateGateway(const EndpointOptions& options, const std::function<Settings()>& localSettings,
                        const QProcessEnvironment& environment)
 {
     Endpoint endpoint{.token = environment.value("FOREBAY_TOKEN").trimmed(),
-                      .caFile = wishes.caFile.isEmpty() ? environment.value("FOREBAY_CA_FILE") : wishes.caFile};
-    const QString url = wishes.url.isEmpty() ? environment.value("FOREBAY_URL") : wishes.url;
+                      .caFile = options.caFile.isEmpty() ? environment.value("FOREBAY_CA_FILE") : options.caFile};
+    const QString url = options.url.isEmpty() ? environment.value("FOREBAY_URL") : options.url;
     Settings settings;
     try {
         settings = localSettings();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/settings.h"
+#include "config/settings.h"
 
 #include <QUrl>
 
@@ -20,7 +20,7 @@ struct Endpoint
     QString tenant;
 };
 
-struct Wishes
+struct EndpointOptions
 {
     QString url;
     QString caFile;
@@ -31,7 +31,7 @@ bool serviceHoldsPort(const Settings& settings);
 
 // In order: the URL that is given or in FOREBAY_URL; the server that holds the data directory; the installed service.
 // Throws a Failure if there is none.
-Endpoint locateGateway(const Wishes& wishes, const std::function<Settings()>& localSettings,
+Endpoint locateGateway(const EndpointOptions& options, const std::function<Settings()>& localSettings,
                        const QProcessEnvironment& environment);
 
 } // namespace forebay::client

@@ -1,39 +1,39 @@
 #include "client/wording.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 namespace forebay::client {
 
-QList<Trouble> troublesIn(const QJsonObject& status)
+QList<Alert> alertsIn(const QJsonObject& status)
 {
-    using Gravity = Trouble::Gravity;
-    QList<Trouble> troubles;
+    using Severity = Alert::Severity;
+    QList<Alert> alerts;
     const auto isExplained = [&](const QString& cause) {
-        return std::ranges::find(troubles, cause, &Trouble::cause) != troubles.end();
+        return std::ranges::find(alerts, cause, &Alert::cause) != alerts.end();
     };
     for (const QJsonValue objective : status["objectives"].toArray()) {
         const bool breached = objective["state"] == "breached";
         const QString cause = objective["cause"].toString();
         if (breached || (objective["state"] == "pending" && !isExplained(cause))) {
             const bool repeats = isExplained(cause);
-            troubles += {!breached                         ? Gravity::Notice
-                         : objective["severity"] == "page" ? Gravity::Urgent
-                                                           : Gravity::Warning,
-                         objective["name"].toString(), objective["summary"].toString(), repeats ? QString() : cause,
-                         repeats ? QString() : objective["next_step"].toString()};
+            alerts += {!breached                         ? Severity::Notice
+                       : objective["severity"] == "page" ? Severity::Urgent
+                                                         : Severity::Warning,
+                       objective["name"].toString(), objective["summary"].toString(), repeats ? QString() : cause,
+                       repeats ? QString() : objective["next_step"].toString()};
         }
     }
     for (const QJsonValue problem : status["problems"].toArray()) {
         const QString what = problem["what"].toString();
-        const auto told = std::ranges::find(troubles, what, &Trouble::cause);
-        const Gravity gravity = problem["blocking"].toBool() ? Gravity::Urgent : Gravity::Warning;
-        if (told == troubles.end())
-            troubles += {gravity, problem["code"].toString(), what, {}, problem["remedy"].toString()};
+        const auto told = std::ranges::find(alerts, what, &Alert::cause);
+        const Severity severity = problem["blocking"].toBool() ? Severity::Urgent : Severity::Warning;
+        if (told == alerts.end())
+            alerts += {severity, problem["code"].toString(), what, {}, problem["remedy"].toString()};
         else
-            told->gravity = std::min(told->gravity, gravity);
+            told->severity = std::min(told->severity, severity);
     }
-    std::ranges::stable_sort(troubles, {}, &Trouble::gravity);
-    return troubles;
+    std::ranges::stable_sort(alerts, {}, &Alert::severity);
+    return alerts;
 }
 
 QString describeProgress(const QJsonObject& job)

@@ -1,16 +1,16 @@
 // What the API says, in words for people: the same in the commands and the console.
 #pragma once
 
-#include "core/json.h"
+#include "base/json.h"
 
 namespace forebay::client {
 
 // Something that a gateway's status says is wrong.
-struct Trouble
+struct Alert
 {
-    enum class Gravity { Urgent, Warning, Notice };
+    enum class Severity { Urgent, Warning, Notice };
 
-    Gravity gravity = Gravity::Notice;
+    Severity severity = Severity::Notice;
     // The objective's name or the problem's code.
     QString name;
     QString summary;
@@ -19,13 +19,13 @@ struct Trouble
 
     QString label() const
     {
-        return gravity == Gravity::Urgent ? "Urgent" : gravity == Gravity::Warning ? "Warning" : "Notice";
+        return severity == Severity::Urgent ? "Urgent" : severity == Severity::Warning ? "Warning" : "Notice";
     }
-    bool operator==(const Trouble&) const = default;
+    bool operator==(const Alert&) const = default;
 };
 
-// The gravest first, and each cause once.
-QList<Trouble> troublesIn(const QJsonObject& status);
+// The most severe first, and each cause once.
+QList<Alert> alertsIn(const QJsonObject& status);
 
 // One line on how far a job is, or what came of it.
 QString describeProgress(const QJsonObject& job);

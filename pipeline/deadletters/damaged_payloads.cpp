@@ -1,7 +1,7 @@
 #include "deadletters/damaged_payloads.h"
 
-#include "core/format.h"
-#include "core/limits.h"
+#include "base/format.h"
+#include "base/limits.h"
 
 namespace forebay::deadletters {
 namespace {
@@ -32,11 +32,11 @@ void reportDamagedPayloads(Store& store, const Seqs& seqs)
     if (seqs.empty())
         return;
     store.write([&](Database& database) {
-        Ledger ledger(database);
+        DeadLetterTable table(database);
         const Seqs unreported = notYetReported(database, seqs);
         if (unreported.empty())
             return;
-        ledger.note(unreported, {"found_damaged", "forebay"});
+        table.note(unreported, {"found_damaged", "forebay"});
         store.damageLog().report(
             {StoreName::Store,
              "The payload of " + formatCount(std::ssize(unreported), "dead letter") + " fails its authentication.",

@@ -1,6 +1,6 @@
 #include "deadletters/matches.h"
 
-#include "core/limits.h"
+#include "base/limits.h"
 
 #include <cstring>
 

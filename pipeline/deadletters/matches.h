@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deadletters/ledger.h"
+#include "deadletters/dead_letter_table.h"
 #include "deadletters/selection.h"
 #include "store/store.h"
 

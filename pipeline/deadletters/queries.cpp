@@ -1,7 +1,7 @@
 #include "deadletters/queries.h"
 
-#include "core/format.h"
-#include "core/limits.h"
+#include "base/format.h"
+#include "base/limits.h"
 #include "deadletters/damaged_payloads.h"
 
 namespace forebay::deadletters {
@@ -18,7 +18,7 @@ QJsonArray itemsOf(Database& database, const Seqs& seqs, const QString& order)
         QString("SELECT %1 FROM dead_letters WHERE seq IN %2 ORDER BY %3").arg(itemColumns, sqlList(seqs), order));
 }
 
-void walk(Matches matches, const Abandoned& abandoned, const std::function<void(const Seqs&)>& visit)
+void walk(Matches matches, const IsCancelled& abandoned, const std::function<void(const Seqs&)>& visit)
 {
     while (!matches.atEnd()) {
         if (abandoned && abandoned())
@@ -33,7 +33,7 @@ qint64 revisionOf(Store& store)
     return store.read(&Totals::read).revision;
 }
 
-QJsonObject searchedList(Store& store, const Selection& selection, Page page, const Abandoned& abandoned)
+QJsonObject searchedList(Store& store, const Selection& selection, Page page, const IsCancelled& abandoned)
 {
     qint64 total = 0;
     Seqs shown;
@@ -83,7 +83,7 @@ struct Group
 
 // The page's groups, and the number of all.
 std::pair<std::vector<Group>, qint64> searchedGroups(Store& store, const Selection& selection, const QString& by,
-                                                     Page page, const Abandoned& abandoned)
+                                                     Page page, const IsCancelled& abandoned)
 {
     QHash<QString, Group> byValue;
     walk({store, selection}, abandoned, [&](const Seqs& seqs) {
@@ -100,7 +100,7 @@ std::pair<std::vector<Group>, qint64> searchedGroups(Store& store, const Selecti
 
 } // namespace
 
-QJsonObject list(Store& store, const Selection& selection, Page page, const Abandoned& abandoned)
+QJsonObject list(Store& store, const Selection& selection, Page page, const IsCancelled& abandoned)
 {
     // Read before the count, so that all that is unchanged since has been counted.
     const qint64 revision = revisionOf(store);
@@ -117,7 +117,7 @@ QJsonObject list(Store& store, const Selection& selection, Page page, const Aban
     return found;
 }
 
-QJsonObject groups(Store& store, const Selection& selection, const QString& by, Page page, const Abandoned& abandoned)
+QJsonObject groups(Store& store, const Selection& selection, const QString& by, Page page, const IsCancelled& abandoned)
 {
     if (!QStringList{"reason", "detail", "query_hash", "plan_version", "source"}.contains(by))
         throw Failure::invalid("by", "by must be reason, detail, query_hash, plan_version or source.");
@@ -177,7 +177,7 @@ Seq seqOf(Store& store, const QString& id, const AccessScope& scope)
         return database.integer("SELECT seq FROM dead_letters" + conditions.where(), conditions.values());
     });
     if (seq == 0)
-        throw Failure::notFound("dead letter " + harmless(elided(id, 64)));
+        throw Failure::notFound("dead letter " + escapeControls(elided(id, 64)));
     return seq;
 }
 
@@ -238,20 +238,20 @@ QJsonObject apply(Store& store, Action action, Selection selection, const Actor&
     walk({store, selection}, {}, [&](const Seqs& seqs) {
         const QString unchanged = "revision <= " + QString::number(*selection.asOf);
         store.write([&](Database& database) {
-            Ledger ledger(database);
-            lastRevision = ledger.revision();
+            DeadLetterTable table(database);
+            lastRevision = table.revision();
             firstRevision = firstRevision.value_or(lastRevision);
             if (action == Action::Discard) {
-                changed += ledger.setState(seqs, unchanged + " AND state = 'open' AND claim IS NULL", "discarded",
-                                           {"discarded", actor.name});
+                changed += table.setState(seqs, unchanged + " AND state = 'open' AND claim IS NULL", "discarded",
+                                          {"discarded", actor.name});
             } else if (action == Action::Restore) {
-                const qint64 sent = ledger.setState(seqs, unchanged + " AND (state = 'replayed' OR claim IS NOT NULL)",
-                                                    "open", {"restored", actor.name});
+                const qint64 sent = table.setState(seqs, unchanged + " AND (state = 'replayed' OR claim IS NOT NULL)",
+                                                   "open", {"restored", actor.name});
                 mayBeSent += sent;
-                changed += sent + ledger.setState(seqs, unchanged + " AND state = 'discarded'", "open",
-                                                  {"restored", actor.name});
+                changed += sent + table.setState(seqs, unchanged + " AND state = 'discarded'", "open",
+                                                 {"restored", actor.name});
             } else {
-                changed += ledger.purge(seqs);
+                changed += table.purge(seqs);
             }
             // With each batch, so that an action that is cut short is in the trail as far as it got.
             QJsonObject detail = auditDetailOf(request);

@@ -7,12 +7,13 @@
 namespace forebay::deadletters {
 
 // Asked between the batches of a long walk; true ends it with a Failure.
-using Abandoned = std::function<bool()>;
+using IsCancelled = std::function<bool()>;
 
 // Newest first. Its `as_of` pins a later action to what was counted.
-QJsonObject list(Store& store, const Selection& selection, Page page, const Abandoned& abandoned);
+QJsonObject list(Store& store, const Selection& selection, Page page, const IsCancelled& abandoned);
 // Largest first.
-QJsonObject groups(Store& store, const Selection& selection, const QString& by, Page page, const Abandoned& abandoned);
+QJsonObject groups(Store& store, const Selection& selection, const QString& by, Page page,
+                   const IsCancelled& abandoned);
 // Items with their payloads, oldest first, and where to go on; `next` is null at the end.
 QJsonObject exportPage(Store& store, const Selection& selection, Seq after);
 

@@ -1,6 +1,6 @@
 #include "deadletters/replayer.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "deadletters/damaged_payloads.h"
 
 #include <QJsonDocument>
@@ -64,7 +64,7 @@ void Outcome::add(const Outcome& other)
         lastRejection = other.lastRejection;
 }
 
-std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& treatment)
+std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const ReplayOptions& options)
 {
     std::vector<Letter> letters;
     Seqs damaged;
@@ -79,7 +79,7 @@ std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& 
             if (const auto letter = std::ranges::lower_bound(letters, seq, {}, &Letter::seq);
                 letter != letters.end() && letter->seq == seq) {
                 letter->copy = payload.value_or(QByteArray());
-                letter->isDamaged = !payload && !treatment.edited;
+                letter->isDamaged = !payload && !options.edited;
             }
             if (!payload)
                 damaged.push_back(seq);
@@ -87,28 +87,28 @@ std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const Treatment& 
     });
     reportDamagedPayloads(m_store, damaged);
 
-    Gate gate(treatment.schemas);
+    Gate gate(options.schemas);
     for (Letter& letter : letters) {
         if (letter.isDamaged)
             continue;
-        letter.copy = treatment.edited.value_or(letter.copy);
-        if (!treatment.repair.isEmpty() && letter.copy.startsWith('{') &&
+        letter.copy = options.edited.value_or(letter.copy);
+        if (!options.repair.isEmpty() && letter.copy.startsWith('{') &&
             gate.scanner().scanWhole(view(letter.copy), 0).wellFormed)
-            letter.copy = treatment.repair.applyTo(view(letter.copy));
+            letter.copy = options.repair.applyTo(view(letter.copy));
         letter.verdict = gate.judge(view(letter.copy));
     }
     return letters;
 }
 
-Outcome Replayer::tryOut(const Seqs& seqs, const Treatment& treatment)
+Outcome Replayer::tryOut(const Seqs& seqs, const ReplayOptions& options)
 {
     Outcome outcome;
-    for (const Letter& letter : load(seqs, treatment))
+    for (const Letter& letter : load(seqs, options))
         letter.addTo(outcome);
     return outcome;
 }
 
-Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatment, const Event& event,
+Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
                          const std::function<void(Database&, const Outcome&)>& onResolved)
 {
     const std::scoped_lock lock(m_turn);
@@ -117,7 +117,7 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatme
     const QString claim = m_holder + '/' + newUuid();
     Seqs claimed;
     m_store.write([&](Database& database) {
-        const Ledger turn(database);
+        const DeadLetterTable turn(database);
         for (Rows rows = database.query("UPDATE dead_letters SET claim = ? WHERE seq IN " + sqlList(seqs) +
                                             " AND state = 'open' AND claim IS NULL AND revision <= ? RETURNING seq",
                                         {claim, asOf});
@@ -125,7 +125,7 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatme
             claimed.push_back(rows.integer(0));
     });
 
-    const std::vector<Letter> letters = load(claimed, treatment);
+    const std::vector<Letter> letters = load(claimed, options);
     const QByteArray jobId = event.jobId.toUtf8();
     Outcome outcome;
     std::vector<Record> copies;
@@ -164,13 +164,13 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const Treatment& treatme
     }
 
     m_store.write([&](Database& database) {
-        Ledger ledger(database);
-        ledger.setState(copied, isClaim(claim), "replayed", event);
+        DeadLetterTable table(database);
+        table.setState(copied, isClaim(claim), "replayed", event);
         for (const auto& [fault, which] : failed)
-            ledger.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
-                               {"replay_failed", event.actor, event.jobId});
+            table.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
+                              {"replay_failed", event.actor, event.jobId});
         if (!damaged.empty()) {
-            ledger.note(damaged, {"replay_skipped", event.actor, event.jobId});
+            table.note(damaged, {"replay_skipped", event.actor, event.jobId});
             database.execute("UPDATE dead_letters SET claim = NULL WHERE " + isClaim(claim));
         }
         if (onResolved)
@@ -195,8 +195,9 @@ void Replayer::settleOldClaim()
     for (const QJsonValue seq : mark["seqs"].toArray())
         copied.push_back(seq.toInteger());
     m_store.write([&](Database& database) {
-        Ledger(database).setState(copied, isClaim(mark["claim"].toString()), "replayed",
-                                  {mark["event"].toString(), mark["actor"].toString(), mark["job_id"].toString()});
+        DeadLetterTable(database).setState(
+            copied, isClaim(mark["claim"].toString()), "replayed",
+            {mark["event"].toString(), mark["actor"].toString(), mark["job_id"].toString()});
         database.execute("UPDATE dead_letters SET claim = NULL WHERE claim IS NOT NULL AND claim LIKE ?",
                          {QString(m_holder + "/%")});
     });

@@ -8,7 +8,7 @@
 // copied, and is resolved; the rest was not, and is released. So no letter is lost, and none is sent twice.
 #pragma once
 
-#include "deadletters/ledger.h"
+#include "deadletters/dead_letter_table.h"
 #include "gate/gate.h"
 #include "scan/json_text.h"
 #include "spool/spool.h"
@@ -16,7 +16,7 @@
 
 namespace forebay::deadletters {
 
-struct Treatment
+struct ReplayOptions
 {
     SchemaSetPtr schemas;
     Repair repair;
@@ -48,10 +48,10 @@ public:
 
     // Of `seqs`, takes those that are open, unclaimed and unchanged since `asOf`. `event` names what passes in their
     // histories. `onResolved` runs in the transaction that resolves them.
-    Outcome replay(const Seqs& seqs, qint64 asOf, const Treatment& treatment, const Event& event,
+    Outcome replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
                    const std::function<void(Database&, const Outcome&)>& onResolved = {});
     // What replay() would do. Changes nothing.
-    Outcome tryOut(const Seqs& seqs, const Treatment& treatment);
+    Outcome tryOut(const Seqs& seqs, const ReplayOptions& options);
 
     // Settles a claim left over from before, if there may be one.
     void recover();
@@ -59,7 +59,7 @@ public:
 private:
     struct Letter;
 
-    std::vector<Letter> load(const Seqs& seqs, const Treatment& treatment);
+    std::vector<Letter> load(const Seqs& seqs, const ReplayOptions& options);
     void settleOldClaim();
 
     Store& m_store;

@@ -1,8 +1,8 @@
 #include "deadletters/selection.h"
 
-#include "core/failure.h"
-#include "core/format.h"
-#include "core/rejection.h"
+#include "base/failure.h"
+#include "base/format.h"
+#include "base/rejection.h"
 
 #include <QUuid>
 
@@ -76,8 +76,8 @@ Selection Selection::fromRequest(const QJsonObject& request, const QStringList& 
         throw Failure::invalid("ids", "ids may list 10,000 at most; use a filter for more.");
     for (const QString& id : selection.ids.value_or(QStringList())) {
         if (QUuid::fromString(id).isNull())
-            throw Failure::invalid("ids",
-                                   harmless(elided(id, 64)) + " is not the id of a dead letter, which is a UUID.");
+            throw Failure::invalid("ids", escapeControls(elided(id, 64)) +
+                                              " is not the id of a dead letter, which is a UUID.");
     }
     selection.asOf = fields.integer("as_of", 0, std::numeric_limits<qint64>::max());
     selection.changedAfter = fields.integer("changed_after", 0, std::numeric_limits<qint64>::max());

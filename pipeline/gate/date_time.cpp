@@ -1,6 +1,6 @@
 #include "gate/date_time.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 #include <chrono>
 

@@ -1,7 +1,7 @@
 #include "gate/gate.h"
 
-#include "core/bytes.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/limits.h"
 #include "gate/date_time.h"
 #include "scan/json_text.h"
 
@@ -69,10 +69,10 @@ Rejection rejectionFor(Violation violation, std::string_view record, const Scann
 
 Verdict Gate::judge(std::string_view record)
 {
-    return judge(Piece{.text = record, .scan = m_scanner.scanWhole(record)});
+    return judge(ScannedRecord{.text = record, .scan = m_scanner.scanWhole(record)});
 }
 
-Verdict Gate::judge(const Piece& piece)
+Verdict Gate::judge(const ScannedRecord& piece)
 {
     Verdict verdict{QueryHash(m_scanner.envelopeText("query_hash")), std::nullopt};
     verdict.rejection = faultOf(piece, verdict.queryHash);
@@ -83,7 +83,7 @@ Verdict Gate::judge(const Piece& piece)
     return verdict;
 }
 
-std::optional<Rejection> Gate::faultOf(const Piece& piece, const QueryHash& hash)
+std::optional<Rejection> Gate::faultOf(const ScannedRecord& piece, const QueryHash& hash)
 {
     if (qint64(piece.text.size()) > limits::recordBytes)
         return Rejection{Reason::TooLarge, "the record is over 16 MiB", limits::recordBytes};

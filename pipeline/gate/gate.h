@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ids.h"
+#include "crypto/ids.h"
 #include "gate/registry.h"
 #include "scan/record_reader.h"
 
@@ -25,11 +25,11 @@ public:
     Scanner& scanner() { return m_scanner; }
 
     // `piece` is the last that a reader on scanner() gave.
-    Verdict judge(const Piece& piece);
+    Verdict judge(const ScannedRecord& piece);
     Verdict judge(std::string_view record);
 
 private:
-    std::optional<Rejection> faultOf(const Piece& piece, const QueryHash& hash);
+    std::optional<Rejection> faultOf(const ScannedRecord& piece, const QueryHash& hash);
 
     SchemaSetPtr m_schemas;
     Scanner m_scanner;

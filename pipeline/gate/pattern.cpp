@@ -1,7 +1,7 @@
 #include "gate/pattern.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
+#include "base/bytes.h"
+#include "base/failure.h"
 
 #include <re2/re2.h>
 

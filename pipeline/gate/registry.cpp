@@ -1,10 +1,10 @@
 #include "gate/registry.h"
 
-#include "core/failure.h"
-#include "core/files.h"
-#include "core/ids.h"
-#include "core/json.h"
-#include "core/log.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "crypto/ids.h"
 
 #include <QDir>
 

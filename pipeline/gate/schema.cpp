@@ -1,8 +1,8 @@
 #include "gate/schema.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/limits.h"
 #include "gate/schema_node.h"
 
 #include <QUrl>
@@ -23,7 +23,7 @@ constexpr int referenceChain = 500;
 constexpr size_t subschemas = 20'000;
 
 // Branches that each go into the same content double the work with every level, and the sender chooses the levels.
-struct Effort
+struct EvaluationBudget
 {
     struct Exhausted : std::exception
     {
@@ -32,7 +32,7 @@ struct Effort
     qint64 stepsLeft = 0;
     int nesting = 0;
 };
-thread_local Effort effort;
+thread_local EvaluationBudget effort;
 constexpr qint64 stepsPerByte = 50;
 constexpr int deepestNesting = 6 * limits::recordDepth;
 
@@ -55,19 +55,19 @@ json::value parseSchemaText(const QByteArray& text)
     return parser.release();
 }
 
-enum class Holds { Nothing, Schema, SchemaList, SchemaMap };
+enum class KeywordContent { Nothing, Schema, SchemaList, SchemaMap };
 
-Holds whatItHolds(std::string_view keyword)
+KeywordContent contentOf(std::string_view keyword)
 {
     static const std::set<std::string_view> one = {"additionalProperties", "contains", "else", "if", "items", "not",
                                                    "propertyNames",        "then"};
     static const std::set<std::string_view> list = {"allOf", "anyOf", "oneOf", "prefixItems"};
     static const std::set<std::string_view> map = {"$defs", "definitions", "dependentSchemas", "patternProperties",
                                                    "properties"};
-    return one.contains(keyword)    ? Holds::Schema
-           : list.contains(keyword) ? Holds::SchemaList
-           : map.contains(keyword)  ? Holds::SchemaMap
-                                    : Holds::Nothing;
+    return one.contains(keyword)    ? KeywordContent::Schema
+           : list.contains(keyword) ? KeywordContent::SchemaList
+           : map.contains(keyword)  ? KeywordContent::SchemaMap
+                                    : KeywordContent::Nothing;
 }
 
 } // namespace
@@ -75,7 +75,7 @@ Holds whatItHolds(std::string_view keyword)
 bool Node::accepts(const json::value& value, Violation* why) const
 {
     if (--effort.stepsLeft < 0 || ++effort.nesting > deepestNesting)
-        throw Effort::Exhausted();
+        throw EvaluationBudget::Exhausted();
     const bool accepted = std::ranges::all_of(checks, [&](const Check& check) { return check(value, why); });
     --effort.nesting;
     return accepted;
@@ -88,7 +88,7 @@ public:
     {
         const QUrl base("forebay://schema/");
         m_named[base.toString()] = &document;
-        survey(document, base, "#");
+        indexSchemas(document, base, "#");
     }
 
     const Node* compile(const json::value& schema)
@@ -125,7 +125,7 @@ public:
     std::map<const json::value*, Node> takeNodes() { return std::move(m_nodes); }
 
 private:
-    struct Place
+    struct SchemaLocation
     {
         QUrl base;
         QString pointer;
@@ -137,7 +137,7 @@ private:
     }
 
     // Notes each subschema's base URI and names, before any reference is followed.
-    void survey(const json::value& schema, QUrl base, const QString& pointer)
+    void indexSchemas(const json::value& schema, QUrl base, const QString& pointer)
     {
         if (const json::object* object = schema.if_object()) {
             m_owners[object] = &schema;
@@ -148,21 +148,21 @@ private:
             if (const json::value* anchor = object->if_contains("$anchor"); anchor && anchor->is_string())
                 m_named[base.toString() + '#' + textOf(anchor->get_string())] = &schema;
             for (const auto& [keyword, value] : *object)
-                surveyWithin(whatItHolds(keyword), value, base, pointer + '/' + textOf(keyword));
+                indexSchemasWithin(contentOf(keyword), value, base, pointer + '/' + textOf(keyword));
         }
         m_places[&schema] = {base, pointer};
     }
 
-    void surveyWithin(Holds holds, const json::value& value, const QUrl& base, const QString& pointer)
+    void indexSchemasWithin(KeywordContent content, const json::value& value, const QUrl& base, const QString& pointer)
     {
-        if (holds == Holds::Schema) {
-            survey(value, base, pointer);
-        } else if (holds == Holds::SchemaList && value.is_array()) {
+        if (content == KeywordContent::Schema) {
+            indexSchemas(value, base, pointer);
+        } else if (content == KeywordContent::SchemaList && value.is_array()) {
             for (int index = 0; const json::value& element : value.get_array())
-                survey(element, base, pointer + '/' + QString::number(index++));
-        } else if (holds == Holds::SchemaMap && value.is_object()) {
+                indexSchemas(element, base, pointer + '/' + QString::number(index++));
+        } else if (content == KeywordContent::SchemaMap && value.is_object()) {
             for (const auto& [name, member] : value.get_object())
-                survey(member, base, pointer + '/' + textOf(name));
+                indexSchemas(member, base, pointer + '/' + textOf(name));
         }
     }
 
@@ -183,7 +183,7 @@ private:
         if (!found)
             reference.refuse("points to nothing");
         if (!m_places.contains(found))
-            survey(*found, resource, '#' + fragment);
+            indexSchemas(*found, resource, '#' + fragment);
         return *found;
     }
 
@@ -222,7 +222,7 @@ private:
     }
 
     QMap<QString, const json::value*> m_named;
-    std::map<const json::value*, Place> m_places;
+    std::map<const json::value*, SchemaLocation> m_places;
     std::map<const json::object*, const json::value*> m_owners;
     std::map<const json::value*, Node> m_nodes;
     int m_compiling = 0;
@@ -314,11 +314,10 @@ std::vector<const Node*> Keyword::eachOnSameValue() const
     return nodes;
 }
 
-void Keyword::require(std::string rule, std::function<bool(const json::value&)> holds) const
+void Keyword::require(std::string rule, std::function<bool(const json::value&)> content) const
 {
-    add([keyword = name, rule = std::move(rule), holds = std::move(holds)](const json::value& checked, Violation* why) {
-        return holds(checked) || violates(why, keyword, rule);
-    });
+    add([keyword = name, rule = std::move(rule), content = std::move(content)](
+            const json::value& checked, Violation* why) { return content(checked) || violates(why, keyword, rule); });
 }
 
 namespace {
@@ -388,7 +387,7 @@ std::optional<Violation> Schema::check(const boost::json::value& value, qint64 b
     try {
         Violation why;
         return m_compiled->root->accepts(value, &why) ? std::nullopt : std::optional(std::move(why));
-    } catch (const schema::Effort::Exhausted&) {
+    } catch (const schema::EvaluationBudget::Exhausted&) {
         return Violation{.rule = "takes its schema too many steps to check; let one branch only go into each part"};
     }
 }

@@ -1,5 +1,5 @@
 // The keywords that say something of a value without applying a subschema.
-#include "core/limits.h"
+#include "base/limits.h"
 #include "gate/date_time.h"
 #include "gate/schema_node.h"
 

@@ -4,10 +4,10 @@
 #include "broker/embedded_broker.h"
 #include "broker/kafka_broker.h"
 #include "callbacks/sender.h"
-#include "core/tokens.h"
-#include "gateway/bookkeeper.h"
+#include "crypto/tokens.h"
+#include "gateway/gateway_directories.h"
 #include "gateway/maintenance.h"
-#include "gateway/premises.h"
+#include "gateway/status_cache.h"
 #include "jobs/runner.h"
 #include "telemetry/monitor.h"
 
@@ -37,9 +37,9 @@ QString namedInLogs(const Settings& settings, const QString& gatewayId)
     return gatewayId;
 }
 
-const Settings& settled(const Settings& settings, Premises& premises)
+const Settings& settled(const Settings& settings, GatewayDirectories& directories)
 {
-    premises.settle();
+    directories.saveIdentity();
     return settings;
 }
 
@@ -54,33 +54,33 @@ struct Gateway::Stages
     }
 
     const Settings settings;
-    Premises premises{settings};
-    const jobs::Home home{
-        premises.identity().id,
-        namedInLogs(settings, settings.gatewayId.isEmpty() ? premises.identity().id.left(8) : settings.gatewayId)};
+    GatewayDirectories directories{settings};
+    const jobs::GatewayLocation home{
+        directories.identity().id,
+        namedInLogs(settings, settings.gatewayId.isEmpty() ? directories.identity().id.left(8) : settings.gatewayId)};
     http::Server server{{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey}};
     const GatewayAddress address = GatewayAddress::of(settings, server.port());
 
     Lifecycle lifecycle{settings.dataDir};
     DamageLog damageLog{settings.dataDir};
-    const Sealer sealer{premises.key()};
+    const Sealer sealer{directories.key()};
     Counters counters{settings.partitions};
     Tracer tracer;
     Registry registry{settings.schemasDir()};
     // Nothing may be written to the data directory before it has its identity, but a shared store's key is checked
     // first.
-    StartedStore store{settings.usesPostgres() ? settings : settled(settings, premises),
+    StartedStore store{settings.usesPostgres() ? settings : settled(settings, directories),
                        sealer,
                        damageLog,
-                       {premises.identity().storeId, [this](const QString& id) { premises.bindStore(id); }}};
-    Spool spool{settled(settings, premises), sealer, counters, damageLog};
+                       {directories.identity().storeId, [this](const QString& id) { directories.bindStore(id); }}};
+    Spool spool{settled(settings, directories), sealer, counters, damageLog};
     const std::unique_ptr<Broker> broker =
         settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, spool, damageLog);
     Dispatcher dispatcher{settings, spool, *broker, counters, tracer};
 
-    SharedConfig sharedConfig{store, settings.dataDir, premises.firstToken(),
+    SharedConfig sharedConfig{store, settings.dataDir, directories.firstToken(),
                               [this](const SchemaTexts& texts) { registry.setStored(texts); }};
-    deadletters::Archive archive{settings, spool, store};
+    deadletters::Archiver archiver{settings, spool, store};
     deadletters::Replayer replayer{store, spool, home.holder};
     callbacks::Sender sender{settings, store, counters, tracer};
     jobs::JobTable jobTable{settings, store, [this] { sender.wake(); }};
@@ -89,20 +89,20 @@ struct Gateway::Stages
                          [this] { return dispatcher.breakerState() == BreakerState::Closed; }},
                         home.holder};
 
-    Maintenance maintenance{{settings, damageLog, *broker, store, archive, uploads}};
-    Bookkeeper bookkeeper{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archive,
-                           uploads, runner, sender, [this] {
-                               sender.wake();
-                               runner.wake();
-                               maintenance.scrubSoon();
-                           }}};
+    Maintenance maintenance{{settings, damageLog, *broker, store, archiver, uploads}};
+    StatusCache statusCache{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archiver,
+                             uploads, runner, sender, [this] {
+                                 sender.wake();
+                                 runner.wake();
+                                 maintenance.scrubSoon();
+                             }}};
     Monitor monitor{settings,
                     counters,
                     {{"id", home.gatewayId},
                      {"host", QSysInfo::machineHostName()},
                      {"version", FOREBAY_VERSION},
                      {"started_at", formatTime(wallClock())}},
-                    [this] { return bookkeeper.readings(); }};
+                    [this] { return statusCache.readings(); }};
     api::Api api{
         {settings,
          home,
@@ -117,21 +117,21 @@ struct Gateway::Stages
          dispatcher,
          store,
          sharedConfig,
-         archive,
+         archiver,
          replayer,
          jobTable,
          uploads,
          runner,
          sender,
-         [this] { bookkeeper.recountStore(); },
-         [this](const QString& challenge) { return proofOfToken(premises.firstToken(), challenge, address.url); }}};
+         [this] { statusCache.recountStore(); },
+         [this](const QString& challenge) { return proofOfToken(directories.firstToken(), challenge, address.url); }}};
 };
 
 Gateway::Gateway(Settings settings, const QProcessEnvironment& environment)
     : m_stages(std::make_unique<Stages>(std::move(settings), environment))
 {
     m_stages->server.start(m_stages->api);
-    m_stages->premises.announce(m_stages->address);
+    m_stages->directories.announce(m_stages->address);
     log::info("gateway_started", {{"url", m_stages->address.url},
                                   {"version", FOREBAY_VERSION},
                                   {"broker", m_stages->settings.usesKafka() ? "kafka" : "embedded"},
@@ -153,12 +153,12 @@ GatewayAddress Gateway::address() const
 
 QString Gateway::firstToken() const
 {
-    return m_stages->premises.firstToken();
+    return m_stages->directories.firstToken();
 }
 
 bool Gateway::isFirstStart() const
 {
-    return m_stages->premises.isFirstStart();
+    return m_stages->directories.isFirstStart();
 }
 
 struct CallbackWorker::Stages

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data_directory.h"
+#include "config/data_directory.h"
 
 namespace forebay {
 

@@ -1,6 +1,6 @@
 #include "gateway/maintenance.h"
 
-#include "core/limits.h"
+#include "base/limits.h"
 #include "deadletters/damaged_payloads.h"
 
 namespace forebay {
@@ -39,7 +39,7 @@ void Maintenance::reclaimDisk()
     if (store.isShared() || shortfall() <= 0)
         return;
     store.shrink(MiB);
-    m_stages.archive.reclaim(std::min(shortfall(), store.read(&deadletters::Totals::read).resolvedBytes));
+    m_stages.archiver.reclaim(std::min(shortfall(), store.read(&deadletters::Totals::read).resolvedBytes));
     store.shrink(MiB);
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "deadletters/archive.h"
-#include "deadletters/ledger.h"
+#include "deadletters/archiver.h"
+#include "deadletters/dead_letter_table.h"
 #include "jobs/uploads.h"
 
 namespace forebay {
@@ -18,7 +18,7 @@ public:
         DamageLog& damageLog;
         Broker& broker;
         Store& store;
-        deadletters::Archive& archive;
+        deadletters::Archiver& archiver;
         jobs::Uploads& uploads;
     };
 

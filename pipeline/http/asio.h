@@ -32,9 +32,9 @@ constexpr asio::use_awaitable_t<Executor> awaited;
 constexpr asio::as_tuple_t<asio::use_awaitable_t<Executor>> awaitedWithError;
 
 // A socket, with TLS on it or not.
-struct Wire
+struct Transport
 {
-    explicit Wire(Socket connected) : socket(std::move(connected)) {}
+    explicit Transport(Socket connected) : socket(std::move(connected)) {}
 
     Async<std::tuple<ErrorCode, size_t>> read(asio::mutable_buffer into)
     {

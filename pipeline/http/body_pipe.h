@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/byte_source.h"
-#include "core/bytes.h"
-#include "core/failure.h"
+#include "base/byte_source.h"
+#include "base/bytes.h"
+#include "base/failure.h"
 
 #include <condition_variable>
 #include <optional>

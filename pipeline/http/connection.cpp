@@ -1,6 +1,6 @@
 #include "http/connection.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "http/body_pipe.h"
 #include "http/request_parser.h"
 
@@ -14,7 +14,7 @@
 namespace forebay::http {
 namespace {
 
-namespace wire = boost::beast::http;
+namespace beast_http = boost::beast::http;
 
 // Enough for a typical request in one read, and little for thousands of idle connections to hold.
 constexpr size_t firstReadBytes = 8 * KiB;
@@ -33,7 +33,7 @@ Failure cutOff()
 
 Failure malformed(const ErrorCode& error)
 {
-    if (error == wire::error::header_limit)
+    if (error == beast_http::error::header_limit)
         return {Status::HeadersTooLarge, "headers_too_large", "The request's headers are over 16 KiB."};
     return {Status::BadRequest, "malformed_request",
             "This is not a well-formed HTTP/1.1 request: " + QString::fromStdString(error.message()) + "."};
@@ -59,8 +59,8 @@ std::string addressOf(const Socket& socket)
 Connection::Connection(Loop& loop, Socket socket, std::shared_ptr<asio::ssl::context> tls)
     : m_loop(loop),
       m_tlsContext(std::move(tls)),
-      m_wire(std::move(socket)),
-      m_peerAddress(addressOf(m_wire.socket)),
+      m_transport(std::move(socket)),
+      m_peerAddress(addressOf(m_transport.socket)),
       m_signal(loop.context.get_executor(), never)
 {
 }
@@ -70,13 +70,13 @@ Async<> Connection::serve()
     const auto entry = m_loop.connections.insert(m_loop.connections.end(), this);
     const auto leave = qScopeGuard([&] {
         m_loop.connections.erase(entry);
-        m_wire.close();
+        m_transport.close();
     });
     ErrorCode error;
-    std::ignore = m_wire.socket.set_option(asio::ip::tcp::no_delay(true), error);
+    std::ignore = m_transport.socket.set_option(asio::ip::tcp::no_delay(true), error);
     if (m_tlsContext) {
         m_deadline = Steady::now() + limits::stalledRequest;
-        std::tie(error) = co_await m_wire.tls.emplace(m_wire.socket, *m_tlsContext)
+        std::tie(error) = co_await m_transport.tls.emplace(m_transport.socket, *m_tlsContext)
                               .async_handshake(asio::ssl::stream_base::server, awaitedWithError);
     }
     for (bool goOn = !error; goOn;)
@@ -89,12 +89,12 @@ void Connection::expireIfLate(Steady::time_point now)
         return;
     m_late = true;
     ErrorCode ignored;
-    std::ignore = m_wire.socket.cancel(ignored);
+    std::ignore = m_transport.socket.cancel(ignored);
 }
 
 void Connection::close()
 {
-    m_wire.close();
+    m_transport.close();
     m_signal.cancel();
 }
 
@@ -132,14 +132,14 @@ Async<bool> Connection::exchange()
             co_return false;
         ++m_loop.requestsUnderWay;
         counted = true;
-        const Handling handling = m_loop.application->accept(*request);
+        const RequestPlan handling = m_loop.application->accept(*request);
         parser.maxBodyBytes = handling.maxBodyBytes;
         if (parser.content_length().value_or(0) > std::uint64_t(handling.maxBodyBytes))
             throw tooLarge(handling.maxBodyBytes);
         if (!parser.bodyIsComplete() && equalsIgnoringCase(request->header("expect"), "100-continue"))
-            co_await m_wire.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
+            co_await m_transport.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
 
-        request->isAbandoned = [descriptor = m_wire.socket.native_handle()] {
+        request->isAbandoned = [descriptor = m_transport.socket.native_handle()] {
             pollfd watched{descriptor, POLLRDHUP, 0};
             return ::poll(&watched, 1, 0) > 0;
         };
@@ -157,7 +157,7 @@ Async<bool> Connection::exchange()
     }
 
     m_deadline = never;
-    while (!m_response && m_wire.socket.is_open())
+    while (!m_response && m_transport.socket.is_open())
         co_await m_signal.async_wait(awaitedWithError);
     if (!m_response)
         co_return false;
@@ -180,8 +180,8 @@ Async<size_t> Connection::readSome(asio::mutable_buffer into)
 {
     // A client with Nagle's algorithm on holds back the rest of its request until our ACK, which Linux delays by 40 ms.
     constexpr int on = 1;
-    ::setsockopt(m_wire.socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
-    const auto [error, count] = co_await m_wire.read(into);
+    ::setsockopt(m_transport.socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+    const auto [error, count] = co_await m_transport.read(into);
     if (error && m_late)
         throw Failure(Status::Timeout, "request_timeout", "The request stalled, and was given up. Nothing was stored.");
     if (error)
@@ -196,7 +196,7 @@ Async<bool> Connection::readHead(RequestParser& parser)
             m_input.shrink_to_fit();
         m_idle = true;
         m_deadline = Steady::now() + limits::idleConnection;
-        const auto [error, count] = co_await m_wire.read(m_input.prepare(firstReadBytes));
+        const auto [error, count] = co_await m_transport.read(m_input.prepare(firstReadBytes));
         m_idle = false;
         if (error)
             co_return false;
@@ -206,7 +206,7 @@ Async<bool> Connection::readHead(RequestParser& parser)
     while (true) {
         ErrorCode error;
         m_input.consume(parser.put(m_input.data(), error));
-        if (error && error != wire::error::need_more)
+        if (error && error != beast_http::error::need_more)
             throw malformed(error);
         if (parser.is_header_done())
             co_return true;
@@ -228,10 +228,10 @@ Async<> Connection::readBody(RequestParser& parser, Request& request, qint64 eno
     while (!parser.bodyIsComplete() && body.size() < enough) {
         const qint64 before = body.size();
         if (parser.chunked()) {
-            ErrorCode error = wire::error::need_more;
+            ErrorCode error = beast_http::error::need_more;
             if (m_input.size() > 0)
                 m_input.consume(parser.put(m_input.data(), error));
-            if (error == wire::error::need_more && m_input.size() <= limits::headerBytes) {
+            if (error == beast_http::error::need_more && m_input.size() <= limits::headerBytes) {
                 const size_t count = co_await readSome(m_input.prepare(laterReadBytes));
                 m_input.commit(count);
             } else if (error) {
@@ -269,7 +269,7 @@ Async<> Connection::streamBody(RequestParser& parser, Request& request, BodyPipe
             co_await readBody(parser, request, streamedPieceBytes);
             m_deadline = never;
             while (!pipe.offer(request.body) && !m_response) {
-                if (!m_wire.socket.is_open())
+                if (!m_transport.socket.is_open())
                     throw cutOff();
                 co_await m_signal.async_wait(awaitedWithError);
             }
@@ -285,8 +285,8 @@ Async<bool> Connection::send(const Request& request, Response response, bool kee
     m_output.assign("HTTP/1.1 ")
         .append(std::to_string(response.status))
         .append(" ")
-        .append(wire::obsolete_reason(wire::status(response.status)));
-    if (response.status != int(wire::status::no_content))
+        .append(beast_http::obsolete_reason(beast_http::status(response.status)));
+    if (response.status != int(beast_http::status::no_content))
         m_output.append("\r\nContent-Type: ")
             .append(response.contentType)
             .append("\r\nContent-Length: ")
@@ -301,7 +301,7 @@ Async<bool> Connection::send(const Request& request, Response response, bool kee
     for (std::string_view piece = m_output; !piece.empty();
          piece = rest.substr(0, streamedPieceBytes), rest.remove_prefix(piece.size())) {
         m_deadline = Steady::now() + 4 * limits::stalledRequest;
-        const auto [error, count] = co_await m_wire.write(asio::buffer(piece));
+        const auto [error, count] = co_await m_transport.write(asio::buffer(piece));
         if (error)
             co_return false;
     }
@@ -312,13 +312,13 @@ Async<bool> Connection::send(const Request& request, Response response, bool kee
 Async<> Connection::linger()
 {
     ErrorCode error;
-    std::ignore = m_wire.socket.shutdown(Socket::shutdown_send, error);
+    std::ignore = m_transport.socket.shutdown(Socket::shutdown_send, error);
     m_idle = true;
     m_deadline = Steady::now() + lingerTime;
     m_input.clear();
     while (!error && Steady::now() < m_deadline)
         std::tie(error, std::ignore) =
-            co_await m_wire.socket.async_read_some(m_input.prepare(laterReadBytes), awaitedWithError);
+            co_await m_transport.socket.async_read_some(m_input.prepare(laterReadBytes), awaitedWithError);
 }
 
 } // namespace forebay::http

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 #include "http/asio.h"
 #include "http/server.h"
 
@@ -53,7 +53,7 @@ private:
 
     Loop& m_loop;
     std::shared_ptr<asio::ssl::context> m_tlsContext;
-    Wire m_wire;
+    Transport m_transport;
     std::string m_peerAddress;
     boost::beast::flat_buffer m_input;
     std::string m_output;

@@ -1,6 +1,6 @@
 #include "http/message.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 namespace forebay::http {
 

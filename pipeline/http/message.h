@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/byte_source.h"
-#include "core/memory_budget.h"
+#include "base/byte_source.h"
+#include "base/memory_budget.h"
 
 #include <string>
 #include <vector>

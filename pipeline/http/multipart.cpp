@@ -1,8 +1,8 @@
 #include "http/multipart.h"
 
-#include "core/bytes.h"
-#include "core/failure.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/limits.h"
 
 #include <QRegularExpression>
 

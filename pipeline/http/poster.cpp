@@ -1,6 +1,6 @@
 #include "http/poster.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "http/asio.h"
 
 #include <boost/beast/core/flat_buffer.hpp>
@@ -39,7 +39,7 @@ class Exchange : public std::enable_shared_from_this<Exchange>
 {
 public:
     Exchange(const Executor& executor, Post post, qint64 replyBytes)
-        : m_post(std::move(post)), m_replyBytes(size_t(replyBytes)), m_wire(Socket(executor)), m_timer(executor)
+        : m_post(std::move(post)), m_replyBytes(size_t(replyBytes)), m_transport(Socket(executor)), m_timer(executor)
     {
     }
 
@@ -51,7 +51,7 @@ public:
         if (ready) {
             // A receiver may answer, and close, without reading it all; so what counts is the reply.
             const std::string text = requestText(m_post);
-            co_await m_wire.write(asio::buffer(text));
+            co_await m_transport.write(asio::buffer(text));
             co_await readReply();
         }
         m_timer.cancel();
@@ -67,7 +67,7 @@ private:
             if (cancelled || Steady::now() < self->m_timer.expiry())
                 return;
             self->m_timedOut = true;
-            self->m_wire.close();
+            self->m_transport.close();
         });
     }
 
@@ -89,21 +89,21 @@ private:
             giveUpAt(Steady::now() + (m_post.deadline - Steady::now()) / (m_post.addresses.size() - i));
             const asio::ip::tcp::endpoint endpoint(asio::ip::make_address(m_post.addresses[i].toString().toStdString()),
                                                    port);
-            const auto [error] = co_await m_wire.socket.async_connect(endpoint, awaitedWithError);
+            const auto [error] = co_await m_transport.socket.async_connect(endpoint, awaitedWithError);
             if (!error) {
                 m_result.error.clear();
                 giveUpAt(m_post.deadline);
                 co_return true;
             }
             fail("connecting to " + m_post.addresses[i].toString(), error);
-            m_wire.close();
+            m_transport.close();
         }
         co_return false;
     }
 
     Async<bool> secure(asio::ssl::context& context)
     {
-        auto& stream = m_wire.tls.emplace(m_wire.socket, context);
+        auto& stream = m_transport.tls.emplace(m_transport.socket, context);
         SSL* session = stream.native_handle();
         QByteArray host = m_post.url.host(QUrl::FullyEncoded).toLatin1();
         if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.constData()) != 1) {
@@ -165,7 +165,7 @@ private:
 
     Async<ErrorCode> readInto(boost::beast::flat_buffer& input)
     {
-        const auto [error, count] = co_await m_wire.read(input.prepare(8 * KiB));
+        const auto [error, count] = co_await m_transport.read(input.prepare(8 * KiB));
         input.commit(count);
         co_return error;
     }
@@ -182,7 +182,7 @@ private:
 
     Post m_post;
     size_t m_replyBytes;
-    Wire m_wire;
+    Transport m_transport;
     Timer m_timer;
     bool m_timedOut = false;
     PostResult m_result;

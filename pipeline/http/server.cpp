@@ -1,7 +1,7 @@
 #include "http/server.h"
 
-#include "core/log.h"
-#include "core/worker.h"
+#include "base/log.h"
+#include "base/worker.h"
 #include "http/connection.h"
 
 #include <QFileInfo>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/failure.h"
+#include "base/failure.h"
 #include "http/message.h"
 
 #include <QHostAddress>
@@ -8,7 +8,7 @@
 namespace forebay::http {
 
 // What is to be done with a request whose head has been read.
-struct Handling
+struct RequestPlan
 {
     qint64 maxBodyBytes = 0;
     bool streams = false;
@@ -24,7 +24,7 @@ public:
     Q_DISABLE_COPY_MOVE(Application)
 
     // Throws a Failure to refuse the request without reading its body.
-    virtual Handling accept(const Request& request) = 0;
+    virtual RequestPlan accept(const Request& request) = 0;
     virtual Response describe(const Request& request, const Failure& failure) = 0;
 };
 

@@ -1,6 +1,6 @@
 #include "jobs/file_records.h"
 
-#include "core/decoding.h"
+#include "scan/decoding.h"
 
 namespace forebay::jobs {
 namespace {
@@ -27,10 +27,10 @@ private:
 
 } // namespace
 
-FileVerifier::FileVerifier(Workshop& workshop, const QString& fileId)
+FileVerifier::FileVerifier(JobContext& context, const QString& fileId)
 {
-    auto file = std::make_unique<PeekedSource>(
-        workshop.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }), 8);
+    auto file =
+        std::make_unique<PeekedSource>(context.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }), 8);
     if (canFailToDecode(file->head()))
         m_text = std::make_unique<LimitedSource>(decodedText(std::move(file)));
 }
@@ -45,16 +45,16 @@ bool FileVerifier::advance(qint64 bytes)
     return !m_text;
 }
 
-FileRecords::FileRecords(Workshop& workshop, const QString& fileId)
-    : m_gate(workshop.registry.current()),
+FileRecords::FileRecords(JobContext& context, const QString& fileId)
+    : m_gate(context.registry.current()),
       m_reader(m_gate.scanner(), std::make_unique<LimitedSource>(decodedText(
-                                     workshop.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }))))
+                                     context.uploads.open(fileId, [this](qint64 bytes) { m_bytesRead += bytes; }))))
 {
 }
 
-std::optional<Piece> FileRecords::next()
+std::optional<ScannedRecord> FileRecords::next()
 {
-    std::optional<Piece> piece = m_reader.next();
+    std::optional<ScannedRecord> piece = m_reader.next();
     m_count += piece ? 1 : 0;
     return piece;
 }

@@ -8,7 +8,7 @@ namespace forebay::jobs {
 class FileVerifier
 {
 public:
-    FileVerifier(Workshop& workshop, const QString& fileId);
+    FileVerifier(JobContext& context, const QString& fileId);
 
     // Reads about `bytes`, and returns whether that was all. Throws a Failure if the file is broken, or over a limit.
     bool advance(qint64 bytes);
@@ -23,10 +23,10 @@ private:
 class FileRecords
 {
 public:
-    FileRecords(Workshop& workshop, const QString& fileId);
+    FileRecords(JobContext& context, const QString& fileId);
 
     // Throws a Failure if the file is broken, or over a limit.
-    std::optional<Piece> next();
+    std::optional<ScannedRecord> next();
 
     Gate& gate() { return m_gate; }
     // The number of records given so far.

@@ -1,7 +1,7 @@
 #include "jobs/ingest_task.h"
 
-#include "core/bytes.h"
-#include "core/format.h"
+#include "base/bytes.h"
+#include "base/format.h"
 
 #include <QJsonDocument>
 
@@ -37,18 +37,18 @@ RecordId IngestTask::seedOf(const QString& fileId)
     return RecordId::derivedFrom(view(fileMark(fileId).toLatin1()));
 }
 
-IngestTask::IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> leftOut)
-    : m_workshop(workshop),
+IngestTask::IngestTask(JobContext& context, Job job, From from, std::vector<bool> leftOut)
+    : m_context(context),
       m_job(std::move(job)),
       m_originTexts{m_job.tenant.toUtf8(), m_job.traceparent.toUtf8(), m_job.id.toUtf8(),
                     m_job.fileId.toUtf8(), m_job.actor.toUtf8(),       m_job.peerAddress.toUtf8()},
       m_leftOut(std::move(leftOut)),
-      m_fileSize(workshop.uploads.sizeOf(m_job.fileId)),
-      m_flightBytes(std::min(aheadBytes, workshop.settings.spoolMaxBytes / 2))
+      m_fileSize(context.uploads.sizeOf(m_job.fileId)),
+      m_flightBytes(std::min(aheadBytes, context.settings.spoolMaxBytes / 2))
 {
-    m_furthest = workshop.spool.marks(fileMark(m_job.fileId)).value(fileMark(m_job.fileId)).toLongLong();
+    m_furthest = context.spool.marks(fileMark(m_job.fileId)).value(fileMark(m_job.fileId)).toLongLong();
     const QJsonArray place =
-        QJsonDocument::fromJson(workshop.spool.marks(placeMark(m_job.id)).value(placeMark(m_job.id))).array();
+        QJsonDocument::fromJson(context.spool.marks(placeMark(m_job.id)).value(placeMark(m_job.id))).array();
     if (place.isEmpty())
         m_stored.next = from == From::TheStart ? 0 : m_furthest;
     else
@@ -94,7 +94,7 @@ void IngestTask::read()
         return;
     }
     if (!m_file)
-        m_file = std::make_unique<FileRecords>(m_workshop, m_job.fileId);
+        m_file = std::make_unique<FileRecords>(m_context, m_job.fileId);
     if (m_phase == Phase::Probing)
         probe();
     else
@@ -104,7 +104,7 @@ void IngestTask::read()
 void IngestTask::verify()
 {
     if (!m_verifier)
-        m_verifier = std::make_unique<FileVerifier>(m_workshop, m_job.fileId);
+        m_verifier = std::make_unique<FileVerifier>(m_context, m_job.fileId);
     if (m_verifier->advance(skimBytes)) {
         m_verifier.reset();
         m_phase = m_furthest > 0 ? Phase::Reading : Phase::Probing;
@@ -115,7 +115,7 @@ void IngestTask::verify()
 void IngestTask::probe()
 {
     for (const qint64 until = m_file->textBytes() + skimBytes; m_file->textBytes() < until;) {
-        const std::optional<Piece> piece = m_file->next();
+        const std::optional<ScannedRecord> piece = m_file->next();
         if (!piece && m_file->count() == 0)
             throw Failure(Status::Invalid, "empty_file", "The file holds no records.");
         if (!piece)
@@ -136,11 +136,11 @@ void IngestTask::readBatch()
     const RecordId seed = seedOf(m_job.fileId);
     const Origin origin{view(m_originTexts[0]), view(m_originTexts[1]), view(m_originTexts[2]),
                         view(m_originTexts[3]), view(m_originTexts[4]), view(m_originTexts[5])};
-    m_file->gate().use(m_workshop.registry.current());
+    m_file->gate().use(m_context.registry.current());
     for (const qint64 until = m_file->textBytes() + skimBytes;
          m_batchBytes < std::min(batchBytes, m_flightBytes / 2) && m_file->textBytes() < until;) {
         const qint64 position = m_file->count();
-        const std::optional<Piece> piece = m_file->next();
+        const std::optional<ScannedRecord> piece = m_file->next();
         m_bytesRead = m_file->bytesRead();
         m_atEnd = !piece;
         if (!piece)
@@ -159,13 +159,13 @@ void IngestTask::readBatch()
 void IngestTask::storeBatch()
 {
     const qint64 furthest = std::max(m_furthest, m_read.next);
-    m_workshop.spool.store(
-        m_batch, {{placeMark(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
-                  {fileMark(m_job.fileId), QByteArray::number(furthest)}});
-    std::vector<bool> usedPartitions(size_t(m_workshop.settings.partitions));
+    m_context.spool.store(m_batch,
+                          {{placeMark(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
+                           {fileMark(m_job.fileId), QByteArray::number(furthest)}});
+    std::vector<bool> usedPartitions(size_t(m_context.settings.partitions));
     for (const Record& record : m_batch) {
         if (!record.rejection)
-            usedPartitions[size_t(partitionOf(record.queryHash.text(), m_workshop.settings.partitions))] = true;
+            usedPartitions[size_t(partitionOf(record.queryHash.text(), m_context.settings.partitions))] = true;
     }
     const bool anyRejected = m_read.rejected > m_stored.rejected;
     addCheckpoint(
@@ -184,7 +184,7 @@ void IngestTask::storeBatch()
 void IngestTask::addCheckpoint(const std::function<bool(const Lane&)>& matters, qint64 bytes)
 {
     Checkpoint& checkpoint = m_checkpoints.emplace_back(Checkpoint{{}, bytes});
-    for (const Lane& lane : m_workshop.spool.lanes()) {
+    for (const Lane& lane : m_context.spool.lanes()) {
         if (matters(lane))
             checkpoint.lanes[lane.id] = lane.last;
     }
@@ -193,7 +193,7 @@ void IngestTask::addCheckpoint(const std::function<bool(const Lane&)>& matters, 
 // Drops the checkpoints that have been passed.
 qint64 IngestTask::bytesInFlight()
 {
-    const std::vector<Lane> lanes = m_workshop.spool.lanes();
+    const std::vector<Lane> lanes = m_context.spool.lanes();
     std::erase_if(m_checkpoints, [&](const Checkpoint& checkpoint) {
         return std::ranges::all_of(lanes, [&](const Lane& lane) {
             return !checkpoint.lanes.contains(lane.id) || lane.acknowledged >= checkpoint.lanes.at(lane.id);
@@ -211,14 +211,14 @@ Step IngestTask::waitForBroker()
     m_pause = std::min<Millis>(m_pause + 1ms + m_pause / 16, longestPause);
     if (m_pause == longestPause) {
         if (const std::optional<Failure> failure = loss())
-            return {.finish = Finish::failed(resultSoFar(), *failure)};
+            return {.finish = JobResult::failed(resultSoFar(), *failure)};
     }
     return {.wait = m_pause};
 }
 
 std::optional<Failure> IngestTask::loss()
 {
-    const Marks marks = m_workshop.spool.marks("job/" + m_job.id + '/');
+    const ProgressMarks marks = m_context.spool.marks("job/" + m_job.id + '/');
     m_refused = std::min(marks.value(lossMark(m_job.id, Loss::Refused)).toLongLong(), m_stored.accepted);
     const QString remedy = " The file is kept: a REPARSE job with request_json.all sends it again.";
     if (marks.contains(lossMark(m_job.id, Loss::Evicted)))
@@ -230,10 +230,10 @@ std::optional<Failure> IngestTask::loss()
     return std::nullopt;
 }
 
-Finish IngestTask::finish()
+JobResult IngestTask::finish()
 {
     if (const std::optional<Failure> failure = loss())
-        return Finish::failed(resultSoFar(), *failure);
+        return JobResult::failed(resultSoFar(), *failure);
 
     const qint64 accepted = m_stored.accepted - m_refused;
     const qint64 rejected = m_stored.rejected + m_refused;
@@ -244,22 +244,22 @@ Finish IngestTask::finish()
                            m_broken->code() == "not_envelopes";
     const bool isUnreadable = m_broken && exhausted && m_furthest == 0;
     if (isDamagedHere)
-        m_workshop.store.damageLog().report(
+        m_context.store.damageLog().report(
             {StoreName::Uploads, "uploads/" + m_job.fileId + ": " + m_broken->message(), {.uploads = 1}});
-    Finish finish{Ending::Succeeded,
-                  resultSoFar(),
-                  formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
-                  {}};
+    JobResult finish{JobOutcome::Succeeded,
+                     resultSoFar(),
+                     formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
+                     {}};
     if (m_broken)
-        finish = Finish::failed(
+        finish = JobResult::failed(
             resultSoFar(),
             {m_broken->status(), m_broken->code(),
              m_broken->message() +
                  (isUnreadable ? " Nothing from it was sent. It is kept until its room is needed." : "")});
     else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
-        finish = Finish::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
-                                                "Every record in the file was rejected. See its " +
-                                                    formatCount(rejected, "dead letter") + "."});
+        finish = JobResult::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
+                                                   "Every record in the file was rejected. See its " +
+                                                       formatCount(rejected, "dead letter") + "."});
 
     if (exhausted)
         finish.alongside = [id = m_job.fileId, isUnreadable](Database& database) {

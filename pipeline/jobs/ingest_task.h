@@ -18,7 +18,7 @@ public:
     enum class From { WhereItStopped, TheStart };
 
     // `leftOut` marks positions that are not to be sent.
-    IngestTask(Workshop& workshop, Job job, From from, std::vector<bool> leftOut = {});
+    IngestTask(JobContext& context, Job job, From from, std::vector<bool> leftOut = {});
 
     Step step() override;
     QJsonObject progress() const override;
@@ -30,7 +30,7 @@ public:
 private:
     enum class Phase { Verifying, Probing, Reading, Delivering };
 
-    struct Place
+    struct ReadPosition
     {
         qint64 next = 0;
         qint64 accepted = 0;
@@ -53,9 +53,9 @@ private:
     qint64 bytesInFlight();
     Step waitForBroker();
     std::optional<Failure> loss();
-    Finish finish();
+    JobResult finish();
 
-    Workshop& m_workshop;
+    JobContext& m_context;
     const Job m_job;
     const std::array<QByteArray, 6> m_originTexts;
     const std::vector<bool> m_leftOut;
@@ -67,11 +67,11 @@ private:
     std::unique_ptr<FileRecords> m_file;
     qint64 m_bytesRead = 0;
     qint64 m_furthest = 0;
-    Place m_stored;
+    ReadPosition m_stored;
     qint64 m_refused = 0;
 
     // Read and not yet stored.
-    Place m_read;
+    ReadPosition m_read;
     std::vector<Record> m_batch;
     std::deque<QByteArray> m_batchTexts;
     qint64 m_batchBytes = 0;

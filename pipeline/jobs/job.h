@@ -5,7 +5,7 @@
 namespace forebay::jobs {
 
 enum class Kind { ParseAndIngest, Reparse, DescribePass, RelationPass, SampleRefresh, Replay };
-enum class Ending { Succeeded, Failed, Cancelled };
+enum class JobOutcome { Succeeded, Failed, Cancelled };
 
 QString nameOf(Kind kind);
 // Throws a Failure for an unknown name.
@@ -15,7 +15,7 @@ Kind kindNamed(const QString& name);
 constexpr const char* allTenants = "*";
 
 // Which gateway something is on.
-struct Home
+struct GatewayLocation
 {
     QString holder; // the id of its data directory
     QString gatewayId;
@@ -33,7 +33,7 @@ struct Job
     QJsonObject request;
     // What it needs to run that not everyone who may see the job may read. Sealed in the store.
     QJsonObject secretRequest;
-    Home home;
+    GatewayLocation home;
     QString actor;
     QString peerAddress;
     QString traceparent;

@@ -1,9 +1,9 @@
 #include "jobs/job_table.h"
 
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/format.h"
 #include "callbacks/outbox.h"
-#include "core/bytes.h"
-#include "core/files.h"
-#include "core/format.h"
 #include "spool/admission.h"
 
 #include <QJsonDocument>
@@ -57,7 +57,7 @@ QJsonObject findItem(Database& database, const QString& id, const AccessScope& s
     const Conditions conditions = scope.conditions("actor").equals("id", id);
     Rows row = database.query(QString("SELECT %1 FROM jobs").arg(jobColumns) + conditions.where(), conditions.values());
     if (!row.next())
-        throw Failure::notFound("job " + harmless(elided(id, 64)));
+        throw Failure::notFound("job " + escapeControls(elided(id, 64)));
     return itemOf(row);
 }
 
@@ -97,7 +97,7 @@ Kind kindNamed(const QString& name)
     return Kind(kindNames().indexOf(name.toUpper()));
 }
 
-JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Bundle>& callback,
+JobTable::Created JobTable::create(Job job, const std::optional<callbacks::CallbackTarget>& callback,
                                    const std::optional<Idempotency>& idempotency,
                                    const std::function<void(Database&, Job&)>& prepare,
                                    const std::function<QJsonObject(const QJsonObject&)>& replyOf)
@@ -121,8 +121,8 @@ JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Bundl
                           orNull(job.traceparent)});
         if (callback)
             database.execute("UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
-                             {callbacks::Bundle::storedUrlOf(callback->url, m_store.sealer()), int(callback->reach),
-                              callback->sealFor(job.id, m_store.sealer()), job.id});
+                             {callbacks::CallbackTarget::storedUrlOf(callback->url, m_store.sealer()),
+                              int(callback->reach), callback->sealFor(job.id, m_store.sealer()), job.id});
         addEvent(database, job.id, "created", "Created by " + job.actor + ".");
 
         const QJsonObject stored = findItem(database, job.id, AccessScope::everything());
@@ -214,8 +214,8 @@ bool JobTable::report(Database& database, const QString& id, const QJsonObject& 
                             {jsonText(progress), jsonText(result), id}) > 0;
 }
 
-bool JobTable::end(const QString& id, Ending ending, const std::optional<QJsonObject>& result, const QString& message,
-                   const std::function<void(Database&)>& alongside)
+bool JobTable::end(const QString& id, JobOutcome ending, const std::optional<QJsonObject>& result,
+                   const QString& message, const std::function<void(Database&)>& alongside)
 {
     const bool ended = m_store.write([&](Database& database) {
         if (alongside)
@@ -236,14 +236,14 @@ bool JobTable::end(const QString& id, Ending ending, const std::optional<QJsonOb
     return ended;
 }
 
-void JobTable::enqueueCallback(Database& database, const QString& id, Ending ending, Timestamp now) const
+void JobTable::enqueueCallback(Database& database, const QString& id, JobOutcome ending, Timestamp now) const
 {
     callbacks::Delivery delivery{{newUuid(), id, "ingest." + QString(endingStatuses.at(size_t(ending))).toLower(), {}}};
     if (Rows row = database.query(
             "SELECT tenant_id, callback_url, callback_reach, callback_sealed, traceparent FROM jobs WHERE id = ?",
             {id});
         row.next())
-        delivery = {delivery.notice, row.text(0), row.text(1), callbacks::Reach(row.integer(2)),
+        delivery = {delivery.notice, row.text(0), row.text(1), callbacks::AllowedAddresses(row.integer(2)),
                     row.bytes(3),    row.text(4)};
     if (delivery.url.isEmpty())
         return;

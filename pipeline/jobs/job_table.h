@@ -1,6 +1,6 @@
 #pragma once
 
-#include "callbacks/bundle.h"
+#include "callbacks/callback_target.h"
 #include "jobs/job.h"
 #include "store/access_scope.h"
 #include "store/store.h"
@@ -41,7 +41,7 @@ public:
 
     // If `idempotency` repeats an earlier request, stores nothing and gives that one's reply. Otherwise `prepare` runs
     // first, in the same transaction, and may complete the job; `replyOf` makes the reply from the job as stored.
-    Created create(Job job, const std::optional<callbacks::Bundle>& callback,
+    Created create(Job job, const std::optional<callbacks::CallbackTarget>& callback,
                    const std::optional<Idempotency>& idempotency, const std::function<void(Database&, Job&)>& prepare,
                    const std::function<QJsonObject(const QJsonObject&)>& replyOf = {});
 
@@ -56,13 +56,13 @@ public:
     bool begin(const QString& id);
     static bool report(Database& database, const QString& id, const QJsonObject& progress, const QJsonObject& result);
     // Stores the callback in the same transaction. With no `result`, the last reported stays.
-    bool end(const QString& id, Ending ending, const std::optional<QJsonObject>& result, const QString& message,
+    bool end(const QString& id, JobOutcome ending, const std::optional<QJsonObject>& result, const QString& message,
              const std::function<void(Database&)>& alongside = {});
 
     void note(const QString& id, const QString& event, const QString& message);
 
 private:
-    void enqueueCallback(Database& database, const QString& id, Ending ending, Timestamp now) const;
+    void enqueueCallback(Database& database, const QString& id, JobOutcome ending, Timestamp now) const;
 
     const Settings& m_settings;
     Store& m_store;

@@ -1,6 +1,6 @@
 #include "jobs/replay_task.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "deadletters/damaged_payloads.h"
 #include "deadletters/queries.h"
 #include "jobs/ingest_task.h"
@@ -36,24 +36,24 @@ Repair repairFrom(const JsonFields& fields, std::string_view request)
 }
 
 // Once the job has begun to read, the file's open dead letters include its own, which it must not take up again.
-qint64 revisionToReplay(Workshop& workshop, const Job& job)
+qint64 revisionToReplay(JobContext& context, const Job& job)
 {
-    return workshop.spool.marks(placeMark(job.id)).isEmpty() ? workshop.store.read(&deadletters::Totals::read).revision
-                                                             : 0;
+    return context.spool.marks(placeMark(job.id)).isEmpty() ? context.store.read(&deadletters::Totals::read).revision
+                                                            : 0;
 }
 
 class ReparseTask final : public Task
 {
 public:
-    ReparseTask(Workshop& workshop, const Job& job)
-        : m_workshop(workshop),
+    ReparseTask(JobContext& context, const Job& job)
+        : m_context(context),
           m_job(job),
-          m_replay(workshop, job,
+          m_replay(context, job,
                    {.selection = {.states = {"open"},
                                   .equal = {{"file_id", job.fileId}},
-                                  .asOf = revisionToReplay(workshop, job),
+                                  .asOf = revisionToReplay(context, job),
                                   .scope = AccessScope::everything()},
-                    .rate = workshop.settings.replayRate})
+                    .rate = context.settings.replayRate})
     {
     }
 
@@ -88,12 +88,12 @@ private:
             leftOut[position] = true;
         };
         m_replay.forEachReplayed(leaveOut);
-        deadletters::forEachDiscarded(m_workshop.store, m_job.fileId, leaveOut);
+        deadletters::forEachDiscarded(m_context.store, m_job.fileId, leaveOut);
         m_ingest = std::make_unique<IngestTask>(
-            m_workshop, m_job, all ? IngestTask::From::TheStart : IngestTask::From::WhereItStopped, std::move(leftOut));
+            m_context, m_job, all ? IngestTask::From::TheStart : IngestTask::From::WhereItStopped, std::move(leftOut));
     }
 
-    Workshop& m_workshop;
+    JobContext& m_context;
     Job m_job;
     ReplayTask m_replay;
     std::unique_ptr<IngestTask> m_ingest;
@@ -123,15 +123,15 @@ ReplayOrder ReplayOrder::from(const QByteArray& text, const Settings& settings, 
     return order;
 }
 
-ReplayTask::ReplayTask(Workshop& workshop, Job job, ReplayOrder order)
-    : m_workshop(workshop),
+ReplayTask::ReplayTask(JobContext& context, Job job, ReplayOrder order)
+    : m_context(context),
       m_job(std::move(job)),
       m_order(std::move(order)),
       m_draftSchemas(m_order.draftVersion.isEmpty()
                          ? nullptr
-                         : withDraft(*workshop.registry.current(), m_order.draftVersion, m_order.draftSchema)),
-      m_counted(workshop.store, stillToDo(m_order.selection, m_job)),
-      m_matches(workshop.store, stillToDo(m_order.selection, m_job))
+                         : withDraft(*context.registry.current(), m_order.draftVersion, m_order.draftSchema)),
+      m_counted(context.store, stillToDo(m_order.selection, m_job)),
+      m_matches(context.store, stillToDo(m_order.selection, m_job))
 {
     loadOutcome();
     m_total = m_outcome.passed + m_outcome.failed();
@@ -142,8 +142,8 @@ void ReplayTask::loadOutcome()
 {
     if (m_order.dryRun || !m_outcomeIsStale)
         return;
-    m_workshop.replayer.recover();
-    m_outcome = m_workshop.store.read([&](Database& database) {
+    m_context.replayer.recover();
+    m_outcome = m_context.store.read([&](Database& database) {
         Outcome outcome;
         Rows rows =
             database.query("SELECT reason, detail, count(DISTINCT seq), event FROM dead_letter_events WHERE job_id = "
@@ -167,7 +167,7 @@ void ReplayTask::loadOutcome()
 
 void ReplayTask::forEachReplayed(const std::function<void(const RecordId&)>& visit)
 {
-    m_workshop.store.read([&](Database& database) {
+    m_context.store.read([&](Database& database) {
         for (Rows rows = database.query("SELECT l.id FROM dead_letter_events e JOIN dead_letters l ON l.seq = e.seq "
                                         "WHERE e.job_id = ? AND e.event = 'replayed'",
                                         {m_job.id});
@@ -186,7 +186,7 @@ Step ReplayTask::backOff(const QString& why)
 {
     const std::chrono::seconds wait(1 << std::min(m_backOffs, longestBackOffPower));
     if (m_backOffs <= longestBackOffPower)
-        m_workshop.table.note(m_job.id, "waiting", QString("Waiting %1 s: %2").arg(wait.count()).arg(why));
+        m_context.table.note(m_job.id, "waiting", QString("Waiting %1 s: %2").arg(wait.count()).arg(why));
     ++m_backOffs;
     return {.wait = wait};
 }
@@ -199,37 +199,37 @@ Step ReplayTask::step()
     if (m_batch.empty() && m_matches.atEnd()) {
         const QString message = formatCount(m_outcome.passed) + (m_order.dryRun ? " would pass, " : " replayed, ") +
                                 formatCount(m_outcome.failed()) + (m_order.dryRun ? " would fail." : " failed again.");
-        return {.finish = Finish{Ending::Succeeded, resultSoFar(), message, {}}};
+        return {.finish = JobResult{JobOutcome::Succeeded, resultSoFar(), message, {}}};
     }
-    const deadletters::Treatment treatment{m_draftSchemas ? m_draftSchemas : m_workshop.registry.current(),
-                                           m_order.repair};
+    const deadletters::ReplayOptions options{m_draftSchemas ? m_draftSchemas : m_context.registry.current(),
+                                             m_order.repair};
     if (m_batch.empty())
         m_batch = m_matches.next(m_order.dryRun || !m_order.selection.text.isEmpty()
                                      ? std::min(largestBatch, m_order.dryRun ? largestBatch : m_order.rate)
                                      : std::clamp<qint64>(m_order.rate / 10, 1, largestBatch));
     if (m_order.dryRun || m_batch.empty()) {
-        m_outcome.add(m_workshop.replayer.tryOut(m_batch, treatment));
+        m_outcome.add(m_context.replayer.tryOut(m_batch, options));
         m_batch.clear();
         return {};
     }
 
-    if (!m_workshop.breakerIsClosed())
+    if (!m_context.breakerIsClosed())
         return backOff("the breaker is not closed.");
     if (const std::optional<Failure> obstacle =
-            m_workshop.spool.queue().isSaturated() ? queueSaturated() : m_workshop.spool.obstacle())
+            m_context.spool.queue().isSaturated() ? queueSaturated() : m_context.spool.obstacle())
         return backOff(obstacle->message());
     const auto started = Steady::now();
     try {
         m_outcomeIsStale = true;
         m_outcome.add(
-            m_workshop.replayer.replay(m_batch, m_order.selection.asOf.value_or(0), treatment,
-                                       {"replayed", m_job.actor, m_job.id}, [&](Database& database, Outcome total) {
-                                           total.add(m_outcome);
-                                           JobTable::report(database, m_job.id, progressWith(total), resultWith(total));
-                                       }));
+            m_context.replayer.replay(m_batch, m_order.selection.asOf.value_or(0), options,
+                                      {"replayed", m_job.actor, m_job.id}, [&](Database& database, Outcome total) {
+                                          total.add(m_outcome);
+                                          JobTable::report(database, m_job.id, progressWith(total), resultWith(total));
+                                      }));
         m_outcomeIsStale = false;
     } catch (const Failure& failure) {
-        m_workshop.replayer.recover();
+        m_context.replayer.recover();
         return backOff(failure.message());
     }
     m_backOffs = 0;
@@ -269,9 +269,9 @@ QJsonObject ReplayTask::resultWith(const Outcome& outcome) const
             {"failures", failures}};
 }
 
-std::unique_ptr<Task> makeReparseTask(Workshop& workshop, const Job& job)
+std::unique_ptr<Task> makeReparseTask(JobContext& context, const Job& job)
 {
-    return std::make_unique<ReparseTask>(workshop, job);
+    return std::make_unique<ReparseTask>(context, job);
 }
 
 } // namespace forebay::jobs

@@ -25,7 +25,7 @@ struct ReplayOrder
 class ReplayTask : public Task
 {
 public:
-    ReplayTask(Workshop& workshop, Job job, ReplayOrder order);
+    ReplayTask(JobContext& context, Job job, ReplayOrder order);
 
     Step step() override;
     QJsonObject progress() const override { return progressWith(m_outcome); }
@@ -41,7 +41,7 @@ private:
     QJsonObject resultWith(const deadletters::Outcome& outcome) const;
     void loadOutcome();
 
-    Workshop& m_workshop;
+    JobContext& m_context;
     const Job m_job;
     const ReplayOrder m_order;
     const SchemaSetPtr m_draftSchemas;
@@ -56,6 +56,6 @@ private:
 };
 
 // REPARSE: a replay of the file's open dead letters, and then an IngestTask.
-std::unique_ptr<Task> makeReparseTask(Workshop& workshop, const Job& job);
+std::unique_ptr<Task> makeReparseTask(JobContext& context, const Job& job);
 
 } // namespace forebay::jobs

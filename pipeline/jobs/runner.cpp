@@ -1,8 +1,8 @@
 #include "jobs/runner.h"
 
+#include "jobs/analysis_task.h"
 #include "jobs/ingest_task.h"
 #include "jobs/replay_task.h"
-#include "jobs/survey_task.h"
 
 namespace forebay::jobs {
 namespace {
@@ -10,18 +10,18 @@ namespace {
 // Later ones wait their turn in the store.
 constexpr int activeJobs = 100;
 // Each holds buffers for its file.
-constexpr int surveysAtOnce = 2;
+constexpr int analysesAtOnce = 2;
 constexpr auto reportInterval = 250ms;
 constexpr auto retryPause = 1s;
 constexpr int ticksBetweenTidying = 10;
 
 } // namespace
 
-Runner::Runner(Workshop workshop, QString holder) : m_workshop(std::move(workshop)), m_holder(std::move(holder))
+Runner::Runner(JobContext context, QString holder) : m_context(std::move(context)), m_holder(std::move(holder))
 {
     m_worker.every(1s, [this] {
         // Other gateways create and cancel jobs, and delete files, only in a shared store.
-        const bool shared = m_workshop.store.isShared();
+        const bool shared = m_context.store.isShared();
         m_needsTidying = m_needsTidying || (shared && ++m_ticks % ticksBetweenTidying == 0);
         if (shared || m_needsRefresh || m_needsTidying)
             refresh();
@@ -48,11 +48,11 @@ void Runner::interrupt(const QString& id, const std::function<void()>& cancel)
 void Runner::refresh()
 {
     m_needsRefresh = true;
-    if (m_workshop.store.outage())
+    if (m_context.store.outage())
         return;
-    m_workshop.replayer.recover();
+    m_context.replayer.recover();
     std::list<Active> current;
-    for (Job& job : m_workshop.table.unfinished(m_holder, activeJobs)) {
+    for (Job& job : m_context.table.unfinished(m_holder, activeJobs)) {
         const auto known = std::ranges::find(m_active, job.id, [](const Active& each) { return each.job.id; });
         if (known == m_active.end())
             current.push_back({.job = std::move(job)});
@@ -73,18 +73,18 @@ void Runner::refresh()
 void Runner::tidy()
 {
     const auto started = Steady::now();
-    QSet<QString> alive = m_workshop.uploads.sweep();
+    QSet<QString> alive = m_context.uploads.sweep();
     for (const Active& active : m_active)
         alive += active.job.id;
-    Marks stale;
+    ProgressMarks stale;
     for (const char* prefix : {"job/", "file/"}) {
-        for (const QString& name : m_workshop.spool.marks(prefix).keys()) {
+        for (const QString& name : m_context.spool.marks(prefix).keys()) {
             if (!alive.contains(name.section('/', 1, 1)))
                 stale[name] = {};
         }
     }
     if (!stale.isEmpty())
-        m_workshop.spool.store({}, stale);
+        m_context.spool.store({}, stale);
     m_needsTidying = false;
     m_nextTidying = Steady::now() + std::max<Steady::duration>(1s, 100 * (Steady::now() - started));
 }
@@ -94,16 +94,16 @@ void Runner::runRound()
     std::optional<Steady::time_point> earliest;
     QSet<QString> filesBeingSent;
     bool someoneReads = false;
-    int surveys = 0;
+    int analyses = 0;
     bool anyEnded = false;
     for (auto active = m_active.begin(); active != m_active.end();) {
         const Job& job = active->job;
         const auto reads = [&] {
             return !active->finish && (active->task ? active->task->isReadingFile() : job.kind == Kind::ParseAndIngest);
         };
-        const bool isSurvey = !job.sendsFile() && job.kind != Kind::Replay;
+        const bool isAnalysis = !job.sendsFile() && job.kind != Kind::Replay;
         const bool mustWait = (reads() && someoneReads) || (job.sendsFile() && filesBeingSent.contains(job.fileId)) ||
-                              (isSurvey && ++surveys > surveysAtOnce);
+                              (isAnalysis && ++analyses > analysesAtOnce);
         if (!mustWait && Steady::now() >= active->nextStepAt && !advance(*active)) {
             active = m_active.erase(active);
             anyEnded = true;
@@ -137,15 +137,15 @@ bool Runner::advance(Active& active)
 {
     const QString& id = active.job.id;
     try {
-        if (!active.begun && !m_workshop.table.begin(id))
+        if (!active.begun && !m_context.table.begin(id))
             return false;
         active.begun = true;
         if (!active.finish)
             takeStep(active);
-        if (const std::optional<Finish>& finish = active.finish) {
+        if (const std::optional<JobResult>& finish = active.finish) {
             const QJsonObject progress = active.task ? active.task->progress() : QJsonObject();
             const bool ended =
-                m_workshop.table.end(id, finish->ending, finish->result, finish->message, [&](Database& database) {
+                m_context.table.end(id, finish->ending, finish->result, finish->message, [&](Database& database) {
                     JobTable::report(database, id, progress, finish->result);
                     if (finish->alongside)
                         finish->alongside(database);
@@ -153,11 +153,11 @@ bool Runner::advance(Active& active)
             if (ended)
                 log::info("job_ended", {{"job_id", id},
                                         {"kind", nameOf(active.job.kind)},
-                                        {"succeeded", finish->ending == Ending::Succeeded}});
+                                        {"succeeded", finish->ending == JobOutcome::Succeeded}});
             return false;
         }
         // A file goes on into the spool while the store is away.
-        return Steady::now() < active.nextReportAt || m_workshop.store.outage() || report(active);
+        return Steady::now() < active.nextReportAt || m_context.store.outage() || report(active);
     } catch (const Failure& failure) {
         active.nextStepAt = Steady::now() + retryPause;
         if (failure.code() == "storage_failing" || failure.isDamage())
@@ -165,8 +165,8 @@ bool Runner::advance(Active& active)
         if (std::exchange(active.lastDelay, failure.code()) != failure.code())
             m_worker.post([this, id, message = failure.message()] {
                 log::warning("job_delayed", {{"job_id", id}, {"error", message}});
-                if (!m_workshop.store.outage())
-                    m_workshop.table.note(id, "waiting", message);
+                if (!m_context.store.outage())
+                    m_context.table.note(id, "waiting", message);
             });
         return true;
     }
@@ -183,10 +183,10 @@ void Runner::takeStep(Active& active)
     } catch (const Failure& failure) {
         if (failure.worthRetrying())
             throw;
-        active.finish = Finish::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
+        active.finish = JobResult::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
     } catch (const std::exception& unexpected) { // left to the thread, it would stop every job's next step
         log::error("task_failed", {{"job_id", active.job.id}, {"error", unexpected.what()}});
-        active.finish = Finish::failed(
+        active.finish = JobResult::failed(
             {}, {Status::Internal, "internal_error", "The gateway failed at this job; its log says why."});
     }
 }
@@ -198,7 +198,7 @@ bool Runner::report(Active& active)
     std::pair latest(active.task->progress(), active.task->resultSoFar());
     if (latest == active.reported)
         return true;
-    const bool running = m_workshop.store.write(
+    const bool running = m_context.store.write(
         [&](Database& database) { return JobTable::report(database, active.job.id, latest.first, latest.second); });
     active.reported = std::move(latest);
     return running;
@@ -207,15 +207,15 @@ bool Runner::report(Active& active)
 std::unique_ptr<Task> Runner::taskFor(const Job& job)
 {
     if (job.kind == Kind::ParseAndIngest)
-        return std::make_unique<IngestTask>(m_workshop, job, IngestTask::From::WhereItStopped);
+        return std::make_unique<IngestTask>(m_context, job, IngestTask::From::WhereItStopped);
     if (job.kind == Kind::Reparse)
-        return makeReparseTask(m_workshop, job);
+        return makeReparseTask(m_context, job);
     if (job.kind != Kind::Replay)
-        return makeSurveyTask(m_workshop, job);
-    ReplayOrder order = ReplayOrder::from(job.secretRequest["order"].toString().toUtf8(), m_workshop.settings,
-                                          *m_workshop.registry.current());
+        return makeAnalysisTask(m_context, job);
+    ReplayOrder order = ReplayOrder::from(job.secretRequest["order"].toString().toUtf8(), m_context.settings,
+                                          *m_context.registry.current());
     order.selection.scope = job.tenant == allTenants ? AccessScope::everything() : AccessScope::ofTenant(job.tenant);
-    return std::make_unique<ReplayTask>(m_workshop, job, std::move(order));
+    return std::make_unique<ReplayTask>(m_context, job, std::move(order));
 }
 
 } // namespace forebay::jobs

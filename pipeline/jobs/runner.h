@@ -10,7 +10,7 @@ namespace forebay::jobs {
 class Runner
 {
 public:
-    Runner(Workshop workshop, QString holder);
+    Runner(JobContext context, QString holder);
     // A job that is under way stays RUNNING, and resumes at the next start.
     ~Runner();
     Q_DISABLE_COPY_MOVE(Runner)
@@ -27,7 +27,7 @@ private:
     {
         Job job;
         std::unique_ptr<Task> task;
-        std::optional<Finish> finish;
+        std::optional<JobResult> finish;
         Steady::time_point nextStepAt;
         Steady::time_point nextReportAt;
         bool begun = false;
@@ -44,7 +44,7 @@ private:
     bool report(Active& active);
     std::unique_ptr<Task> taskFor(const Job& job);
 
-    Workshop m_workshop;
+    JobContext m_context;
     const QString m_holder;
 
     // Of the thread only.

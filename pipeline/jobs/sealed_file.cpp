@@ -1,10 +1,10 @@
 #include "jobs/sealed_file.h"
 
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/failure.h"
-#include "core/files.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "crypto/crypto.h"
 
 #include <QFileInfo>
 #include <QtEndian>

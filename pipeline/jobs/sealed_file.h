@@ -4,8 +4,8 @@
 //   frame = length (4, little-endian) | up to 1 MiB, sealed with the file's id and the frame's number
 #pragma once
 
-#include "core/byte_source.h"
-#include "core/sealer.h"
+#include "base/byte_source.h"
+#include "crypto/sealer.h"
 
 namespace forebay::jobs {
 

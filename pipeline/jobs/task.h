@@ -7,7 +7,7 @@
 namespace forebay::jobs {
 
 // What jobs work with.
-struct Workshop
+struct JobContext
 {
     const Settings& settings;
     Store& store;
@@ -19,26 +19,26 @@ struct Workshop
     std::function<bool()> breakerIsClosed;
 };
 
-struct Finish
+struct JobResult
 {
-    Ending ending = Ending::Succeeded;
+    JobOutcome ending = JobOutcome::Succeeded;
     QJsonObject result;
     QString message;
     // Runs in the transaction that ends the job.
     std::function<void(Database&)> alongside;
 
-    static Finish failed(QJsonObject result, const Failure& failure)
+    static JobResult failed(QJsonObject result, const Failure& failure)
     {
         result["error_type"] = failure.code();
         result["message"] = failure.message();
-        return {Ending::Failed, result, failure.message(), {}};
+        return {JobOutcome::Failed, result, failure.message(), {}};
     }
 };
 
 struct Step
 {
     Millis wait{};
-    std::optional<Finish> finish;
+    std::optional<JobResult> finish;
 };
 
 // A job at work. All jobs of a gateway share one thread, so each does a little at a time.

@@ -1,8 +1,8 @@
 #include "jobs/uploads.h"
 
-#include "core/files.h"
-#include "core/format.h"
-#include "core/ids.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "crypto/ids.h"
 #include "deadletters/queries.h"
 #include "spool/admission.h"
 
@@ -139,7 +139,7 @@ void Uploads::assign(Database& database, Job& job, const AccessScope& scope)
                                   "ORDER BY seq DESC LIMIT 1" + database.forUpdate(),
                               conditions.values());
     if (!row.next())
-        throw Failure::notFound((job.fileId.isEmpty() ? "file" : "file " + harmless(elided(job.fileId, 64))) +
+        throw Failure::notFound((job.fileId.isEmpty() ? "file" : "file " + escapeControls(elided(job.fileId, 64))) +
                                 " in the dataset " + job.dataset + " of the tenant " + job.tenant +
                                 (job.fileId.isEmpty() ? " and the workspace " + job.workspace : QString()));
     job.fileId = row.text(0);
@@ -173,7 +173,7 @@ void Uploads::remove(const QString& id, const AccessScope& scope, const Actor& a
     m_store.write([&](Database& database) {
         const Conditions file = scope.conditions("source").equals("id", id);
         if (database.texts("SELECT id FROM files" + file.where() + database.forUpdate(), file.values()).isEmpty())
-            throw Failure::notFound("file " + harmless(elided(id, 64)));
+            throw Failure::notFound("file " + escapeControls(elided(id, 64)));
         if (!unlist(database, id))
             throw Failure(Status::Conflict, "file_in_use", "A job is using this file. Cancel it, or wait for its end.");
         addAuditEntry(database, actor, "delete_file", {{"file_id", id}});

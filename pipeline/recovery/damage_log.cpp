@@ -1,10 +1,10 @@
 #include "recovery/damage_log.h"
 
-#include "core/failure.h"
-#include "core/files.h"
-#include "core/format.h"
-#include "core/json.h"
-#include "core/log.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/json.h"
+#include "base/log.h"
 
 #include <QDir>
 #include <QJsonDocument>
@@ -118,7 +118,7 @@ void DamageLog::add(State& state, DamageReport report)
     state.totals.at(size_t(report.store)).lostRecords += report.losses.records;
     state.isSaved = false;
     if (reports.size() >= keptReports) {
-        // An open report gives way only to one that takes over its counts.
+        // An open report is dropped only if the new one takes over its counts.
         const auto oldest = std::ranges::find_if(
             reports, [&](const DamageReport& each) { return each.acknowledgedAt || each.store == report.store; });
         if (oldest != reports.end() && !oldest->acknowledgedAt)

@@ -1,9 +1,9 @@
 #include "recovery/high_water.h"
 
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/failure.h"
-#include "core/files.h"
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "crypto/crypto.h"
 
 #include <QtEndian>
 

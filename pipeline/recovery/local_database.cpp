@@ -1,7 +1,7 @@
 #include "recovery/local_database.h"
 
-#include "core/files.h"
-#include "core/migrations.h"
+#include "base/files.h"
+#include "sql/migrations.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

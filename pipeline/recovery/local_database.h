@@ -13,11 +13,11 @@
 // | The file or its log is removed while open  | By needsRepair(). The open file is copied, whole       |
 #pragma once
 
-#include "core/connection_pool.h"
-#include "core/sealer.h"
+#include "crypto/sealer.h"
 #include "recovery/damage_log.h"
 #include "recovery/high_water.h"
 #include "recovery/page_scanner.h"
+#include "sql/connection_pool.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 #include "recovery/page_scanner.h"
 
-#include "core/bytes.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/limits.h"
 
 #include <QtEndian>
 

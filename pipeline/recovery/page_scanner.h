@@ -3,7 +3,7 @@
 // The layout is that of https://www.sqlite.org/fileformat.html
 #pragma once
 
-#include "core/database.h"
+#include "sql/database.h"
 
 #include <QFile>
 

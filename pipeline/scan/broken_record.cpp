@@ -1,6 +1,6 @@
 #include "scan/broken_record.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "scan/json_text.h"
 
 namespace forebay {
@@ -48,7 +48,7 @@ bool closesAndOpens(std::string_view line)
     return line.starts_with('}') && next != std::string_view::npos && line[next] == '{';
 }
 
-bool continuesRecord(const Line& line, Surroundings around)
+bool continuesRecord(const Line& line, RecordContext around)
 {
     if (around.inArray && line.indent < around.indent)
         return false;
@@ -57,7 +57,7 @@ bool continuesRecord(const Line& line, Surroundings around)
 
 // Whether the object that `line` opens is followed by more of a record around it, as a pasted plan is. Nothing if the
 // text ends first.
-std::optional<bool> isNestedObject(std::string_view text, Line line, Surroundings around)
+std::optional<bool> isNestedObject(std::string_view text, Line line, RecordContext around)
 {
     for (int depth = bracketBalance(line.content); !(line = nextLine(text, line.end)).content.empty();
          depth += bracketBalance(line.content)) {
@@ -71,7 +71,7 @@ std::optional<bool> isNestedObject(std::string_view text, Line line, Surrounding
     return std::nullopt;
 }
 
-Extent extentByLines(std::string_view text, Surroundings around)
+Extent extentByLines(std::string_view text, RecordContext around)
 {
     const auto endOf = [&](std::string_view part) { return size_t(part.data() - text.data()) + part.size(); };
     Line last = nextLine(text, 0);
@@ -112,10 +112,10 @@ Extent extentByLines(std::string_view text, Surroundings around)
 
 } // namespace
 
-Extent extentOfBrokenRecord(std::string_view text, Surroundings surroundings)
+Extent extentOfBrokenRecord(std::string_view text, RecordContext context)
 {
-    if (!surroundings.inArray)
-        return extentByLines(text, surroundings);
+    if (!context.inArray)
+        return extentByLines(text, context);
 
     // An array may hold many elements on a line, so brackets are tried first. The window grows, so that finding the
     // end of one long line is not paid for by each of its elements.
@@ -127,7 +127,7 @@ Extent extentOfBrokenRecord(std::string_view text, Surroundings surroundings)
         if (line.size() < window)
             break;
     }
-    Extent extent = extentByLines(text, surroundings);
+    Extent extent = extentByLines(text, context);
     if (extent.length > 1 && text[extent.length - 1] == ',')
         --extent.length;
     return extent;

@@ -6,7 +6,7 @@
 
 namespace forebay {
 
-struct Surroundings
+struct RecordContext
 {
     size_t indent = 0; // of the line on which the record starts
     bool inArray = false;
@@ -20,6 +20,6 @@ struct Extent
 };
 
 // `text` starts with the record's first character. The length is at least 1.
-Extent extentOfBrokenRecord(std::string_view text, Surroundings surroundings);
+Extent extentOfBrokenRecord(std::string_view text, RecordContext context);
 
 } // namespace forebay

@@ -1,7 +1,7 @@
 #include "scan/json_text.h"
 
-#include "core/bytes.h"
-#include "core/json.h"
+#include "base/bytes.h"
+#include "base/json.h"
 
 #include <QJsonDocument>
 

@@ -1,6 +1,6 @@
 #include "scan/record_reader.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "scan/json_text.h"
 
 namespace forebay {
@@ -14,10 +14,10 @@ RecordReader::RecordReader(Scanner& scanner, std::string_view text) : m_scanner(
 
 RecordReader::RecordReader(Scanner& scanner, TextWindow text) : m_scanner(scanner), m_text(std::move(text)) {}
 
-std::optional<Piece> RecordReader::next()
+std::optional<ScannedRecord> RecordReader::next()
 {
     while (true) {
-        if (std::optional<Piece> piece = cutPiece(); piece || !m_text.refill())
+        if (std::optional<ScannedRecord> piece = cutPiece(); piece || !m_text.refill())
             return piece;
     }
 }
@@ -88,12 +88,12 @@ bool RecordReader::skipSeparators()
     return false;
 }
 
-std::optional<Piece> RecordReader::cutPiece()
+std::optional<ScannedRecord> RecordReader::cutPiece()
 {
     if (!skipSeparators())
         return std::nullopt;
 
-    Piece piece{.line = m_text.line()};
+    ScannedRecord piece{.line = m_text.line()};
     size_t scanned = 0;
     if (m_text.offset() >= m_failedScanEnd) {
         piece.scan = m_scanner.scanFirst(m_text.rest());

@@ -7,7 +7,7 @@
 namespace forebay {
 
 // One record as it stood in the input, without the space around it.
-struct Piece
+struct ScannedRecord
 {
     std::string_view text;
     qint64 line = 1;
@@ -26,13 +26,13 @@ public:
 
     // Leaves the piece's value in the scanner. Throws a Failure if the source is broken, or a record in it is larger
     // than a whole request may be.
-    std::optional<Piece> next();
+    std::optional<ScannedRecord> next();
 
     // Up to here everything has been given.
     const TextWindow& text() const { return m_text; }
 
 private:
-    std::optional<Piece> cutPiece();
+    std::optional<ScannedRecord> cutPiece();
     bool skipSeparators();
     std::optional<bool> opensArray() const;
     std::optional<bool> endsRecord(std::string_view following) const;
@@ -40,7 +40,7 @@ private:
     Scanner& m_scanner;
     TextWindow m_text;
     bool m_inIndent = true;
-    Surroundings m_around;
+    RecordContext m_around;
     // A failed scan read this far. Records that start before are cut by layout first, or text in which each line opens
     // a bracket would be read once for each line.
     qint64 m_failedScanEnd = 0;

@@ -1,7 +1,7 @@
 #include "scan/scanner.h"
 
-#include "core/bytes.h"
-#include "core/ids.h"
+#include "base/bytes.h"
+#include "crypto/ids.h"
 #include "scan/json_text.h"
 #include "scan/value_builder.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/rejection.h"
+#include "base/rejection.h"
 
 #include <memory>
 #include <optional>

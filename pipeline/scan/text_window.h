@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/byte_source.h"
+#include "base/byte_source.h"
 
 namespace forebay {
 

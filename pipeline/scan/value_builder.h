@@ -1,7 +1,7 @@
 // The handler behind Scanner: builds the top levels of a value from Boost.JSON's events, and lets the rest pass.
 #pragma once
 
-#include "core/limits.h"
+#include "base/limits.h"
 
 #include <boost/json/basic_parser.hpp>
 #include <boost/json/monotonic_resource.hpp>

@@ -1,8 +1,8 @@
 #include "spool/admission.h"
 
-#include "core/files.h"
-#include "core/format.h"
-#include "core/limits.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/limits.h"
 
 #include <cmath>
 
@@ -54,8 +54,8 @@ qint64 diskShortfall(const Settings& settings)
     return settings.diskReserveBytes + headroom - freeDiskBytes(settings.dataDir);
 }
 
-Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
-           Timestamp now)
+CapacityCheck::CapacityCheck(const Settings& settings, const std::vector<Lane>& lanes, DownstreamUsage downstream,
+                             qint64 freeDisk, Timestamp now)
     : m_settings(settings), m_downstream(std::move(downstream)), m_diskIsFull(freeDisk < settings.diskReserveBytes)
 {
     const Backlog main = backlogOf(lanes, {LaneKind::Main});
@@ -65,15 +65,15 @@ Room::Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream 
     m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes;
 }
 
-Demand Demand::of(const std::vector<Record>& records)
+BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
 {
-    Demand demand;
+    BytesNeeded demand;
     for (const Record& record : records)
         (record.rejection ? demand.rejected : demand.accepted) += record.weight();
     return demand;
 }
 
-std::optional<Failure> Room::take(Demand demand)
+std::optional<Failure> CapacityCheck::take(BytesNeeded demand)
 {
     const auto [accepted, rejected] = demand;
     if (m_diskIsFull && (accepted > 0 || rejected > 0))

@@ -1,8 +1,8 @@
 // Whether there is room for more records: in the intake queue, in the spool, and in the stores behind it.
 #pragma once
 
-#include "core/failure.h"
-#include "core/settings.h"
+#include "base/failure.h"
+#include "config/settings.h"
 #include "spool/lane.h"
 
 namespace forebay {
@@ -33,34 +33,34 @@ Failure diskFull(const Settings& settings);
 qint64 diskShortfall(const Settings& settings);
 
 // What the other stores report of themselves.
-struct Downstream
+struct DownstreamUsage
 {
     qint64 openDeadLetterBytes = 0;
     std::optional<Failure> brokerFull;
 };
 
 // The bytes that records need: no less than they will take once compressed.
-struct Demand
+struct BytesNeeded
 {
     qint64 accepted = 0;
     qint64 rejected = 0;
 
-    static Demand of(const std::vector<Record>& records);
+    static BytesNeeded of(const std::vector<Record>& records);
 };
 
 // The room that one commit has.
-class Room
+class CapacityCheck
 {
 public:
-    Room(const Settings& settings, const std::vector<Lane>& lanes, Downstream downstream, qint64 freeDisk,
-         Timestamp now);
+    CapacityCheck(const Settings& settings, const std::vector<Lane>& lanes, DownstreamUsage downstream, qint64 freeDisk,
+                  Timestamp now);
 
     // Takes room for all of it, or says why there is none.
-    std::optional<Failure> take(Demand demand);
+    std::optional<Failure> take(BytesNeeded demand);
 
 private:
     const Settings& m_settings;
-    Downstream m_downstream;
+    DownstreamUsage m_downstream;
     bool m_diskIsFull;
     bool m_spoolIsMoving;
     qint64 m_spoolBytes;

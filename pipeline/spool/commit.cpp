@@ -1,9 +1,9 @@
 #include "spool/commit.h"
 
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/files.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "crypto/crypto.h"
 #include "spool/idempotency.h"
 #include "telemetry/counters.h"
 
@@ -22,10 +22,10 @@ void Spool::Commit::write()
     m_byPartition.resize(size_t(m_spool.m_settings.partitions));
     file().transaction([&] {
         applyReleases();
-        Room room(m_spool.m_settings, file().lanes(), m_spool.m_downstream.get(),
-                  freeDiskBytes(m_spool.m_settings.dataDir), m_now);
+        CapacityCheck capacity(m_spool.m_settings, file().lanes(), m_spool.m_downstream.get(),
+                               freeDiskBytes(m_spool.m_settings.dataDir), m_now);
         for (Submission& submission : m_submissions)
-            m_receipts.push_back(admit(submission, room));
+            m_receipts.push_back(admit(submission, capacity));
         appendChunks();
         evictOverflow();
         m_spool.m_keys->write(IdempotencyKeys::expiryTime());
@@ -49,7 +49,7 @@ void Spool::Commit::applyReleases()
         file().acknowledge(lane, upTo);
 }
 
-Receipt Spool::Commit::admit(Submission& submission, Room& room)
+Receipt Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)
 {
     if (const std::optional<IdempotentRequest>& request = submission.idempotency) {
         if (const std::optional<IdempotentRequest> first = m_spool.m_keys->find(request->keyHash, earliestNow())) {
@@ -59,8 +59,8 @@ Receipt Spool::Commit::admit(Submission& submission, Room& room)
             return {.firstReply = first->reply == request->briefReply ? request->reply : first->reply};
         }
     }
-    const Demand demand = Demand::of(submission.records);
-    if (std::optional<Failure> refusal = room.take(demand)) {
+    const BytesNeeded demand = BytesNeeded::of(submission.records);
+    if (std::optional<Failure> refusal = capacity.take(demand)) {
         if (demand.rejected == 0 && demand.accepted <= limits::ordinaryRequestBytes)
             m_spool.m_refusedBytes = std::max(m_spool.m_refusedBytes.load(), demand.accepted);
         return {.failure = std::move(refusal)};
@@ -91,7 +91,7 @@ void Spool::Commit::appendChunks()
             const RecordSpan leading = leadingRecords(records, limits::chunkBytes);
             Chunk& chunk = m_chunks.emplace_back(file().append(lane, leading));
             records = records.subspan(leading.size());
-            // More than the tail would keep is not held until then.
+            // More than the cache would keep is not held until then.
             if ((m_heldBytes += chunk.plain.size()) > limits::tailBytes)
                 chunk.plain.clear();
         }
@@ -146,7 +146,7 @@ void Spool::Commit::publish()
     if (m_evicted > 0)
         log::error("spool_evicted", {{"records", m_evicted}, {"total", counters.evicted.load()}});
 
-    m_spool.m_tail.change([&](Tail& tail) {
+    m_spool.m_chunkCache.change([&](ChunkCache& tail) {
         for (const Chunk& chunk : m_chunks) {
             if (chunk.plain.isEmpty())
                 continue;

@@ -20,7 +20,7 @@ public:
 private:
     SpoolFile& file() const { return *m_spool.m_file; }
     void applyReleases();
-    Receipt admit(Submission& submission, Room& room);
+    Receipt admit(Submission& submission, CapacityCheck& capacity);
     void route(const Record& record);
     void appendChunks();
     void evictOverflow();

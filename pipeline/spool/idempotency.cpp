@@ -1,6 +1,6 @@
 #include "spool/idempotency.h"
 
-#include "core/limits.h"
+#include "base/limits.h"
 
 #include <QtEndian>
 

@@ -1,6 +1,6 @@
 #include "spool/lane_reader.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 namespace forebay {
 

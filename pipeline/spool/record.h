@@ -7,9 +7,9 @@
 // Numbers are varints, and each text is a varint length and its bytes. Flags: 1 rejected, 2 replayed, 4 value left out.
 #pragma once
 
-#include "core/clock.h"
-#include "core/ids.h"
-#include "core/rejection.h"
+#include "base/clock.h"
+#include "base/rejection.h"
+#include "crypto/ids.h"
 
 #include <memory>
 #include <span>

@@ -1,8 +1,8 @@
 #include "spool/spool.h"
 
-#include "core/files.h"
-#include "core/format.h"
-#include "core/limits.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "base/limits.h"
 #include "spool/commit.h"
 #include "spool/idempotency.h"
 #include "spool/spool_recovery.h"
@@ -105,7 +105,7 @@ void Spool::submit(Submission submission)
     submission.done({.failure = queueSaturated()}); // NOLINT(bugprone-use-after-move): moved only if queued
 }
 
-void Spool::store(std::vector<Record> records, Marks marks)
+void Spool::store(std::vector<Record> records, ProgressMarks marks)
 {
     const auto receipt = std::make_shared<std::promise<Receipt>>();
     m_waiting.change([&](Waiting& waiting) {
@@ -238,7 +238,7 @@ void Spool::tidy()
     }
     // A gateway that reports itself unready gets no traffic, so only a write of its own can show that it has recovered.
     if (m_writeFailure.get()) {
-        const Marks probe = {{"write-probe", QByteArray::number(epochMillis(wallClock()))}};
+        const ProgressMarks probe = {{"write-probe", QByteArray::number(epochMillis(wallClock()))}};
         m_waiting.change(
             [&](Waiting& waiting) { waiting.submissions.push_back({.marks = probe, .done = [](const Receipt&) {}}); });
     }
@@ -267,10 +267,10 @@ std::optional<Chunk> Spool::chunkAfter(const Lane& lane, Sequence after)
 
 std::optional<Chunk> Spool::takeFresh(LaneId lane, Sequence after)
 {
-    return m_tail.change([&](Tail& tail) { return tail.take(lane, after); });
+    return m_chunkCache.change([&](ChunkCache& tail) { return tail.take(lane, after); });
 }
 
-Marks Spool::marks(const QString& prefix)
+ProgressMarks Spool::marks(const QString& prefix)
 {
     return m_worker.call([&] {
         if (!m_file)
@@ -290,7 +290,7 @@ std::optional<Failure> Spool::obstacle() const
         return failure;
     // Requests of the size that was last refused keep coming, though smaller ones would fit.
     const qint64 ordinaryBytes = std::max(m_refusedBytes.load(), leastOrdinaryRequestBytes);
-    return Room(m_settings, lanes(), m_downstream.get(), freeDiskBytes(m_settings.dataDir), wallClock())
+    return CapacityCheck(m_settings, lanes(), m_downstream.get(), freeDiskBytes(m_settings.dataDir), wallClock())
         .take({.accepted = ordinaryBytes});
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/worker.h"
+#include "base/worker.h"
 #include "spool/admission.h"
+#include "spool/chunk_cache.h"
 #include "spool/spool_file.h"
-#include "spool/tail.h"
 
 #include <list>
 
@@ -33,7 +33,7 @@ struct Receipt
 struct Submission
 {
     std::vector<Record> records;
-    Marks marks;
+    ProgressMarks marks;
     std::optional<IdempotentRequest> idempotency;
     // Called on the spool's thread, after the sync. What the records point to must live until then.
     std::function<void(Receipt)> done;
@@ -54,7 +54,7 @@ public:
     // For requests, which the intake queue may turn away at once, on the caller's thread.
     void submit(Submission submission);
     // For jobs, which pace themselves by waiting. Throws the Failure if nothing was stored.
-    void store(std::vector<Record> records, Marks marks);
+    void store(std::vector<Record> records, ProgressMarks marks);
 
     // Lets go of a lane's records up to `upTo`, with the next commit. `refused` are those among them, now rejected,
     // that become dead letters in the same transaction.
@@ -70,7 +70,7 @@ public:
     // From memory, or else as SpoolFile::read() gives it.
     std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
     std::vector<Lane> lanes() const { return m_lanes.get(); }
-    Marks marks(const QString& prefix);
+    ProgressMarks marks(const QString& prefix);
     IntakeQueue queue() const;
     // Why an ordinary request of valid records would be refused now, if it would.
     std::optional<Failure> obstacle() const;
@@ -121,8 +121,8 @@ private:
 
     Guarded<Waiting> m_waiting;
     Guarded<std::vector<Lane>> m_lanes;
-    Guarded<Tail> m_tail;
-    Guarded<Downstream> m_downstream;
+    Guarded<ChunkCache> m_chunkCache;
+    Guarded<DownstreamUsage> m_downstream;
     Guarded<std::optional<Failure>> m_writeFailure;
     Guarded<std::list<Listener>> m_listeners;
     Guarded<std::map<LaneId, Sequence>> m_damageReportedUpTo;

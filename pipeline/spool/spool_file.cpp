@@ -1,6 +1,6 @@
 #include "spool/spool_file.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 namespace forebay {
 namespace {

@@ -24,7 +24,7 @@ public:
     const std::vector<Lane>& lanes() const { return m_lanes; }
     LaneId laneFor(LaneKind kind, int partition = 0) const;
     std::span<const Lane> readersOf(LaneId owner) const;
-    Marks marks(const QString& prefix) { return readMarks(m_database, m_sealer, prefix); }
+    ProgressMarks marks(const QString& prefix) { return readMarks(m_database, m_sealer, prefix); }
 
     // The changes below happen within `changes`. If it throws, the file and lanes() are as before.
     void transaction(const std::function<void()>& changes);
@@ -36,7 +36,7 @@ public:
     void setAside(LaneId id, Sequence last);
     // Drops the main lanes' oldest chunk that `spared` does not list, and returns its number of records; 0 if none.
     qint64 evictOldest(const std::vector<Chunk>& spared);
-    void setMarks(const Marks& marks) { writeMarks(m_database, m_sealer, marks); }
+    void setMarks(const ProgressMarks& marks) { writeMarks(m_database, m_sealer, marks); }
     void countLoss(const QString& jobId, Loss loss, qint64 records);
 
     // The first chunk that has a record past `after`. Nothing if all up to the lane's `last` have been evicted.

@@ -2,8 +2,8 @@
 // mark says which sequences there must be. Those between the two are lost.
 #include "spool/spool_recovery.h"
 
-#include "core/bytes.h"
-#include "core/limits.h"
+#include "base/bytes.h"
+#include "base/limits.h"
 #include "spool/spool_file.h"
 
 namespace forebay {
@@ -236,7 +236,7 @@ private:
     // Whose records the lost ones were cannot be told any more.
     void failUnfinishedJobs()
     {
-        Marks failed;
+        ProgressMarks failed;
         for (const QString& name : readMarks(m_fresh, m_sealer, "job/").keys())
             failed[lossMark(name.section('/', 1, 1), Loss::Damaged)] = "1";
         writeMarks(m_fresh, m_sealer, failed);

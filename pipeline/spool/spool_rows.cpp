@@ -1,6 +1,6 @@
 #include "spool/spool_rows.h"
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 namespace forebay {
 namespace {
@@ -41,7 +41,7 @@ QString lossMark(const QString& jobId, Loss loss)
     return "job/" + jobId + '/' + names.at(size_t(loss));
 }
 
-void writeMarks(Database& database, const Sealer& sealer, const Marks& marks)
+void writeMarks(Database& database, const Sealer& sealer, const ProgressMarks& marks)
 {
     for (auto mark = marks.cbegin(); mark != marks.cend(); ++mark) {
         if (mark->isEmpty())
@@ -52,9 +52,9 @@ void writeMarks(Database& database, const Sealer& sealer, const Marks& marks)
     }
 }
 
-Marks readMarks(Database& database, const Sealer& sealer, const QString& prefix)
+ProgressMarks readMarks(Database& database, const Sealer& sealer, const QString& prefix)
 {
-    Marks found;
+    ProgressMarks found;
     for (Rows rows =
              database.query("SELECT name, value FROM marks WHERE name >= ? AND name < ?", {prefix, prefix + '\x7F'});
          rows.next();) {

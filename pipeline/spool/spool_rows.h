@@ -1,10 +1,10 @@
 // How chunks and marks are laid out in spool.db. Shared by the file's writer and its recovery.
 #pragma once
 
-#include "core/database.h"
-#include "core/sealer.h"
+#include "crypto/sealer.h"
 #include "recovery/local_database.h"
 #include "spool/lane.h"
+#include "sql/database.h"
 
 #include <QMap>
 
@@ -39,15 +39,15 @@ struct ChunkRow
 };
 
 // By name. In a change, an empty value removes the mark.
-using Marks = QMap<QString, QByteArray>;
+using ProgressMarks = QMap<QString, QByteArray>;
 
 enum class Loss { Evicted, Damaged, Refused };
 // The mark that counts a job's records which will never reach the main topic.
 QString lossMark(const QString& jobId, Loss loss);
 
-void writeMarks(Database& database, const Sealer& sealer, const Marks& marks);
+void writeMarks(Database& database, const Sealer& sealer, const ProgressMarks& marks);
 // A damaged mark is left out, so that its job repeats work rather than skips any.
-Marks readMarks(Database& database, const Sealer& sealer, const QString& prefix);
+ProgressMarks readMarks(Database& database, const Sealer& sealer, const QString& prefix);
 
 // The lanes as the file has them, oldest first. This reads the two ends of each and nothing between.
 std::vector<Lane> readLanes(Database& database);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/conditions.h"
+#include "sql/conditions.h"
 
 namespace forebay {
 

@@ -1,9 +1,9 @@
 #include "store/shared_config.h"
 
-#include "core/files.h"
-#include "core/format.h"
-#include "core/ids.h"
-#include "core/tokens.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "crypto/ids.h"
+#include "crypto/tokens.h"
 
 #include <QFile>
 #include <QJsonDocument>
@@ -181,7 +181,7 @@ void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
         const QStringList names =
             database.texts("DELETE FROM tokens WHERE id = ? OR name = ? RETURNING name", {idOrName, idOrName});
         if (names.isEmpty())
-            throw Failure::notFound("token with the id or name " + harmless(idOrName));
+            throw Failure::notFound("token with the id or name " + escapeControls(idOrName));
         addAuditEntry(database, actor, "revoke_token", {{"name", names[0]}});
     });
     refreshAfterChange();

@@ -1,6 +1,6 @@
 #include "store/store.h"
 
-#include "core/migrations.h"
+#include "sql/migrations.h"
 #include "store/store_recovery.h"
 
 namespace forebay {

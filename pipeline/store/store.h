@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/conditions.h"
-#include "core/connection_pool.h"
-#include "core/failure.h"
-#include "core/sealer.h"
-#include "core/settings.h"
+#include "base/failure.h"
+#include "config/settings.h"
+#include "crypto/sealer.h"
 #include "recovery/local_database.h"
+#include "sql/conditions.h"
+#include "sql/connection_pool.h"
 
 #include <QScopeGuard>
 

@@ -2,7 +2,7 @@
 // computed anew. The high-water mark says how many dead letters were open.
 #include "store/store_recovery.h"
 
-#include "core/data_directory.h"
+#include "config/data_directory.h"
 #include "store/shared_config.h"
 
 #include <QDir>

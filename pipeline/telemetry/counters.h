@@ -1,7 +1,7 @@
 // What the stages count as they work. Any thread may add.
 #pragma once
 
-#include "core/rejection.h"
+#include "base/rejection.h"
 #include "telemetry/traffic.h"
 
 #include <prometheus/histogram.h>

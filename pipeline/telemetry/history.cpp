@@ -1,6 +1,6 @@
 #include "telemetry/history.h"
 
-#include "core/json.h"
+#include "base/json.h"
 
 #include <numeric>
 #include <ranges>
@@ -21,7 +21,7 @@ double perSecond(qint64 increase, Millis elapsed)
 
 } // namespace
 
-Sample Sample::take(Counters& counters, const Readings& readings)
+Sample Sample::take(Counters& counters, const StatusSnapshot& readings)
 {
     Sample sample{readings.time,
                   counters.accepted,
@@ -36,7 +36,7 @@ Sample Sample::take(Counters& counters, const Readings& readings)
                   readings.spoolRecords,
                   readings.spoolBytes,
                   counters.slowestFlush.set(0)};
-    for (const Readings::Partition& partition : readings.partitions) {
+    for (const StatusSnapshot::Partition& partition : readings.partitions) {
         if (partition.consumerLag)
             sample.consumerLag = sample.consumerLag.value_or(0) + *partition.consumerLag;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "telemetry/counters.h"
-#include "telemetry/readings.h"
+#include "telemetry/status_snapshot.h"
 
 namespace forebay {
 
@@ -27,7 +27,7 @@ struct Sample
     std::optional<qint64> consumerLag;
 
     // Resets the counters' peaks.
-    static Sample take(Counters& counters, const Readings& readings);
+    static Sample take(Counters& counters, const StatusSnapshot& readings);
 };
 
 // The last hour.

@@ -65,7 +65,7 @@ private:
 
 QByteArray Monitor::metrics() const
 {
-    const Readings now = m_gather();
+    const StatusSnapshot now = m_gather();
     const Counters& counts = m_counters;
     Exposition out;
 

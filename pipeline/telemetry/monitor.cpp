@@ -1,7 +1,7 @@
 #include "telemetry/monitor.h"
 
-#include "core/bytes.h"
-#include "core/json.h"
+#include "base/bytes.h"
+#include "base/json.h"
 
 namespace forebay {
 namespace {
@@ -34,7 +34,8 @@ QJsonObject damageJson(const DamageLog::Summaries& summaries)
 
 } // namespace
 
-Monitor::Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<Readings()> gather)
+Monitor::Monitor(const Settings& settings, Counters& counters, QJsonObject identity,
+                 std::function<StatusSnapshot()> gather)
     : m_settings(settings), m_counters(counters), m_identity(std::move(identity)), m_gather(std::move(gather))
 {
     sample();
@@ -43,7 +44,7 @@ Monitor::Monitor(const Settings& settings, Counters& counters, QJsonObject ident
 
 void Monitor::sample()
 {
-    const Readings now = m_gather();
+    const StatusSnapshot now = m_gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
     m_memory.change([&](Memory& memory) {
         memory.history.add(Sample::take(m_counters, now), m_counters.delivered);
@@ -51,11 +52,11 @@ void Monitor::sample()
     });
 }
 
-QJsonArray Monitor::partitionsJson(const Situation& now) const
+QJsonArray Monitor::partitionsJson(const ObjectiveInputs& now) const
 {
     QJsonArray partitions;
     for (size_t i = 0; i < now.readings.partitions.size(); ++i) {
-        const Readings::Partition& partition = now.readings.partitions[i];
+        const StatusSnapshot::Partition& partition = now.readings.partitions[i];
         const Traffic::Partition& traffic = now.traffic[i];
         const std::vector<std::optional<int>>& leaders = now.readings.broker.leaders;
         partitions.append(QJsonObject{
@@ -78,15 +79,15 @@ QJsonArray Monitor::partitionsJson(const Situation& now) const
 
 QJsonObject Monitor::status(Timestamp historySince)
 {
-    const Readings now = m_gather();
+    const StatusSnapshot now = m_gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
     std::vector<Problem> problems = now.broker.problems;
     std::ranges::copy(now.problems, std::back_inserter(problems));
 
     return m_memory.change([&](Memory& memory) {
         const History& history = memory.history;
-        const Situation situation{m_settings, now, history, traffic};
-        memory.watch.update(situation);
+        const ObjectiveInputs inputs{m_settings, now, history, traffic};
+        memory.watch.update(inputs);
         const QJsonArray all = memory.watch.all();
         QJsonArray breaches;
         std::ranges::copy_if(all, std::back_inserter(breaches),
@@ -123,7 +124,7 @@ QJsonObject Monitor::status(Timestamp historySince)
                          {"consumer_lag", numberOrNull(history.latest().consumerLag)},
                          {"delivered_per_s", history.rate(&Sample::delivered, rateSpan)},
                          {"flush_objective_ms", flushObjectiveSeconds * 1000}}},
-            {"partitions", partitionsJson(situation)},
+            {"partitions", partitionsJson(inputs)},
             {"skew", skewOf(traffic)},
             {"store", QJsonObject{{"kind", m_settings.usesPostgres() ? "postgresql" : "sqlite"},
                                   {"available", now.storeAvailable}}},

@@ -9,9 +9,9 @@ class Monitor
 {
 public:
     // `gather` must not block. `identity` goes into the status as it is.
-    Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<Readings()> gather);
+    Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<StatusSnapshot()> gather);
 
-    Readings readings() const { return m_gather(); }
+    StatusSnapshot readings() const { return m_gather(); }
     QJsonObject status(Timestamp historySince);
     QByteArray metrics() const;
 
@@ -23,12 +23,12 @@ private:
     };
 
     void sample();
-    QJsonArray partitionsJson(const Situation& now) const;
+    QJsonArray partitionsJson(const ObjectiveInputs& now) const;
 
     const Settings& m_settings;
     Counters& m_counters;
     const QJsonObject m_identity;
-    const std::function<Readings()> m_gather;
+    const std::function<StatusSnapshot()> m_gather;
     Guarded<Memory> m_memory;
     Worker m_worker{"monitor"};
 };

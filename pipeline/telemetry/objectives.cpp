@@ -1,8 +1,8 @@
 #include "telemetry/objectives.h"
 
-#include "core/bytes.h"
-#include "core/format.h"
-#include "core/json.h"
+#include "base/bytes.h"
+#include "base/format.h"
+#include "base/json.h"
 
 namespace forebay {
 namespace {
@@ -17,7 +17,7 @@ constexpr auto lately = 2min;
 constexpr qint64 recordsForSkew = 100;
 
 // What holds up delivery, as far as the stages can tell.
-Finding withDeliveryCause(const Situation& now, const QString& summary)
+Finding withDeliveryCause(const ObjectiveInputs& now, const QString& summary)
 {
     for (const auto* problems : {&now.readings.broker.problems, &now.readings.problems}) {
         if (const auto blocking = std::ranges::find_if(*problems, &Problem::blocking); blocking != problems->end())
@@ -35,7 +35,7 @@ Finding withDeliveryCause(const Situation& now, const QString& summary)
             "Check the broker's load and replicas, and the network to it."};
 }
 
-QString latestRejection(const Situation& now)
+QString latestRejection(const ObjectiveInputs& now)
 {
     return now.readings.lastRejection.isEmpty() ? "Agents send envelopes that the gate refuses."
                                                 : "The latest was " + now.readings.lastRejection + ".";
@@ -44,7 +44,7 @@ QString latestRejection(const Situation& now)
 constexpr const char* groupDeadLetters =
     "Group the dead letters by cause (`forebay dlq list --by detail`), mend the agent or the schema, and replay them.";
 
-Result queueSaturation(const Situation& now, double threshold)
+Result queueSaturation(const ObjectiveInputs& now, double threshold)
 {
     const double share = double(now.history.deepestQueue(moment)) / double(now.settings.queueCapacity);
     if (share <= threshold && now.history.increase(&Sample::pushedBack, moment) == 0)
@@ -55,7 +55,7 @@ Result queueSaturation(const Situation& now, double threshold)
                    "queue_capacity if these are bursts."};
 }
 
-Result validationFailureRate(const Situation& now, double threshold)
+Result validationFailureRate(const ObjectiveInputs& now, double threshold)
 {
     const auto rejected = double(now.history.increase(&Sample::rejected, lately));
     const double share = rejected / std::max(1.0, rejected + double(now.history.increase(&Sample::accepted, lately)));
@@ -64,7 +64,7 @@ Result validationFailureRate(const Situation& now, double threshold)
     return Finding{formatPercent(share) + " of records are being rejected.", latestRejection(now), groupDeadLetters};
 }
 
-Result flushLatency(const Situation& now, double threshold)
+Result flushLatency(const ObjectiveInputs& now, double threshold)
 {
     const qint64 slow = now.history.increase(&Sample::slowFlushes, lately);
     if (slow * 100 <= now.history.increase(&Sample::flushes, lately))
@@ -73,7 +73,7 @@ Result flushLatency(const Situation& now, double threshold)
                                       " to acknowledge.");
 }
 
-Result storeNearlyFull(const Situation& now, double threshold)
+Result storeNearlyFull(const ObjectiveInputs& now, double threshold)
 {
     const auto fullest = std::ranges::max_element(now.readings.stores, {}, &StoreUse::share);
     if (fullest == now.readings.stores.end() || fullest->share() <= threshold)
@@ -85,7 +85,7 @@ Result storeNearlyFull(const Situation& now, double threshold)
                                     : Finding{summary, "Once it is full, senders are told to retry.", fullest->remedy};
 }
 
-Result breakerOpen(const Situation& now, double /*threshold*/)
+Result breakerOpen(const ObjectiveInputs& now, double /*threshold*/)
 {
     if (now.readings.breaker != BreakerState::Open)
         return std::nullopt;
@@ -93,7 +93,7 @@ Result breakerOpen(const Situation& now, double /*threshold*/)
                                       formatCount(now.readings.spoolRecords, "record") + " are safe in the spool.");
 }
 
-Result oldBacklog(const Situation& now, double threshold)
+Result oldBacklog(const ObjectiveInputs& now, double threshold)
 {
     if (now.readings.spoolOldestAgeSeconds <= threshold)
         return std::nullopt;
@@ -101,7 +101,7 @@ Result oldBacklog(const Situation& now, double threshold)
                                       formatDuration(now.readings.spoolOldestAgeSeconds) + ".");
 }
 
-Result eviction(const Situation& now, double threshold)
+Result eviction(const ObjectiveInputs& now, double threshold)
 {
     const qint64 evicted = now.history.increase(&Sample::evicted, 15min);
     if (double(evicted) <= threshold)
@@ -110,7 +110,7 @@ Result eviction(const Situation& now, double threshold)
                                       " were dropped from the full spool in the last 15 minutes.");
 }
 
-Result damageAmong(const Situation& now, double threshold, std::initializer_list<StoreName> stores)
+Result damageAmong(const ObjectiveInputs& now, double threshold, std::initializer_list<StoreName> stores)
 {
     Result finding;
     for (const StoreName store : stores) {
@@ -123,17 +123,17 @@ Result damageAmong(const Situation& now, double threshold, std::initializer_list
     return finding;
 }
 
-Result spoolDamage(const Situation& now, double threshold)
+Result spoolDamage(const ObjectiveInputs& now, double threshold)
 {
     return damageAmong(now, threshold, {StoreName::Spool});
 }
 
-Result storeDamage(const Situation& now, double threshold)
+Result storeDamage(const ObjectiveInputs& now, double threshold)
 {
     return damageAmong(now, threshold, {StoreName::Uploads, StoreName::Topics, StoreName::Store});
 }
 
-Result stall(const Situation& now, double threshold)
+Result stall(const ObjectiveInputs& now, double threshold)
 {
     if (now.readings.stalledSeconds <= threshold)
         return std::nullopt;
@@ -141,7 +141,7 @@ Result stall(const Situation& now, double threshold)
                                       formatDuration(now.readings.stalledSeconds) + ".");
 }
 
-Result deadLettersGrowing(const Situation& now, double threshold)
+Result deadLettersGrowing(const ObjectiveInputs& now, double threshold)
 {
     const qint64 added = now.history.increase(&Sample::deadLetters, 5min);
     if (double(added) <= threshold)
@@ -150,7 +150,7 @@ Result deadLettersGrowing(const Situation& now, double threshold)
                    groupDeadLetters};
 }
 
-Result partitionSkew(const Situation& now, double threshold)
+Result partitionSkew(const ObjectiveInputs& now, double threshold)
 {
     const double skew = skewOf(now.traffic);
     const auto busiest = std::ranges::max_element(now.traffic, {}, &Traffic::Partition::records);
@@ -165,7 +165,7 @@ Result partitionSkew(const Situation& now, double threshold)
         "Sample that statement at its agents. More partitions do not help: one fingerprint always stays on one."};
 }
 
-Result lagGrowing(const Situation& now, double threshold)
+Result lagGrowing(const ObjectiveInputs& now, double threshold)
 {
     const std::optional<qint64> lag = now.history.latest().consumerLag;
     const std::optional<qint64> before = now.history.before(5min).consumerLag;
@@ -177,7 +177,7 @@ Result lagGrowing(const Situation& now, double threshold)
                    "See whether one partition lags or all do; restart or add consumers. Intake is not affected."};
 }
 
-Result deadCallback(const Situation& now, double threshold)
+Result deadCallback(const ObjectiveInputs& now, double threshold)
 {
     const auto dead = now.readings.callbacks.find("DEAD");
     if (dead == now.readings.callbacks.end() || double(dead->second) <= threshold)
@@ -217,17 +217,17 @@ double skewOf(const std::vector<Traffic::Partition>& traffic)
     return skewOf(volumes);
 }
 
-void ObjectiveWatch::update(const Situation& situation)
+void ObjectiveWatch::update(const ObjectiveInputs& inputs)
 {
     for (const Objective& objective : objectives()) {
-        const Result finding = objective.check(situation, objective.threshold);
+        const Result finding = objective.check(inputs, objective.threshold);
         if (!finding) {
             m_misses.erase(&objective);
             continue;
         }
-        Miss& miss = m_misses.try_emplace(&objective, Miss{.since = situation.readings.time}).first->second;
+        OpenBreach& miss = m_misses.try_emplace(&objective, OpenBreach{.since = inputs.readings.time}).first->second;
         miss.finding = *finding;
-        if (situation.readings.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
+        if (inputs.readings.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
             log::warning("objective_breached", {{"objective", objective.name}, {"severity", objective.severity}});
     }
 }
@@ -243,7 +243,7 @@ QJsonArray ObjectiveWatch::all() const
         const auto found = m_misses.find(&objective);
         if (found == m_misses.end())
             return entry;
-        const Miss& miss = found->second;
+        const OpenBreach& miss = found->second;
         return merged(entry, {{"state", miss.breached ? "breached" : "pending"},
                               {"since", formatTime(miss.since)},
                               {"summary", miss.finding.summary},

@@ -2,15 +2,15 @@
 // test holds the two together.
 #pragma once
 
-#include "core/settings.h"
+#include "config/settings.h"
 #include "telemetry/history.h"
 
 namespace forebay {
 
-struct Situation
+struct ObjectiveInputs
 {
     const Settings& settings;
-    const Readings& readings;
+    const StatusSnapshot& readings;
     const History& history;
     const std::vector<Traffic::Partition>& traffic;
 };
@@ -29,7 +29,7 @@ struct Objective
     double threshold;
     // How long it must be missed before that is a breach.
     std::chrono::seconds patience;
-    std::optional<Finding> (*check)(const Situation&, double threshold);
+    std::optional<Finding> (*check)(const ObjectiveInputs&, double threshold);
 };
 
 const std::vector<Objective>& objectives();
@@ -41,20 +41,20 @@ class ObjectiveWatch
 {
 public:
     // To be called about once a second, and for each look.
-    void update(const Situation& situation);
+    void update(const ObjectiveInputs& inputs);
 
     // Each with its `state`: ok, pending (missed, but not yet for long enough) or breached.
     QJsonArray all() const;
 
 private:
-    struct Miss
+    struct OpenBreach
     {
         Timestamp since;
         bool breached = false;
         Finding finding;
     };
 
-    std::map<const Objective*, Miss> m_misses;
+    std::map<const Objective*, OpenBreach> m_misses;
 };
 
 } // namespace forebay

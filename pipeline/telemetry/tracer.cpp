@@ -1,9 +1,9 @@
 #include "telemetry/tracer.h"
 
-#include "core/bytes.h"
-#include "core/ids.h"
-#include "core/limits.h"
-#include "core/log.h"
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "crypto/ids.h"
 
 #include <QNetworkReply>
 #include <QSysInfo>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/worker.h"
+#include "base/worker.h"
 
 #include <QProcessEnvironment>
 #include <QUrl>

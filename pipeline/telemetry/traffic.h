@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/ids.h"
-#include "core/worker.h"
+#include "base/worker.h"
+#include "crypto/ids.h"
 
 namespace forebay {
 

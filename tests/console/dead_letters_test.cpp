@@ -1,6 +1,6 @@
+#include "base/files.h"
 #include "console/desk.h"
-#include "core/files.h"
-#include "core/ids.h"
+#include "crypto/ids.h"
 
 #include <QSpinBox>
 #include <QTabBar>

@@ -28,11 +28,11 @@ public:
     void start() { gateway = std::make_unique<Gateway>(scratch.settings, QProcessEnvironment()); }
     client::Endpoint endpoint() const { return {.url = gateway->address().url, .token = gateway->firstToken()}; }
 
-    void open(client::Workplace workplace = {client::Workplace::Mode::Embedded})
+    void open(client::ConsoleTargets targets = {client::ConsoleTargets::Mode::Embedded})
     {
-        if (workplace.endpoints.empty())
-            workplace.endpoints = {endpoint()};
-        window = std::make_unique<ui::MainWindow>(workplace);
+        if (targets.endpoints.empty())
+            targets.endpoints = {endpoint()};
+        window = std::make_unique<ui::MainWindow>(targets);
         window->resize(1280, 720);
         window->show();
         window->activateWindow();

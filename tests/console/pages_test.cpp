@@ -1,5 +1,5 @@
+#include "base/files.h"
 #include "console/desk.h"
-#include "core/files.h"
 #include "kit/cells.h"
 #include "kit/charts.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json.h"
 #include "client/endpoint.h"
-#include "core/json.h"
 
 #include <QPointer>
 #include <QRegularExpression>

@@ -1,13 +1,13 @@
 // libFuzzer targets for the parsers that we wrote. FUZZ_TARGET picks one; without it, their names are printed.
+#include "base/bytes.h"
+#include "base/failure.h"
+#include "base/format.h"
 #include "capture/envelope_reader.h"
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/failure.h"
-#include "core/format.h"
 #include "gate/gate.h"
 #include "harness/samples.h"
 #include "http/multipart.h"
 #include "recovery/page_scanner.h"
+#include "scan/decoding.h"
 #include "scan/json_text.h"
 #include "spool/record.h"
 #include "telemetry/tracer.h"
@@ -30,7 +30,7 @@ void fuzzRecords(std::string_view input)
     static const SchemaSetPtr schemas = Registry("/nonexistent").current();
     Gate gate(schemas);
     QByteArrayList wellFormed;
-    for (RecordReader reader(gate.scanner(), input); const std::optional<Piece> piece = reader.next();) {
+    for (RecordReader reader(gate.scanner(), input); const std::optional<ScannedRecord> piece = reader.next();) {
         require(!piece->text.empty());
         const Verdict verdict = gate.judge(*piece);
         require(verdict.rejection || !verdict.queryHash.isEmpty());
@@ -47,7 +47,7 @@ void fuzzRecords(std::string_view input)
             Scanner().scanWhole(view(Repair{{{"plan_version", "2"}}, {"engine"}}.applyTo(view(record)))).wellFormed);
     }
     indented(input);
-    harmless(copyOf(input));
+    escapeControls(copyOf(input));
 }
 
 // A schema, with its patterns, and then on the next line a value for it.

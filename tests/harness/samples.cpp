@@ -1,8 +1,8 @@
 #include "harness/samples.h"
 
-#include "core/bytes.h"
-#include "core/crypto.h"
-#include "core/files.h"
+#include "base/bytes.h"
+#include "base/files.h"
+#include "crypto/crypto.h"
 
 #include <QTest>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/byte_source.h"
-#include "core/settings.h"
+#include "base/byte_source.h"
+#include "config/settings.h"
 
 #include <QRandomGenerator>
 #include <QTemporaryDir>

@@ -21,7 +21,7 @@ namespace forebay::test {
 namespace {
 
 using ui::PageId;
-using Mode = client::Workplace::Mode;
+using Mode = client::ConsoleTargets::Mode;
 
 constexpr std::array<std::pair<PageId, const char*>, 7> pageNames = {{{PageId::Overview, "overview"},
                                                                       {PageId::Partitions, "partitions"},
@@ -80,7 +80,7 @@ struct Studio
     {
         const client::Endpoint own{.url = gateway->address().url, .token = gateway->firstToken()};
         traffic = withDemo ? std::make_unique<demo::Demo>(own, scratch.settings) : nullptr;
-        window = std::make_unique<ui::MainWindow>(client::Workplace{Mode::Embedded, {own}, withDemo});
+        window = std::make_unique<ui::MainWindow>(client::ConsoleTargets{Mode::Embedded, {own}, withDemo});
         window->show();
     }
 

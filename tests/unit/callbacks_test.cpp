@@ -8,7 +8,7 @@
 
 namespace forebay::test {
 
-using callbacks::Reach;
+using callbacks::AllowedAddresses;
 using callbacks::TargetGuard;
 
 // Only the classifier: nothing here looks up a name or opens a connection.
@@ -16,7 +16,7 @@ class TargetGuardTest : public QObject
 {
     Q_OBJECT
 
-    static bool permits(const QString& url, const QString& address, Reach reach = Reach::Public,
+    static bool permits(const QString& url, const QString& address, AllowedAddresses reach = AllowedAddresses::Public,
                         const QStringList& allowed = {})
     {
         return !TargetGuard(allowed).permitted(QUrl(url), reach, {QHostAddress(address)}).isEmpty();
@@ -62,20 +62,21 @@ private Q_SLOTS:
         for (const char* host : {"2130706433", "0x7f.1", "0177.0.0.1", "127.1", "127.0.0.1.", "0", "[::ffff:127.0.0.1]",
                                  "[0:0:0:0:0:ffff:a9fe:a9fe]", "0xa9fea9fe", "LOCALHOST.", "a.localhost",
                                  "１２７.０.０.１", "%31%32%37.0.0.1"})
-            QVERIFY2(!TargetGuard({}).mightPermit(QUrl(QString("https://") + host + "/"), Reach::Public), host);
-        QVERIFY(TargetGuard({}).mightPermit(QUrl("https://hooks.test/"), Reach::Public));
-        QVERIFY(!TargetGuard({}).mightPermit(QUrl("http://hooks.test/"), Reach::Loopback));
+            QVERIFY2(!TargetGuard({}).mightPermit(QUrl(QString("https://") + host + "/"), AllowedAddresses::Public),
+                     host);
+        QVERIFY(TargetGuard({}).mightPermit(QUrl("https://hooks.test/"), AllowedAddresses::Public));
+        QVERIFY(!TargetGuard({}).mightPermit(QUrl("http://hooks.test/"), AllowedAddresses::Loopback));
     }
 
     void anAllowanceCoversNoMoreThanItNames()
     {
-        QVERIFY(permits("http://a.test/", "::ffff:10.2.0.1", Reach::Public, {"10.2.0.0/16"}));
-        QVERIFY(!permits("http://a.test/", "10.3.0.1", Reach::Public, {"10.2.0.0/16", "b.test"}));
-        QVERIFY(permits("http://B.test./", "10.3.0.1", Reach::Public, {"b.test"}) &&
-                !permits("http://a.b.test/", "10.3.0.1", Reach::Public, {"b.test"}));
-        QVERIFY(permits("http://a.test/", "::1", Reach::Loopback) &&
-                !permits("https://a.test/", "10.0.0.1", Reach::Loopback));
-        QCOMPARE(TargetGuard({}).permitted(QUrl("https://a.test/"), Reach::Public,
+        QVERIFY(permits("http://a.test/", "::ffff:10.2.0.1", AllowedAddresses::Public, {"10.2.0.0/16"}));
+        QVERIFY(!permits("http://a.test/", "10.3.0.1", AllowedAddresses::Public, {"10.2.0.0/16", "b.test"}));
+        QVERIFY(permits("http://B.test./", "10.3.0.1", AllowedAddresses::Public, {"b.test"}) &&
+                !permits("http://a.b.test/", "10.3.0.1", AllowedAddresses::Public, {"b.test"}));
+        QVERIFY(permits("http://a.test/", "::1", AllowedAddresses::Loopback) &&
+                !permits("https://a.test/", "10.0.0.1", AllowedAddresses::Loopback));
+        QCOMPARE(TargetGuard({}).permitted(QUrl("https://a.test/"), AllowedAddresses::Public,
                                            {QHostAddress("10.0.0.1"), QHostAddress("11.0.0.1")}),
                  {QHostAddress("11.0.0.1")});
     }
@@ -95,7 +96,9 @@ class OutboxTest : public QObject
     static QString newJob(jobs::JobTable& table, const QString& url)
     {
         const jobs::Job job{.tenant = "t", .workspace = "w", .home = {"here", "here"}, .actor = "test"};
-        return table.create(job, callbacks::Bundle{url, {}, {}, Reach::Loopback}, {}, [](Database&, jobs::Job&) {})
+        return table
+            .create(job, callbacks::CallbackTarget{url, {}, {}, AllowedAddresses::Loopback}, {},
+                    [](Database&, jobs::Job&) {})
             .reply.value("id")
             .toString();
     }
@@ -112,7 +115,7 @@ private Q_SLOTS:
 
         jobs::JobTable table(m_scratch.settings, *m_store, [] {});
         const QString job = newJob(table, url);
-        table.end(job, jobs::Ending::Succeeded, {}, {});
+        table.end(job, jobs::JobOutcome::Succeeded, {}, {});
         const auto row = [&] {
             return m_store->read([&](Database& database) {
                 return callbacks::list(database, m_reader, {.jobId = job}, {1, 0}, {}).value("items")[0];
@@ -144,9 +147,10 @@ private Q_SLOTS:
         const auto withoutOutbox = [](Database& database) {
             database.execute("ALTER TABLE flyquery_callback_outbox RENAME TO gone");
         };
-        QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::Ending::Succeeded, {}, {}, withoutOutbox));
+        QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::JobOutcome::Succeeded, {}, {}, withoutOutbox));
         QCOMPARE(table.item(job, AccessScope::everything()).value("status"), "PENDING");
-        QVERIFY(table.end(job, jobs::Ending::Cancelled, {}, {}) && !table.end(job, jobs::Ending::Succeeded, {}, {}));
+        QVERIFY(table.end(job, jobs::JobOutcome::Cancelled, {}, {}) &&
+                !table.end(job, jobs::JobOutcome::Succeeded, {}, {}));
         QCOMPARE(m_store->read([&](Database& database) {
             return callbacks::list(database, m_reader, {.jobId = job}, {5, 0}, {}).value("total");
         }),

@@ -1,11 +1,11 @@
-#include "core/bytes.h"
-#include "core/decoding.h"
-#include "core/files.h"
-#include "core/format.h"
-#include "core/ids.h"
-#include "core/sealer.h"
+#include "base/bytes.h"
+#include "base/files.h"
+#include "base/format.h"
+#include "crypto/ids.h"
+#include "crypto/sealer.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
+#include "scan/decoding.h"
 
 #include <QTemporaryDir>
 
@@ -85,15 +85,15 @@ private Q_SLOTS:
         }
     }
 
-    void harmlessTextHoldsNoControlCharacter()
+    void escapedTextHoldsNoControlCharacter()
     {
-        QCOMPARE(harmless(QByteArray("é\x1B[\xFF\xC2\x9B\xE2\x82")), R"(é\x1b[\xff\u009b\xe2\x82)");
+        QCOMPARE(escapeControls(QByteArray("é\x1B[\xFF\xC2\x9B\xE2\x82")), R"(é\x1b[\xff\u009b\xe2\x82)");
         forSeeds(200, [](QRandomGenerator& random) {
             QByteArray noise;
             for (int length = random.bounded(40); length > 0; --length)
                 noise += char(random.generate());
-            QVERIFY(
-                std::ranges::none_of(harmless(noise), [](QChar c) { return c.category() == QChar::Other_Control; }));
+            QVERIFY(std::ranges::none_of(escapeControls(noise),
+                                         [](QChar c) { return c.category() == QChar::Other_Control; }));
         });
     }
 };

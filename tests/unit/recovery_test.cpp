@@ -1,8 +1,8 @@
-#include "core/files.h"
-#include "core/migrations.h"
+#include "base/files.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 #include "recovery/local_database.h"
+#include "sql/migrations.h"
 
 namespace forebay::test {
 

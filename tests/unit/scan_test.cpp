@@ -1,4 +1,4 @@
-#include "core/bytes.h"
+#include "base/bytes.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 #include "scan/json_text.h"
@@ -17,7 +17,7 @@ class ScanTest : public QObject
     {
         const auto readAll = [](RecordReader reader) {
             QByteArrayList pieces;
-            while (const std::optional<Piece> piece = reader.next())
+            while (const std::optional<ScannedRecord> piece = reader.next())
                 pieces += (piece->scan.wellFormed ? "" : "?") + copyOf(piece->text);
             return pieces;
         };

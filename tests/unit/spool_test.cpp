@@ -1,5 +1,5 @@
-#include "core/bytes.h"
-#include "core/crypto.h"
+#include "base/bytes.h"
+#include "crypto/crypto.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 #include "spool/idempotency.h"
@@ -243,6 +243,6 @@ const bool spoolTest = registered<SpoolTest>();
 
 } // namespace forebay::test
 
-#include "core/migrations.h"
 #include "spool/spool_recovery.h"
 #include "spool_test.moc"
+#include "sql/migrations.h"

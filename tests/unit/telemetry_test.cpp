@@ -1,5 +1,5 @@
+#include "base/bytes.h"
 #include "broker/breaker.h"
-#include "core/bytes.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 #include "telemetry/objectives.h"
@@ -13,14 +13,15 @@ class TelemetryTest : public QObject
     Q_OBJECT
 
     // The second at which an objective is first breached, when `eachSecond` happens; -1 if not within an hour.
-    static int secondOfBreach(const QString& name, const std::function<void(Counters&, Readings&, int)>& eachSecond)
+    static int secondOfBreach(const QString& name,
+                              const std::function<void(Counters&, StatusSnapshot&, int)>& eachSecond)
     {
         const Scratch scratch;
         Counters counters(1);
         History history;
         ObjectiveWatch watch;
         for (int second = 0; second < 3600; ++second) {
-            Readings readings{.time = fromEpochMillis(0) + std::chrono::seconds(second), .partitions = {{}}};
+            StatusSnapshot readings{.time = fromEpochMillis(0) + std::chrono::seconds(second), .partitions = {{}}};
             if (second > 0)
                 eachSecond(counters, readings, second);
             history.add(Sample::take(counters, readings), counters.delivered);
@@ -37,26 +38,26 @@ private Q_SLOTS:
     void objectivesWaitAsLongAsTheySay()
     {
         QCOMPARE(secondOfBreach("IngestionQueueSaturation",
-                                [](Counters& counters, Readings&, int) { counters.countRefusal(429); }),
+                                [](Counters& counters, StatusSnapshot&, int) { counters.countRefusal(429); }),
                  61);
         QCOMPARE(
-            secondOfBreach("IngestionQueueSaturation",
-                           [](Counters&, Readings& now, int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
+            secondOfBreach("IngestionQueueSaturation", [](Counters&, StatusSnapshot& now,
+                                                          int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
             -1);
         QCOMPARE(secondOfBreach("IngestionValidationFailureRate",
-                                [](Counters& counters, Readings&, int) { ++counters.rejected; }),
+                                [](Counters& counters, StatusSnapshot&, int) { ++counters.rejected; }),
                  301);
         QCOMPARE(secondOfBreach("IngestionFlushLatencyP99",
-                                [](Counters& counters, Readings&, int) { counters.countFlush(1, 0.16); }),
+                                [](Counters& counters, StatusSnapshot&, int) { counters.countFlush(1, 0.16); }),
                  301);
         QCOMPARE(secondOfBreach("SpoolBacklogOld",
-                                [](Counters&, Readings& now, int second) { now.spoolOldestAgeSeconds = second; }),
+                                [](Counters&, StatusSnapshot& now, int second) { now.spoolOldestAgeSeconds = second; }),
                  301);
-        QCOMPARE(
-            secondOfBreach("DeadLettersGrowing", [](Counters& counters, Readings&, int) { ++counters.deadLetters[0]; }),
-            601);
-        QCOMPARE(secondOfBreach("ConsumerLagGrowing",
-                                [](Counters&, Readings& now, int second) { now.partitions[0].consumerLag = second; }),
+        QCOMPARE(secondOfBreach("DeadLettersGrowing",
+                                [](Counters& counters, StatusSnapshot&, int) { ++counters.deadLetters[0]; }),
+                 601);
+        QCOMPARE(secondOfBreach("ConsumerLagGrowing", [](Counters&, StatusSnapshot& now,
+                                                         int second) { now.partitions[0].consumerLag = second; }),
                  901);
     }
 

@@ -19,9 +19,9 @@ std::unique_ptr<QCoreApplication> makeApplication(int& argc, char** argv)
     return application;
 }
 
-void runConsole(const client::Workplace& workplace)
+void runConsole(const client::ConsoleTargets& targets)
 {
-    MainWindow window(workplace);
+    MainWindow window(targets);
     window.show();
     QApplication::exec();
 }

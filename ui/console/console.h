@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/workplace.h"
+#include "client/console_targets.h"
 
 #include <QCoreApplication>
 
@@ -10,6 +10,6 @@ namespace forebay::ui {
 std::unique_ptr<QCoreApplication> makeApplication(int& argc, char** argv);
 
 // Returns when the window is closed.
-void runConsole(const client::Workplace& workplace);
+void runConsole(const client::ConsoleTargets& targets);
 
 } // namespace forebay::ui

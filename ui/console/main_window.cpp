@@ -1,7 +1,7 @@
 #include "console/main_window.h"
 
+#include "base/format.h"
 #include "console/rail_button.h"
-#include "core/format.h"
 #include "kit/figures.h"
 #include "pages/health.h"
 #include "pages/pages.h"
@@ -16,7 +16,7 @@
 namespace forebay::ui {
 namespace {
 
-using Mode = client::Workplace::Mode;
+using Mode = client::ConsoleTargets::Mode;
 
 struct Entry
 {
@@ -37,10 +37,10 @@ constexpr std::array<Entry, 8> entries = {{{PageId::Overview, "Overview", "overv
 
 } // namespace
 
-MainWindow::MainWindow(const client::Workplace& workplace) : m_workplace(workplace), m_stack(new QStackedWidget)
+MainWindow::MainWindow(const client::ConsoleTargets& targets) : m_targets(targets), m_stack(new QStackedWidget)
 {
     QList<std::pair<QString, QString>> names;
-    for (const client::Endpoint& endpoint : workplace.endpoints) {
+    for (const client::Endpoint& endpoint : targets.endpoints) {
         const Session* added = m_sessions.emplace_back(new Session(endpoint, this));
         connect(added, &Session::updated, this, [this] { showState(); });
         names.emplace_back(added->address(), QString());
@@ -113,7 +113,7 @@ QPushButton* MainWindow::makeAppearanceButton()
         action->setCheckable(true);
         action->setChecked(appearance == theme::savedAppearance());
     }
-    QPushButton* opener = button({.icon = "appearance", .look = Look::Quiet, .name = "Appearance"}, [] {});
+    QPushButton* opener = button({.icon = "appearance", .look = ButtonStyle::Quiet, .name = "Appearance"}, [] {});
     opener->setMenu(menu);
     return opener;
 }
@@ -149,10 +149,10 @@ void MainWindow::follow(PageId id, const client::Query& filter)
 QString MainWindow::modeInWords() const
 {
     const QJsonObject& identity = session().identity();
-    const QString how = m_workplace.isDemo                   ? "Demo, with throwaway data"
-                        : m_workplace.mode == Mode::Embedded ? "Pipeline in this window"
-                        : m_workplace.mode == Mode::Attached ? "Attached to a local server"
-                                                             : "Connected to a gateway";
+    const QString how = m_targets.isDemo                   ? "Demo, with throwaway data"
+                        : m_targets.mode == Mode::Embedded ? "Pipeline in this window"
+                        : m_targets.mode == Mode::Attached ? "Attached to a local server"
+                                                           : "Connected to a gateway";
     const QString tenant = identity["tenant_id"].isString() ? " of " + identity["tenant_id"].toString() : QString();
     return how + '\n' + session().address() +
            (identity.isEmpty() ? "" : "\nRole: " + identity["role"].toString() + tenant);
@@ -164,11 +164,12 @@ void MainWindow::showState()
     const auto [health, tone] = healthOf(session());
     m_health->show(health, tone);
     m_mode->show(modeInWords(), Tone::Muted);
-    setWindowTitle(harmless(session().name()) + " – Forebay");
+    setWindowTitle(escapeControls(session().name()) + " – Forebay");
     for (int i = 0; i < m_sessions.size(); ++i)
-        m_gateway->setItemText(i, harmless(m_sessions[i]->name()));
+        m_gateway->setItemText(i, escapeControls(m_sessions[i]->name()));
 
-    const auto badge = [&, isLive = session().link() == Session::Link::Live](PageId id, qint64 count, Tone badgeTone) {
+    const auto badge = [&, isLive = session().link() == Session::ConnectionState::Live](PageId id, qint64 count,
+                                                                                        Tone badgeTone) {
         m_buttons[id]->setBadge(count, isLive ? badgeTone : Tone::Muted);
     };
     const auto countIn = [&](const char* list, const std::function<bool(const QJsonValue&)>& holds) {
@@ -176,8 +177,8 @@ void MainWindow::showState()
     };
     badge(PageId::Overview,
           std::ranges::count_if(
-              client::troublesIn(status),
-              [](const client::Trouble& each) { return each.gravity != client::Trouble::Gravity::Notice; }),
+              client::alertsIn(status),
+              [](const client::Alert& each) { return each.severity != client::Alert::Severity::Notice; }),
           tone);
     badge(PageId::Partitions, countIn("partitions", [](const QJsonValue& each) { return each["stalled"].toBool(); }),
           Tone::Danger);
@@ -194,8 +195,9 @@ void MainWindow::showState()
 
 void MainWindow::showLink()
 {
-    const Session::Link link = session().link();
-    const bool isDown = (link == Session::Link::Lost || link == Session::Link::Refused) && m_current != PageId::Fleet;
+    const Session::ConnectionState link = session().link();
+    const bool isDown = (link == Session::ConnectionState::Lost || link == Session::ConnectionState::Refused) &&
+                        m_current != PageId::Fleet;
     m_linkArea->setVisible(isDown);
     if (!isDown) {
         m_link->hide();
@@ -204,8 +206,8 @@ void MainWindow::showLink()
     const std::optional<Timestamp> heard = session().lastHeard();
     m_link->show(
         {Tone::Danger,
-         QString(link == Session::Link::Lost ? "The gateway does not answer."
-                                             : "The gateway does not let this console in.") +
+         QString(link == Session::ConnectionState::Lost ? "The gateway does not answer."
+                                                        : "The gateway does not let this console in.") +
              (heard ? " What is shown is stale, from " + formatAgo(std::max(1.0, toSeconds(wallClock() - *heard))) + "."
                     : ""),
          session().linkFault() + " The console keeps trying."});
@@ -230,7 +232,7 @@ QString MainWindow::unfinishedWork() const
 void MainWindow::closeEvent(QCloseEvent* event)
 {
     const QString work =
-        m_workplace.mode == Mode::Embedded && !m_workplace.isDemo && !m_mayClose ? unfinishedWork() : QString();
+        m_targets.mode == Mode::Embedded && !m_targets.isDemo && !m_mayClose ? unfinishedWork() : QString();
     event->setAccepted(work.isEmpty());
     if (work.isEmpty())
         return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/workplace.h"
+#include "client/console_targets.h"
 #include "pages/page.h"
 
 #include <QMap>
@@ -14,7 +14,7 @@ class RailButton;
 class MainWindow : public QWidget
 {
 public:
-    explicit MainWindow(const client::Workplace& workplace);
+    explicit MainWindow(const client::ConsoleTargets& targets);
     ~MainWindow() override;
     Q_DISABLE_COPY_MOVE(MainWindow)
 
@@ -34,7 +34,7 @@ private:
     QString modeInWords() const;
     QString unfinishedWork() const;
 
-    const client::Workplace m_workplace;
+    const client::ConsoleTargets m_targets;
     QList<Session*> m_sessions;
     QComboBox* m_gateway;
     QMap<PageId, RailButton*> m_buttons;

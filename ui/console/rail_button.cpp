@@ -43,8 +43,8 @@ void RailButton::paintEvent(QPaintEvent* /*event*/)
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(hasFocus() ? QPen(theme::color(Tone::Accent)) : QPen(Qt::NoPen));
-    painter.setBrush(isChecked()    ? theme::color(Ground::Selection)
-                     : underMouse() ? theme::color(Ground::Border)
+    painter.setBrush(isChecked()    ? theme::color(ColorRole::Selection)
+                     : underMouse() ? theme::color(ColorRole::Border)
                                     : Qt::transparent);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
     theme::icon(m_icon, isChecked() ? Tone::Accent : Tone::Muted)

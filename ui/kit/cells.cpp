@@ -1,7 +1,7 @@
 #include "kit/cells.h"
 
-#include "core/clock.h"
-#include "core/format.h"
+#include "base/clock.h"
+#include "base/format.h"
 #include "kit/figures.h"
 
 namespace forebay::ui::cells {

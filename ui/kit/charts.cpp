@@ -52,7 +52,7 @@ public:
     }
 
 protected:
-    using Marks = QList<std::pair<double, QString>>;
+    using AxisTicks = QList<std::pair<double, QString>>;
 
     void add(QAbstractSeries* series)
     {
@@ -61,7 +61,7 @@ protected:
         series->attachAxis(m_upward);
     }
 
-    void setScales(double left, double right, Marks marks, double highest)
+    void setScales(double left, double right, AxisTicks marks, double highest)
     {
         m_marks = std::move(marks);
         m_across->setRange(left, right);
@@ -95,7 +95,7 @@ protected:
 
     void drawBackground(QPainter* painter, const QRectF& /*exposed*/) override
     {
-        painter->setPen(theme::color(Ground::Border));
+        painter->setPen(theme::color(ColorRole::Border));
         for (const double value : {0.0, m_upward->max() / 2, m_upward->max()})
             painter->drawLine(placeOf(m_across->min(), value), placeOf(m_across->max(), value));
     }
@@ -121,7 +121,7 @@ protected:
 private:
     QValueAxis* m_across = new QValueAxis;
     QValueAxis* m_upward = new QValueAxis;
-    Marks m_marks;
+    AxisTicks m_marks;
 };
 
 // A flat stretch needs only its two ends, which also makes an idle chart the same from one second to the next.
@@ -232,9 +232,9 @@ private:
                          .adjusted(0, 0, 2 * space::near, space::near);
         box.moveTopLeft({x + space::near + box.width() < plot.right() ? x + space::near : x - space::near - box.width(),
                          plot.top()});
-        painter.setPen(theme::color(Ground::Outline));
+        painter.setPen(theme::color(ColorRole::Outline));
         painter.drawLine(QLineF(x, plot.top(), x, plot.bottom()));
-        painter.setBrush(theme::color(Ground::Surface));
+        painter.setBrush(theme::color(ColorRole::Surface));
         painter.drawRoundedRect(box, space::tight, space::tight);
         painter.setPen(theme::color(Tone::Plain));
         painter.drawText(box.adjusted(space::near, space::tight, 0, 0), text);
@@ -288,7 +288,7 @@ public:
             return;
         QList<double> usual;
         QList<double> high;
-        Marks marks;
+        AxisTicks marks;
         for (qsizetype i = 0; i < values.size(); ++i) {
             usual += values[i] > threshold ? 0 : values[i];
             high += values[i] - usual.back();

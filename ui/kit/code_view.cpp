@@ -1,7 +1,7 @@
 #include "kit/code_view.h"
 
-#include "core/bytes.h"
-#include "core/format.h"
+#include "base/bytes.h"
+#include "base/format.h"
 #include "scan/json_text.h"
 
 #include <QRegularExpression>
@@ -51,7 +51,7 @@ void CodeEdit::setJson(const QByteArray& json, qsizetype fault)
     setBytes(laidOut);
     if (faultAt < 0)
         return;
-    mark(harmless(laidOut.left(faultAt), LineBreaks::Keep).size());
+    mark(escapeControls(laidOut.left(faultAt), LineBreaks::Keep).size());
     QTextCursor cursor = extraSelections().constLast().cursor;
     cursor.setPosition(cursor.selectionStart());
     setTextCursor(cursor);
@@ -61,7 +61,7 @@ void CodeEdit::setJson(const QByteArray& json, qsizetype fault)
 void CodeEdit::setBytes(const QByteArray& text)
 {
     setExtraSelections({});
-    setPlainText(harmless(QByteArray(text).replace("\r\n", "\n"), LineBreaks::Keep));
+    setPlainText(escapeControls(QByteArray(text).replace("\r\n", "\n"), LineBreaks::Keep));
 }
 
 QByteArray CodeEdit::bytes() const
@@ -88,7 +88,7 @@ void CodeEdit::mark(qsizetype character)
     line.format.setProperty(QTextFormat::FullWidthSelection, true);
     place.cursor.movePosition(QTextCursor::NextCharacter, QTextCursor::KeepAnchor);
     place.format.setBackground(theme::color(Tone::Danger));
-    place.format.setForeground(theme::color(Ground::Surface));
+    place.format.setForeground(theme::color(ColorRole::Surface));
     setExtraSelections({line, place});
 }
 
@@ -112,9 +112,9 @@ void CodeEdit::changeEvent(QEvent* event)
 PayloadView::PayloadView(const QString& name)
     : m_code(new CodeEdit(name)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Elide)),
-      m_earlier(button({.icon = "previous", .look = Look::Quiet, .name = "Earlier part"},
+      m_earlier(button({.icon = "previous", .look = ButtonStyle::Quiet, .name = "Earlier part"},
                        [this] { showFrom(m_start - CodeEdit::comfortableBytes * 3 / 4); })),
-      m_later(button({.icon = "next", .look = Look::Quiet, .name = "Later part"},
+      m_later(button({.icon = "next", .look = ButtonStyle::Quiet, .name = "Later part"},
                      [this] { showFrom(m_end - CodeEdit::comfortableBytes / 4); })),
       m_pager(widgetOf(row({Grow{m_range}, m_earlier, m_later}, 0)))
 {
@@ -135,7 +135,7 @@ void PayloadView::show(const QByteArray& payload, qsizetype fault)
 void PayloadView::showMessage(const QString& message)
 {
     show({});
-    m_code->setPlaceholderText(harmless(message));
+    m_code->setPlaceholderText(escapeControls(message));
 }
 
 void PayloadView::showFrom(qsizetype start)

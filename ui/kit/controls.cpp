@@ -1,6 +1,6 @@
 #include "kit/controls.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 #include <QFileDialog>
 #include <QFormLayout>
@@ -47,7 +47,7 @@ QString plainToolTip(const QString& text)
 {
     return text.isEmpty() ? text
                           : "<p style='white-space:pre-wrap'>" +
-                                harmless(elided(text, 1000), LineBreaks::Keep).toHtmlEscaped() + "</p>";
+                                escapeControls(elided(text, 1000), LineBreaks::Keep).toHtmlEscaped() + "</p>";
 }
 
 Label::Label(const QString& text, TextStyle style, Tone tone, Overflow overflow) : m_overflow(overflow)
@@ -67,7 +67,7 @@ Label::Label(const QString& text, TextStyle style, Tone tone, Overflow overflow)
 
 void Label::show(const QString& text, Tone tone)
 {
-    setText(harmless(text, m_overflow == Overflow::Wrap ? LineBreaks::Keep : LineBreaks::Escape));
+    setText(escapeControls(text, m_overflow == Overflow::Wrap ? LineBreaks::Keep : LineBreaks::Escape));
     if (m_overflow == Overflow::Elide)
         setToolTip(plainToolTip(text));
     constexpr std::array names = {"plain", "muted", "accent", "good", "warning", "danger"};
@@ -136,8 +136,8 @@ QPushButton* button(const ButtonSpec& spec, const std::function<void()>& onClick
     made->setProperty("look", looks.at(size_t(spec.look)));
     made->setFocusPolicy(Qt::TabFocus);
     if (!spec.icon.isEmpty())
-        made->setIcon(spec.look == Look::Primary ? theme::iconOnAccent(spec.icon)
-                                                 : theme::icon(spec.icon, Tone::Muted));
+        made->setIcon(spec.look == ButtonStyle::Primary ? theme::iconOnAccent(spec.icon)
+                                                        : theme::icon(spec.icon, Tone::Muted));
     // Not the button's own shortcut, which Qt clears whenever its text is set.
     if (!spec.shortcut.isEmpty())
         made->addAction(QString(), QKeySequence(spec.shortcut), made, &QPushButton::click);

@@ -59,13 +59,13 @@ private:
     Tone m_tone = Tone::Muted;
 };
 
-enum class Look { Usual, Primary, Quiet, Chip };
+enum class ButtonStyle { Usual, Primary, Quiet, Chip };
 
 struct ButtonSpec
 {
     QString text;
     QString icon;
-    Look look = Look::Usual;
+    ButtonStyle look = ButtonStyle::Usual;
     QString shortcut;
     // For one without text, or whose text changes.
     QString name;

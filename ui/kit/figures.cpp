@@ -1,6 +1,6 @@
 #include "kit/figures.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 #include <cmath>
 

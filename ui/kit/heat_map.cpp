@@ -1,6 +1,6 @@
 #include "kit/heat_map.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/figures.h"
 #include "kit/theme.h"
 
@@ -45,7 +45,7 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
 {
     QPainter painter(this);
     const QRectF area = plot();
-    painter.fillRect(area, theme::color(Ground::Hover));
+    painter.fillRect(area, theme::color(ColorRole::Hover));
     painter.setPen(theme::color(Tone::Muted));
     const QRectF below(area.left(), area.bottom() + space::tight, area.width(), fontMetrics().height());
     painter.drawText(below, Qt::AlignLeft, formatAgo(double(columns() * m_secondsEach)));
@@ -76,7 +76,7 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
                          Qt::AlignRight | Qt::AlignVCenter, QString::number(y));
     for (qsizetype y = 1; y < m_partitions && rowHeight > 5; ++y)
         painter.fillRect(QRectF(area.left(), area.top() + double(y) * rowHeight, area.width(), 1),
-                         theme::color(Ground::Surface));
+                         theme::color(ColorRole::Surface));
 }
 
 bool HeatMap::event(QEvent* event)

@@ -1,6 +1,6 @@
 #include "kit/rows_model.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/controls.h"
 
 #include <QSet>
@@ -20,7 +20,7 @@ RowsModel::Row RowsModel::rowOf(const QJsonObject& fields) const
         Cell cell = each.cellOf(fields);
         if (cell.whole.isEmpty())
             cell.whole = cell.text;
-        cell.text = harmless(elided(cell.text, shownLength));
+        cell.text = escapeControls(elided(cell.text, shownLength));
         made.cells += cell;
     }
     return made;

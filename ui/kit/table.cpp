@@ -1,6 +1,6 @@
 #include "kit/table.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/controls.h"
 
 #include <QApplication>
@@ -28,7 +28,7 @@ public:
         const Column::Kind kind = m_table->rows().columns()[size_t(index.column())].kind;
         painter->save();
         if (option.state.testFlag(QStyle::State_Selected))
-            painter->fillRect(option.rect, theme::color(Ground::Selection));
+            painter->fillRect(option.rect, theme::color(ColorRole::Selection));
         if (index.column() == 0 && m_table->hasFocus() && m_table->currentIndex().row() == index.row())
             painter->fillRect(QRect(option.rect.topLeft(), QSize(2, option.rect.height())), theme::color(Tone::Accent));
 
@@ -179,7 +179,7 @@ void Table::paintEvent(QPaintEvent* event)
     const int middle = area.center().y() - hintHeight / 2 + fontMetrics().height() / 2;
     painter.setPen(theme::color(Tone::Muted));
     painter.drawText(area.adjusted(0, middle + space::tight, 0, 0), Qt::AlignHCenter | Qt::TextWordWrap,
-                     harmless(m_emptyHint));
+                     escapeControls(m_emptyHint));
     painter.setPen(theme::color(m_emptyTone));
     painter.setFont(theme::font(TextStyle::Heading));
     painter.drawText(QRect(area.left(), 0, area.width(), middle), Qt::AlignHCenter | Qt::AlignBottom, m_emptyHeadline);
@@ -197,7 +197,7 @@ void Table::copyRows() const
     for (const QModelIndex& first : selectionModel()->selectedRows()) {
         QStringList texts;
         for (int i = 0; i < m_model->columnCount(); ++i)
-            texts += harmless(m_model->cellAt(first.siblingAtColumn(i)).whole);
+            texts += escapeControls(m_model->cellAt(first.siblingAtColumn(i)).whole);
         lines += texts.join('\t');
     }
     QApplication::clipboard()->setText(lines.join('\n'));

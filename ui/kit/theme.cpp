@@ -1,6 +1,6 @@
 #include "kit/theme.h"
 
-#include "core/files.h"
+#include "base/files.h"
 
 #include <QApplication>
 #include <QFontDatabase>
@@ -65,15 +65,15 @@ bool desktopIsDark()
 
 QPalette themedPalette()
 {
-    QPalette palette(color(Ground::Surface), color(Ground::Window));
+    QPalette palette(color(ColorRole::Surface), color(ColorRole::Window));
     for (const QPalette::ColorRole role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText,
                                            QPalette::ToolTipText, QPalette::HighlightedText}) {
         palette.setColor(role, color(Tone::Plain));
-        palette.setColor(QPalette::Disabled, role, color(Ground::Faint));
+        palette.setColor(QPalette::Disabled, role, color(ColorRole::Faint));
     }
-    palette.setColor(QPalette::Base, color(Ground::Surface));
-    palette.setColor(QPalette::Highlight, color(Ground::Selection));
-    palette.setColor(QPalette::PlaceholderText, color(Ground::Faint));
+    palette.setColor(QPalette::Base, color(ColorRole::Surface));
+    palette.setColor(QPalette::Highlight, color(ColorRole::Selection));
+    palette.setColor(QPalette::PlaceholderText, color(ColorRole::Faint));
     palette.setColor(QPalette::Link, color(Tone::Accent));
     return palette;
 }
@@ -102,7 +102,7 @@ public:
         m_svg->render(&painter);
         painter.setCompositionMode(QPainter::CompositionMode_SourceIn);
         if (m_tint)
-            painter.fillRect(drawn.rect(), mode == QIcon::Disabled ? color(Ground::Faint) : m_tint());
+            painter.fillRect(drawn.rect(), mode == QIcon::Disabled ? color(ColorRole::Faint) : m_tint());
         return drawn;
     }
 
@@ -147,7 +147,7 @@ QColor color(Tone tone)
     return colorOf(tones.at(size_t(tone)));
 }
 
-QColor color(Ground ground)
+QColor color(ColorRole ground)
 {
     return colorOf(grounds.at(size_t(ground)));
 }
@@ -179,7 +179,7 @@ QIcon icon(const QString& name, Tone tone)
 
 QIcon iconOnAccent(const QString& name)
 {
-    return QIcon(new SvgIcon(name, [] { return color(Ground::OnAccent); }));
+    return QIcon(new SvgIcon(name, [] { return color(ColorRole::OnAccent); }));
 }
 
 QIcon applicationIcon()

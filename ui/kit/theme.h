@@ -16,7 +16,7 @@ constexpr int margin = 16;
 // What a text or a mark means.
 enum class Tone { Plain, Muted, Accent, Good, Warning, Danger };
 // What it stands on.
-enum class Ground { Window, Rail, Surface, Code, Hover, Selection, Border, Outline, Faint, OnAccent };
+enum class ColorRole { Window, Rail, Surface, Code, Hover, Selection, Border, Outline, Faint, OnAccent };
 enum class TextStyle { Body, Title, Heading, Figure, Caption, Mono };
 enum class Appearance { System, Light, Dark };
 
@@ -27,7 +27,7 @@ Appearance savedAppearance();
 void saveAppearance(Appearance appearance);
 
 QColor color(Tone tone);
-QColor color(Ground ground);
+QColor color(ColorRole ground);
 // The tone, thin enough to stand behind text.
 QColor wash(Tone tone, float strength = 0.13F);
 QFont font(TextStyle style);

@@ -1,4 +1,4 @@
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/cells.h"
 #include "kit/code_view.h"
 #include "pages/filter_chips.h"
@@ -49,7 +49,7 @@ Columns attemptColumns()
 class CallbacksPage final : public Page
 {
 public:
-    explicit CallbacksPage(Session& gateway) : Page(gateway, "Callbacks", Need::Read)
+    explicit CallbacksPage(Session& gateway) : Page(gateway, "Callbacks", Permission::Read)
     {
         m_reply->setReadOnly(true);
         setHeader(row({m_status, m_chips}), row({m_redeliverAll}));
@@ -80,9 +80,9 @@ protected:
         m_callbacks->setSource(
             "callbacks", filter(),
             filter().size() == 1 && filter()["status"].isEmpty()
-                ? RemoteList::Emptiness{"No callbacks yet", "A job that names a callback URL reports its end there, "
-                                                            "and each attempt is shown here."}
-                : RemoteList::Emptiness{"Nothing matches", "Try another status, or take a filter away."});
+                ? RemoteList::EmptyState{"No callbacks yet", "A job that names a callback URL reports its end there, "
+                                                             "and each attempt is shown here."}
+                : RemoteList::EmptyState{"Nothing matches", "Try another status, or take a filter away."});
         m_callbacks->refresh();
         m_attempts->refresh();
         showCallback();
@@ -102,7 +102,7 @@ private:
                               {hasOne                     ? "No attempt yet"
                                : m_callbacks->total() > 0 ? "Select a callback"
                                                           : ""});
-        const QString whyNot = session().forbids(Need::Operate);
+        const QString whyNot = session().forbids(Permission::Operate);
         offer(m_redeliver, whyNot, hasOne);
         m_showJob->setEnabled(hasOne);
         const bool byStatus = m_status->currentIndex() > 0;
@@ -152,9 +152,9 @@ private:
     CodeEdit* m_reply = new CodeEdit("Reply");
     QString m_shownReply;
     QPushButton* m_redeliverAll =
-        button({"Redeliver all dead", "replay", Look::Usual, "Ctrl+Shift+R", "Redeliver all that match"},
+        button({"Redeliver all dead", "replay", ButtonStyle::Usual, "Ctrl+Shift+R", "Redeliver all that match"},
                [this] { redeliverMatching(); });
-    QPushButton* m_redeliver = button({"Redeliver", "replay", Look::Primary, "Ctrl+R"},
+    QPushButton* m_redeliver = button({"Redeliver", "replay", ButtonStyle::Primary, "Ctrl+R"},
                                       [this] { redeliver({{"ids", QJsonArray{chosen().value("id")}}}); });
     QPushButton* m_showJob = button({.text = "Show its job"}, [this] {
         Q_EMIT linkFollowed(PageId::Jobs, {{"id", chosen().value("ingest_job_id").toString()}});

@@ -1,6 +1,6 @@
 #include "pages/filter_chips.h"
 
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/cells.h"
 #include "kit/controls.h"
 
@@ -20,13 +20,16 @@ void FilterChips::setFilter(const client::Query& filter)
     }
     for (auto field = filter.cbegin(); field != filter.cend(); ++field) {
         const QString name = cells::inWords(field.key());
-        layout()->addWidget(
-            button({name + ": " + harmless(elided(*field, 20)), "close", Look::Chip, {}, "Remove the filter " + name},
-                   [this, key = field.key()] {
-                       client::Query fewer = m_filter;
-                       fewer.remove(key);
-                       setFilter(fewer);
-                   }));
+        layout()->addWidget(button({name + ": " + escapeControls(elided(*field, 20)),
+                                    "close",
+                                    ButtonStyle::Chip,
+                                    {},
+                                    "Remove the filter " + name},
+                                   [this, key = field.key()] {
+                                       client::Query fewer = m_filter;
+                                       fewer.remove(key);
+                                       setFilter(fewer);
+                                   }));
     }
     Q_EMIT changed();
 }

@@ -1,4 +1,4 @@
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/cells.h"
 #include "kit/table.h"
 #include "pages/health.h"
@@ -27,13 +27,14 @@ Columns fleetColumns()
             {"Delivered", 9, Kind::Number, rate("delivered")},
             {"Backlog", 9, Kind::Number,
              [live](const QJsonObject& row) { return live(row, cells::count(row["backlog"])); }},
-            cells::textColumn("What is wrong", 0, "trouble")};
+            cells::textColumn("What is wrong", 0, "alert")};
 }
 
 class FleetPage final : public Page
 {
 public:
-    FleetPage(Session& current, const QList<Session*>& fleet) : Page(current, "Fleet", Need::Follow), m_fleet(fleet)
+    FleetPage(Session& current, const QList<Session*>& fleet)
+        : Page(current, "Fleet", Permission::Follow), m_fleet(fleet)
     {
         const auto open = [this] {
             if (const QJsonObject chosen = m_table->chosen(); !chosen.isEmpty())
@@ -60,9 +61,9 @@ protected:
         Tone worst = Tone::Good;
         for (const Session* each : std::as_const(m_fleet)) {
             const QJsonObject& status = each->status();
-            const bool isLive = each->link() == Session::Link::Live;
+            const bool isLive = each->link() == Session::ConnectionState::Live;
             const auto [health, tone] = healthOf(*each);
-            const QList<client::Trouble> troubles = client::troublesIn(status);
+            const QList<client::Alert> alerts = client::alertsIn(status);
             rows += {{"place", QString::number(rows.size())},
                      {"name", each->name()},
                      {"address", each->address()},
@@ -72,7 +73,7 @@ protected:
                      {"accepted", status["intake"]["accepted_per_s"]},
                      {"delivered", status["broker"]["delivered_per_s"]},
                      {"backlog", status["spool"]["records"]},
-                     {"trouble", textOrNull(!isLive ? each->linkFault() : troubles.value(0).summary)}};
+                     {"alert", textOrNull(!isLive ? each->linkFault() : alerts.value(0).summary)}};
             unwell += tone > Tone::Good ? 1 : 0;
             worst = std::max(worst, tone);
             accepted += isLive ? status["intake"]["accepted_per_s"].toDouble() : 0;

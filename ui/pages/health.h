@@ -5,7 +5,7 @@
 
 namespace forebay::ui {
 
-Tone toneOf(client::Trouble::Gravity gravity);
+Tone toneOf(client::Alert::Severity severity);
 // A gateway's state in a word.
 std::pair<QString, Tone> healthOf(const Session& session);
 

@@ -1,4 +1,4 @@
-#include "core/format.h"
+#include "base/format.h"
 #include "kit/cells.h"
 #include "kit/charts.h"
 #include "pages/health.h"
@@ -13,10 +13,10 @@
 namespace forebay::ui {
 namespace {
 
-using client::Trouble;
+using client::Alert;
 using Summary = Timeline::Summary;
 
-constexpr int troublesAtFirst = 2;
+constexpr int alertsAtFirst = 2;
 
 // One step of the way from the agents to the consumers.
 class Stage
@@ -61,7 +61,7 @@ protected:
     }
 };
 
-std::optional<PageId> pageAbout(const QString& trouble)
+std::optional<PageId> pageAbout(const QString& alert)
 {
     static const QHash<QString, PageId> pages = {{"IngestionValidationFailureRate", PageId::DeadLetters},
                                                  {"DeadLettersGrowing", PageId::DeadLetters},
@@ -71,12 +71,12 @@ std::optional<PageId> pageAbout(const QString& trouble)
                                                  {"partition_leaderless", PageId::Partitions},
                                                  {"CallbackDead", PageId::Callbacks},
                                                  {"schema_broken", PageId::Schemas}};
-    return pages.contains(trouble) ? std::optional(pages[trouble]) : std::nullopt;
+    return pages.contains(alert) ? std::optional(pages[alert]) : std::nullopt;
 }
 
-bool isDamage(const QString& trouble)
+bool isDamage(const QString& alert)
 {
-    return trouble == "SpoolDamaged" || trouble == "StoreDamaged";
+    return alert == "SpoolDamaged" || alert == "StoreDamaged";
 }
 
 // The gateway words its advice for the command line, with a command in brackets.
@@ -92,11 +92,11 @@ QString withPagesForCommands(QString advice)
 class OverviewPage final : public Page
 {
 public:
-    explicit OverviewPage(Session& gateway) : Page(gateway, "Overview", Need::ReadGateway)
+    explicit OverviewPage(Session& gateway) : Page(gateway, "Overview", Permission::ReadGateway)
     {
         QBoxLayout* spans = row({}, 0);
         for (const auto& [text, seconds] : {std::pair{"1 min", 60}, {"5 min", 300}, {"15 min", 900}, {"1 h", 3600}}) {
-            QPushButton* span = button({text, {}, Look::Quiet, {}, QString("Show the last ") + text}, [this] {
+            QPushButton* span = button({text, {}, ButtonStyle::Quiet, {}, QString("Show the last ") + text}, [this] {
                 QSettings().setValue("overview/span", m_spans.checkedId());
                 refresh();
             });
@@ -111,7 +111,7 @@ public:
         const auto key = [](const QString& text, Tone tone) { return new Label(text, TextStyle::Caption, tone); };
         QBoxLayout* content = column(
             {
-                m_troubles,
+                m_alerts,
                 row({Grow{m_intake.widget()}, new Arrow, Grow{m_gate.widget()}, new Arrow, Grow{m_spool.widget()},
                      new Arrow, Grow{m_broker.widget()}, new Arrow, Grow{m_consumers.widget()}},
                     0),
@@ -143,8 +143,8 @@ protected:
             return;
         const QJsonValue gateway = status["gateway"];
         m_about->show(gateway["id"].toString() + " on " + gateway["host"].toString(), Tone::Muted);
-        showTroubles();
-        showStages(status, session().link() != Session::Link::Live);
+        showAlerts();
+        showStages(status, session().link() != Session::ConnectionState::Live);
         showCharts(status);
     }
 
@@ -152,17 +152,18 @@ private:
     QList<Banner::Message> messages()
     {
         const QJsonObject& status = session().status();
-        if (session().link() != Session::Link::Live) // the window says so, and what was true then may not be now
+        if (session().link() !=
+            Session::ConnectionState::Live) // the window says so, and what was true then may not be now
             return {};
         QList<Banner::Message> found;
-        for (const Trouble& trouble : client::troublesIn(status)) {
-            Banner::Message& message = found.emplace_back(
-                Banner::Message{toneOf(trouble.gravity), withPagesForCommands(trouble.summary),
-                                withPagesForCommands(trouble.cause + ' ' + trouble.nextStep).trimmed()});
-            if (const std::optional<PageId> page = pageAbout(trouble.name)) {
+        for (const Alert& alert : client::alertsIn(status)) {
+            Banner::Message& message =
+                found.emplace_back(Banner::Message{toneOf(alert.severity), withPagesForCommands(alert.summary),
+                                                   withPagesForCommands(alert.cause + ' ' + alert.nextStep).trimmed()});
+            if (const std::optional<PageId> page = pageAbout(alert.name)) {
                 message.actionText = "Look into it";
                 message.action = [this, page] { Q_EMIT linkFollowed(*page, {}); };
-            } else if (isDamage(trouble.name) && session().forbids(Need::OperateGateway).isEmpty()) {
+            } else if (isDamage(alert.name) && session().forbids(Permission::OperateGateway).isEmpty()) {
                 message.actionText = "Acknowledge";
                 message.action = [this, upTo = status["damage"]["newest_open_id"]] {
                     act(client::Request::post("damage:acknowledge", {{"up_to", upTo}}),
@@ -183,19 +184,19 @@ private:
         return {{Tone::Good, "All is well: every objective is met."}};
     }
 
-    void showTroubles()
+    void showAlerts()
     {
         const QList<Banner::Message> all = messages();
-        const qsizetype shown = m_showsAll ? all.size() : std::min<qsizetype>(all.size(), troublesAtFirst);
+        const qsizetype shown = m_showsAll ? all.size() : std::min<qsizetype>(all.size(), alertsAtFirst);
         while (m_banners.size() < shown)
-            m_troubles->insertWidget(m_troubles->count() - 1, m_banners.emplace_back(new Banner));
+            m_alerts->insertWidget(m_alerts->count() - 1, m_banners.emplace_back(new Banner));
         for (qsizetype i = 0; i < m_banners.size(); ++i) {
             if (i < shown)
                 m_banners[i]->show(all[i]);
             else
                 m_banners[i]->hide();
         }
-        m_more->setVisible(all.size() > troublesAtFirst);
+        m_more->setVisible(all.size() > alertsAtFirst);
         m_more->setText(m_showsAll ? "Show fewer" : "Show " + formatCount(all.size() - shown) + " more");
     }
 
@@ -264,11 +265,11 @@ private:
     QButtonGroup m_spans;
     Label* m_about = new Label({}, TextStyle::Body, Tone::Muted);
     bool m_showsAll = false;
-    QPushButton* m_more = button({.look = Look::Quiet, .name = "Show more or fewer problems"}, [this] {
+    QPushButton* m_more = button({.look = ButtonStyle::Quiet, .name = "Show more or fewer problems"}, [this] {
         m_showsAll = !m_showsAll;
-        showTroubles();
+        showAlerts();
     });
-    QBoxLayout* m_troubles = column({m_more}, space::tight);
+    QBoxLayout* m_alerts = column({m_more}, space::tight);
     QList<Banner*> m_banners;
     Stage m_intake{"Intake"};
     Stage m_gate{"Gate"};

@@ -4,7 +4,7 @@
 
 namespace forebay::ui {
 
-Page::Page(Session& session, const QString& title, Need need)
+Page::Page(Session& session, const QString& title, Permission need)
     : m_session(session),
       m_need(need),
       m_controls(new QWidget),

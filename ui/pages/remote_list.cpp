@@ -1,6 +1,6 @@
 #include "pages/remote_list.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 #include <QScrollBar>
 
@@ -12,13 +12,14 @@ constexpr qint64 pageRows = 100;
 } // namespace
 
 RemoteList::RemoteList(Session& session, const QString& name, Columns columns, const QString& keyField)
-    : m_inquiry(session),
+    : m_request(session),
       m_table(new Table(name, std::move(columns), keyField)),
       m_failure(new TableFailure(*m_table)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted)),
-      m_previous(button({.icon = "previous", .look = Look::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
-      m_next(button({.icon = "next", .look = Look::Quiet, .name = "Next page"}, [this] { turn(1); })),
-      m_catchUp(button({.look = Look::Chip, .name = "Show what is new"}, [this] { turn(0); })),
+      m_previous(
+          button({.icon = "previous", .look = ButtonStyle::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
+      m_next(button({.icon = "next", .look = ButtonStyle::Quiet, .name = "Next page"}, [this] { turn(1); })),
+      m_catchUp(button({.look = ButtonStyle::Chip, .name = "Show what is new"}, [this] { turn(0); })),
       m_pager(widgetOf(row({m_catchUp, Stretch{}, m_range, m_previous, m_next}, space::tight)))
 {
     setLayout(column({Grow{m_table}, m_failure, m_pager}, space::tight));
@@ -31,19 +32,19 @@ client::Request RemoteList::request(qint64 offset) const
                                    {{"limit", QString::number(pageRows)}, {"offset", QString::number(offset)}});
 }
 
-void RemoteList::setSource(const QString& path, const client::Query& query, Emptiness emptiness)
+void RemoteList::setSource(const QString& path, const client::Query& query, EmptyState emptyState)
 {
-    m_emptiness = std::move(emptiness);
+    m_emptyState = std::move(emptyState);
     if (!path.isEmpty() && std::tie(path, query) == std::tie(m_path, m_query))
         return;
     std::tie(m_path, m_query) = std::tie(path, query);
     m_offset = 0;
     m_total.reset();
     m_table->setRows(QJsonArray());
-    m_table->setEmptyState(path.isEmpty()        ? m_emptiness.headline
+    m_table->setEmptyState(path.isEmpty()        ? m_emptyState.headline
                            : query.contains("q") ? "Searching…"
                                                  : "Loading…",
-                           path.isEmpty() ? m_emptiness.hint : QString(), Tone::Muted);
+                           path.isEmpty() ? m_emptyState.hint : QString(), Tone::Muted);
     m_failure->hide();
     m_pager->hide();
     reload();
@@ -63,9 +64,9 @@ void RemoteList::reload()
 void RemoteList::load(qint64 offset)
 {
     if (m_path.isEmpty())
-        m_inquiry.abandon();
+        m_request.abandon();
     else
-        m_inquiry.ask(request(offset), [this, offset](const client::Reply& reply) { showReply(reply, offset, false); });
+        m_request.ask(request(offset), [this, offset](const client::Reply& reply) { showReply(reply, offset, false); });
 }
 
 void RemoteList::refresh()
@@ -73,7 +74,7 @@ void RemoteList::refresh()
     m_table->rows().refreshCells();
     // A search reads every payload, which is too much to do again unasked.
     if (!m_path.isEmpty() && (!m_query.contains("q") || !m_total || !m_failure->isHidden()))
-        m_inquiry.askAgain(request(m_offset), [this](const client::Reply& reply) { showReply(reply, m_offset, true); });
+        m_request.askAgain(request(m_offset), [this](const client::Reply& reply) { showReply(reply, m_offset, true); });
 }
 
 void RemoteList::showReply(const client::Reply& reply, qint64 offset, bool isPolled)
@@ -104,7 +105,7 @@ void RemoteList::showReply(const client::Reply& reply, qint64 offset, bool isPol
     m_offset = offset;
     m_total = total;
     m_asOf = list["as_of"];
-    m_table->setEmptyState(m_emptiness.headline, m_emptiness.hint);
+    m_table->setEmptyState(m_emptyState.headline, m_emptyState.hint);
     m_table->setRows(rows);
     m_catchUp->hide();
     m_pager->setVisible(total > pageRows);

@@ -11,7 +11,7 @@ class RemoteList : public QWidget
     Q_OBJECT
 
 public:
-    struct Emptiness
+    struct EmptyState
     {
         QString headline;
         QString hint;
@@ -21,7 +21,7 @@ public:
 
     Table& table() const { return *m_table; }
     // Starts at the first page. With an empty `path`, there is nothing to list.
-    void setSource(const QString& path, const client::Query& query, Emptiness emptiness);
+    void setSource(const QString& path, const client::Query& query, EmptyState emptyState);
     void reload();
     // For each tick. The rows hold still if new ones would push those that are being looked at off the page.
     void refresh();
@@ -43,7 +43,7 @@ private:
     void load(qint64 offset);
     void turn(int pages);
 
-    Inquiry m_inquiry;
+    LatestRequest m_request;
     Table* m_table;
     TableFailure* m_failure;
     Label* m_range;
@@ -53,7 +53,7 @@ private:
     QWidget* m_pager;
     QString m_path;
     client::Query m_query;
-    Emptiness m_emptiness;
+    EmptyState m_emptyState;
     qint64 m_offset = 0; // of the rows that are shown
     std::optional<qint64> m_total;
     QJsonValue m_asOf;

@@ -1,12 +1,12 @@
 #include "pages/replay_watch.h"
 
-#include "core/format.h"
+#include "base/format.h"
 
 namespace forebay::ui {
 
 ReplayWatch::ReplayWatch(Session& session)
     : m_session(session),
-      m_inquiry(session),
+      m_request(session),
       m_bar(progressBar("Replay progress")),
       m_headline(new Label({}, TextStyle::Heading, Tone::Plain, Label::Overflow::Wrap)),
       m_failures(new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap)),
@@ -17,7 +17,7 @@ ReplayWatch::ReplayWatch(Session& session)
     setLayout(column({row({Grow{m_headline}, m_cancel}), m_bar, m_cancelFailure, m_failures}));
     m_timer.setInterval(150ms);
     connect(&m_timer, &QTimer::timeout, this, [this] {
-        m_inquiry.askAgain(client::Request::get("ingest-jobs/" + m_jobId),
+        m_request.askAgain(client::Request::get("ingest-jobs/" + m_jobId),
                            [this](const client::Reply& reply) { showReply(reply); });
     });
     clear();
@@ -25,7 +25,7 @@ ReplayWatch::ReplayWatch(Session& session)
 
 void ReplayWatch::clear()
 {
-    m_inquiry.abandon();
+    m_request.abandon();
     m_jobId.clear();
     m_hasReplayedAll = false;
     m_headline->clear();
@@ -39,7 +39,7 @@ void ReplayWatch::start(const QJsonObject& request)
     clear();
     m_headline->show("Starting…", Tone::Plain);
     setBusy(true);
-    m_inquiry.ask(client::Request::post("dead-letters:replay", request),
+    m_request.ask(client::Request::post("dead-letters:replay", request),
                   [this](const client::Reply& reply) { showReply(reply); });
 }
 
@@ -84,7 +84,7 @@ void ReplayWatch::showReply(const client::Reply& reply)
 
     QStringList failures;
     for (const QJsonValue failure : result["failures"].toArray())
-        failures += formatCount(failure["count"].toInteger()) + " × " + harmless(failure["detail"].toString());
+        failures += formatCount(failure["count"].toInteger()) + " × " + escapeControls(failure["detail"].toString());
     m_failures->show(failures.mid(0, 4).join('\n'), Tone::Muted);
     showProgress(m_bar, job["progress"]["done"].toInteger(), job["progress"]["total"].toInteger());
     QString headline = ended ? (job["status"] == "CANCELLED" ? "Cancelled. " : "") + client::describeResult(job)

@@ -27,7 +27,7 @@ private:
     void setBusy(bool busy);
 
     Session& m_session;
-    Inquiry m_inquiry;
+    LatestRequest m_request;
     QTimer m_timer;
     QProgressBar* m_bar;
     Label* m_headline;

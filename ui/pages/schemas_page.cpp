@@ -1,5 +1,5 @@
-#include "core/bytes.h"
-#include "core/format.h"
+#include "base/bytes.h"
+#include "base/format.h"
 #include "kit/cells.h"
 #include "kit/code_view.h"
 #include "kit/tabs.h"
@@ -37,7 +37,7 @@ QByteArray forAnyVersion(const QByteArray& schema)
 class SchemasPage final : public Page
 {
 public:
-    explicit SchemasPage(Session& gateway) : Page(gateway, "Schemas", Need::ReadGateway)
+    explicit SchemasPage(Session& gateway) : Page(gateway, "Schemas", Permission::ReadGateway)
     {
         m_verdict->setAccessibleName("Verdict on the schema");
         m_name->setMaximumWidth(20 * fontMetrics().averageCharWidth());
@@ -178,7 +178,7 @@ private:
     void check()
     {
         const QByteArray sample = m_sample->bytes().trimmed();
-        if (!session().forbids(Need::OperateGateway).isEmpty() || m_text->document()->isEmpty() ||
+        if (!session().forbids(Permission::OperateGateway).isEmpty() || m_text->document()->isEmpty() ||
             version().isEmpty()) {
             m_verdict->clear();
             return;
@@ -193,7 +193,7 @@ private:
                            m_compiles = !reply.failure;
                            m_verdict->show(reply.failure ? reply.failure->message()
                                            : refused     ? "It compiles, and rejects the sample: " +
-                                                           harmless(verdict["rejections"][0]["detail"].toString())
+                                                           escapeControls(verdict["rejections"][0]["detail"].toString())
                                            : sample.isEmpty() ? "It compiles."
                                                               : "It compiles, and the sample passes.",
                                            reply.failure ? Tone::Danger
@@ -206,11 +206,11 @@ private:
     void offerActions()
     {
         const QJsonObject existing = listed(version());
-        const QString forbidden = session().forbids(Need::OperateGateway);
+        const QString forbidden = session().forbids(Permission::OperateGateway);
         const bool inFile = existing["source"] == "file";
         m_name->setReadOnly(!m_isNew);
         m_text->setReadOnly(m_loading.isOpen() || !m_loadFailure.isEmpty() ||
-                            !session().roleForbids(Need::OperateGateway).isEmpty());
+                            !session().roleForbids(Permission::OperateGateway).isEmpty());
         offer(m_new, forbidden);
         offer(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
         offer(m_save,
@@ -263,8 +263,8 @@ private:
     bool m_isNew = false;
     bool m_compiles = false;
     QHash<QString, QByteArray> m_drafts;
-    Inquiry m_loading{session()};
-    Inquiry m_checking{session()};
+    LatestRequest m_loading{session()};
+    LatestRequest m_checking{session()};
     RemoteList* m_versions = new RemoteList(session(), "Versions", schemaColumns(), "version");
     QLineEdit* m_name = lineEdit("Version name");
     CodeEdit* m_text = new CodeEdit("Schema text");
@@ -273,8 +273,9 @@ private:
     Label* m_verdict = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
     Banner* m_fault = new Banner;
     ReplayWatch* m_dryRun = new ReplayWatch(session());
-    QPushButton* m_new = button({"New version", "add", Look::Usual, "Ctrl+N"}, [this] { startNew(); });
-    QPushButton* m_save = button({.text = "Save", .look = Look::Primary, .shortcut = "Ctrl+S"}, [this] { save(); });
+    QPushButton* m_new = button({"New version", "add", ButtonStyle::Usual, "Ctrl+N"}, [this] { startNew(); });
+    QPushButton* m_save =
+        button({.text = "Save", .look = ButtonStyle::Primary, .shortcut = "Ctrl+S"}, [this] { save(); });
     QPushButton* m_revert = button({.text = "Revert"}, [this] {
         m_text->document()->setModified(false);
         openChosen();

@@ -24,10 +24,10 @@ void Session::poll()
     if (std::exchange(m_isAsking, true))
         return;
     // After each loss too: what answers now may be another gateway, or know the token in another role.
-    if (m_link != Link::Live || !roleForbids(Need::ReadGateway).isEmpty()) {
+    if (m_link != ConnectionState::Live || !roleForbids(Permission::ReadGateway).isEmpty()) {
         m_api.send({.path = "whoami", .patience = 5s}, this, [this](const client::Reply& reply) {
             settle(reply, [this](const QJsonObject& identity) { m_identity = identity; });
-            if (m_link == Link::Live && roleForbids(Need::ReadGateway).isEmpty())
+            if (m_link == ConnectionState::Live && roleForbids(Permission::ReadGateway).isEmpty())
                 poll();
             else
                 Q_EMIT updated();
@@ -47,33 +47,34 @@ void Session::settle(const client::Reply& reply, const std::function<void(QJsonO
 {
     m_isAsking = false;
     if (reply.failure) {
-        m_link = reply.failure->worthRetrying() ? Link::Lost : Link::Refused;
+        m_link = reply.failure->worthRetrying() ? ConnectionState::Lost : ConnectionState::Refused;
         m_linkFault = reply.failure->message();
         return;
     }
-    m_link = Link::Live;
+    m_link = ConnectionState::Live;
     m_lastHeard = wallClock();
     onAnswer(reply.json());
 }
 
-QString Session::roleForbids(Need need) const
+QString Session::roleForbids(Permission need) const
 {
     const QString role = m_identity["role"].toString();
-    const bool allowed = role.isEmpty() || role == "operator" || need == Need::Follow ||
-                         (role == "ingest" ? need == Need::Send : need == Need::Read || need == Need::ReadGateway);
+    const bool allowed =
+        role.isEmpty() || role == "operator" || need == Permission::Follow ||
+        (role == "ingest" ? need == Permission::Send : need == Permission::Read || need == Permission::ReadGateway);
     if (!allowed)
         return "A token with the role " + role + " may not do this.";
-    if (m_identity["tenant_id"].isString() && (need == Need::ReadGateway || need == Need::OperateGateway))
+    if (m_identity["tenant_id"].isString() && (need == Permission::ReadGateway || need == Permission::OperateGateway))
         return "This is about the whole gateway, and the token is bound to one tenant.";
     return {};
 }
 
-QString Session::forbids(Need need) const
+QString Session::forbids(Permission need) const
 {
-    return m_link == Link::Live ? roleForbids(need) : "The gateway cannot be reached.";
+    return m_link == ConnectionState::Live ? roleForbids(need) : "The gateway cannot be reached.";
 }
 
-void Inquiry::ask(const client::Request& request, const client::ApiClient::Handler& onReply)
+void LatestRequest::ask(const client::Request& request, const client::ApiClient::Handler& onReply)
 {
     m_open = std::make_unique<QObject>();
     m_session.api().send(request, m_open.get(), [this, onReply, started = Steady::now()](const client::Reply& reply) {
@@ -84,7 +85,7 @@ void Inquiry::ask(const client::Request& request, const client::ApiClient::Handl
     });
 }
 
-void Inquiry::askAgain(const client::Request& request, const client::ApiClient::Handler& onReply)
+void LatestRequest::askAgain(const client::Request& request, const client::ApiClient::Handler& onReply)
 {
     if (!isOpen() && Steady::now() >= m_restUntil)
         ask(request, onReply);

@@ -9,7 +9,7 @@
 namespace forebay::ui {
 
 // What a control needs of the token.
-enum class Need { Follow, Send, Read, Operate, ReadGateway, OperateGateway };
+enum class Permission { Follow, Send, Read, Operate, ReadGateway, OperateGateway };
 
 // One gateway as the console knows it. It asks each second, and goes on asking while the gateway is away.
 class Session : public QObject
@@ -17,7 +17,7 @@ class Session : public QObject
     Q_OBJECT
 
 public:
-    enum class Link { Connecting, Live, Lost, Refused };
+    enum class ConnectionState { Connecting, Live, Lost, Refused };
 
     explicit Session(client::Endpoint endpoint, QObject* parent = nullptr);
 
@@ -26,7 +26,7 @@ public:
     // The gateway's id, once it is known.
     QString name() const;
 
-    Link link() const { return m_link; }
+    ConnectionState link() const { return m_link; }
     QString linkFault() const { return m_linkFault; }
     std::optional<Timestamp> lastHeard() const { return m_lastHeard; }
 
@@ -36,9 +36,9 @@ public:
     const Timeline& timeline() const { return m_timeline; }
 
     // Empty if the token's role allows it.
-    QString roleForbids(Need need) const;
+    QString roleForbids(Permission need) const;
     // Also if the gateway is away.
-    QString forbids(Need need) const;
+    QString forbids(Permission need) const;
 
     void poll();
 
@@ -51,7 +51,7 @@ private:
     client::ApiClient m_api;
     QTimer m_timer;
     bool m_isAsking = false;
-    Link m_link = Link::Connecting;
+    ConnectionState m_link = ConnectionState::Connecting;
     QString m_linkFault;
     std::optional<Timestamp> m_lastHeard;
     QJsonObject m_identity;
@@ -60,10 +60,10 @@ private:
 };
 
 // One question at a time: asking anew abandons the one before, so that a late answer cannot replace a newer one.
-class Inquiry
+class LatestRequest
 {
 public:
-    explicit Inquiry(Session& session) : m_session(session) {}
+    explicit LatestRequest(Session& session) : m_session(session) {}
 
     void ask(const client::Request& request, const client::ApiClient::Handler& onReply);
     // For polling. Does nothing while a question is open, or so soon after a slow one that it would burden the gateway.

@@ -1,0 +1,56 @@
+#include "base/clock.h"
+
+#include <QTimeZone>
+
+namespace forebay {
+namespace {
+
+const Timestamp wallAtStart = wallClock();
+const Steady::time_point steadyAtStart = Steady::now();
+
+Timestamp unsteppedNow()
+{
+    return wallAtStart + std::chrono::floor<Millis>(uptime());
+}
+
+} // namespace
+
+Steady::duration uptime()
+{
+    return Steady::now() - steadyAtStart;
+}
+
+Timestamp earliestNow()
+{
+    return std::min(wallClock(), unsteppedNow());
+}
+
+Timestamp latestNow()
+{
+    return std::max(wallClock(), unsteppedNow());
+}
+
+QDateTime toDateTime(Timestamp time)
+{
+    return QDateTime::fromMSecsSinceEpoch(epochMillis(time), QTimeZone::utc()).toUTC();
+}
+
+QString formatTime(Timestamp time)
+{
+    return toDateTime(time).toString(Qt::ISODateWithMs);
+}
+
+QJsonValue timeOrNull(std::optional<Timestamp> time)
+{
+    return time ? QJsonValue(formatTime(*time)) : QJsonValue();
+}
+
+std::optional<Timestamp> parseTime(const QString& text)
+{
+    const QDateTime time = QDateTime::fromString(text.toUpper(), Qt::ISODateWithMs);
+    if (!time.isValid() || time.timeSpec() == Qt::LocalTime)
+        return std::nullopt;
+    return fromEpochMillis(time.toMSecsSinceEpoch());
+}
+
+} // namespace forebay

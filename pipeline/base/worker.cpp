@@ -1,0 +1,142 @@
+#include "base/worker.h"
+
+#include "base/log.h"
+
+#include <QCoreApplication>
+#include <QThread>
+#include <QTimer>
+
+namespace forebay {
+
+namespace {
+
+constexpr auto shortestStreak = 3s;
+// Longer than the stages wait between their tries.
+constexpr auto streakEndsAfter = 12s;
+
+class TaskReceiver final : public QObject
+{
+public:
+    explicit TaskReceiver(std::function<void()> onRing) : m_onRing(std::move(onRing)) {}
+
+protected:
+    void customEvent(QEvent* /*event*/) override { m_onRing(); }
+
+private:
+    std::function<void()> m_onRing;
+};
+
+} // namespace
+
+Worker::Worker(const QString& name)
+    : m_thread(std::make_unique<QThread>()), m_context(new TaskReceiver([this] { runPosted(); }))
+{
+    m_thread->setObjectName(name);
+    m_context->moveToThread(m_thread.get());
+    QObject::connect(m_thread.get(), &QThread::finished, m_context, &QObject::deleteLater);
+    // The thread sanitizer cannot see QThread::wait(); it sees this lock, and the one that stop() takes after it.
+    QObject::connect(m_context, &QObject::destroyed, [this] { const std::scoped_lock lock(m_mutex); });
+    m_thread->start();
+}
+
+Worker::~Worker()
+{
+    stop();
+}
+
+void Worker::post(Task task)
+{
+    // Tasks wait in a queue of our own rather than in Qt's, so that a burst costs one wake-up, and so that the thread
+    // sanitizer, which cannot see Qt's locks, sees the hand-over.
+    const std::scoped_lock lock(m_mutex);
+    if (!m_accepting)
+        return;
+    m_posted.push_back(std::move(task));
+    if (m_posted.size() == 1)
+        QCoreApplication::postEvent(m_context, new QEvent(QEvent::User));
+}
+
+void Worker::runPosted()
+{
+    std::deque<Task> tasks;
+    {
+        const std::scoped_lock lock(m_mutex);
+        tasks.swap(m_posted);
+    }
+    for (; !tasks.empty(); tasks.pop_front())
+        runGuarded(tasks.front());
+}
+
+void Worker::runGuarded(const Task& task)
+{
+    try {
+        if (!m_ended)
+            task();
+    } catch (const std::exception& failure) {
+        log::error("task_failed", {{"thread", m_thread->objectName()}, {"error", failure.what()}});
+        noteFailure(QString::fromUtf8(failure.what()));
+    }
+}
+
+void Worker::noteFailure(const QString& message)
+{
+    const auto now = Steady::now();
+    const std::scoped_lock lock(m_mutex);
+    const bool goesOn = !m_failures.lastMessage.isEmpty() && now - m_failures.last < streakEndsAfter;
+    m_failures = {message, goesOn ? m_failures.first : now, now};
+}
+
+std::optional<PersistentFailure> Worker::persistentFailure() const
+{
+    const std::scoped_lock lock(m_mutex);
+    if (m_failures.last - m_failures.first < shortestStreak || Steady::now() - m_failures.last >= streakEndsAfter)
+        return std::nullopt;
+    return PersistentFailure{m_failures.lastMessage, m_failures.last - m_failures.first};
+}
+
+void Worker::after(Millis delay, Task task)
+{
+    post([this, delay, task = std::move(task)] {
+        QTimer::singleShot(delay, Qt::PreciseTimer, m_context, [this, task] { runGuarded(task); });
+    });
+}
+
+void Worker::every(Millis interval, Task task)
+{
+    post([this, interval, task = std::move(task)] {
+        auto* timer = new QTimer(m_context);
+        QObject::connect(timer, &QTimer::timeout, m_context, [this, task] { runGuarded(task); });
+        timer->start(interval);
+    });
+}
+
+void Worker::waitUntil(Millis patience, const std::function<bool()>& holds)
+{
+    pollUntil(patience, [&] { return call(holds); });
+}
+
+void pollUntil(Millis patience, const std::function<bool()>& holds)
+{
+    const auto deadline = Steady::now() + patience;
+    while (!holds() && Steady::now() < deadline)
+        QThread::msleep(2);
+}
+
+void Worker::stop(Task last)
+{
+    post([this, last = std::move(last)] {
+        if (last)
+            runGuarded(last);
+        m_ended = true;
+        m_thread->quit();
+    });
+    {
+        const std::scoped_lock lock(m_mutex);
+        m_accepting = false;
+    }
+    m_thread->wait();
+    const std::scoped_lock lock(m_mutex);
+    m_posted.clear();
+}
+
+} // namespace forebay

@@ -1,0 +1,262 @@
+#include "capture/log_tailer.h"
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/failure.h"
+#include "base/json.h"
+#include "capture/log_text.h"
+#include "crypto/crypto.h"
+
+#include <QDir>
+#include <QRegularExpression>
+
+#include <sys/stat.h>
+
+namespace forebay::capture {
+namespace {
+
+constexpr qint64 knownHeadBytes = 1024;
+// A file that has vanished may come back compressed.
+constexpr qint64 rememberedAbsent = 32;
+// Its writer may go on with a file for a moment after the rotation.
+constexpr auto heldAfterRotation = 30s;
+
+// A server with several destinations writes each plan to files that differ only in their suffix.
+QStringList withoutPoorerTwins(QStringList names)
+{
+    static const QRegularExpression suffix(R"((\.(log|csv|json))?(\.\d+)?(\.(gz|zst|xz))?$)");
+    const auto stemAndRank = [](const QString& name) {
+        const QRegularExpressionMatch match = suffix.match(name);
+        return std::pair(name.left(match.capturedStart()), QStringList{"csv", "json"}.indexOf(match.captured(2)));
+    };
+    QHash<QString, qsizetype> richest;
+    for (const QString& name : std::as_const(names)) {
+        const auto [stem, rank] = stemAndRank(name);
+        richest[stem] = std::max(richest.value(stem, rank), rank);
+    }
+    names.removeIf([&](const QString& name) {
+        const auto [stem, rank] = stemAndRank(name);
+        return rank < richest[stem];
+    });
+    return names;
+}
+
+QString hashOfHead(const QByteArray& head)
+{
+    return QString::fromLatin1(sha256(view(head)).left(16).toHex());
+}
+
+} // namespace
+
+// Read through the descriptor, since the name may pass to another file at any moment.
+struct LogTailer::OpenFile
+{
+    explicit OpenFile(const QString& name) : file(name) {}
+
+    QString path() const { return "/proc/self/fd/" + QString::number(file.handle()); }
+
+    QFile file;
+    bool isOpen = file.open(QFile::ReadOnly);
+    LogText text{path()};
+};
+
+struct LogTailer::Candidate
+{
+    QString path;
+    qint64 inode = 0;
+    qint64 size = 0;
+    qint64 modified = 0;
+    QString stamp;
+    std::optional<QByteArray> readHead;
+    bool isPlain = true;
+    Log* log = nullptr;
+
+    static std::optional<Candidate> at(const QString& path)
+    {
+        struct stat status = {};
+        if (::stat(QFile::encodeName(path).constData(), &status) != 0 || !S_ISREG(status.st_mode))
+            return std::nullopt;
+        const qint64 nanoseconds = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+        return Candidate{path, qint64(status.st_ino), status.st_size, nanoseconds,
+                         QString("%1/%2/%3").arg(status.st_ino).arg(status.st_size).arg(nanoseconds)};
+    }
+
+    const QByteArray& head()
+    {
+        try {
+            if (!readHead) {
+                LogText text(path);
+                isPlain = text.isPlain();
+                readHead = text.head(knownHeadBytes);
+            }
+        } catch (const Failure& failure) {
+            if (failure.code() == "unreadable_file" && QFile::exists(path))
+                throw Failure(failure.status(), failure.code(), path + ": " + failure.message());
+            readHead.emplace(); // it is being compressed, or has just gone
+        }
+        return *readHead;
+    }
+
+    bool startsLike(const Log& known)
+    {
+        return known.headBytes > 0 && hashOfHead(head().left(known.headBytes)) == known.headHash;
+    }
+
+    bool isStill(const Log& known)
+    {
+        return inode == known.inode &&
+               (stamp == known.stamp || (startsLike(known) && (!isPlain || size >= known.offset)));
+    }
+};
+
+LogTailer::LogTailer(QString target, const std::optional<QJsonArray>& saved)
+    : m_target(std::move(target)), m_skipsOldCopies(!saved)
+{
+    for (const QJsonValue log : saved.value_or(QJsonArray()))
+        m_logs.push_back({log["inode"].toInteger(), log["head_hash"].toString(), log["head_bytes"].toInteger(),
+                          log["offset"].toInteger(), log["line"].toInteger(), log["pending_key"].toString(),
+                          log["pending_bytes"].toInteger(), log["pending_time"].toInteger(), log["skipped"].toBool()});
+}
+
+QJsonArray LogTailer::state() const
+{
+    return toJsonArray(m_logs, [](const Log& log) {
+        return QJsonObject{{"inode", log.inode},
+                           {"head_hash", log.headHash},
+                           {"head_bytes", log.headBytes},
+                           {"offset", log.offset},
+                           {"line", log.line},
+                           {"pending_key", log.pendingKey},
+                           {"pending_bytes", log.pendingBytes},
+                           {"pending_time", log.pendingKey.isEmpty() ? 0 : log.pendingTime},
+                           {"skipped", log.skipped}};
+    });
+}
+
+QStringList LogTailer::candidates() const
+{
+    const QFileInfo target(m_target);
+    const QDir directory = target.isDir() ? QDir(m_target) : target.absoluteDir();
+    QStringList names = directory.entryList(QDir::Files, QDir::Name);
+    if (target.isDir()) {
+        names = withoutPoorerTwins(names);
+    } else if (target.fileName().contains('*')) {
+        names = names.filter(QRegularExpression::fromWildcard(target.fileName(), Qt::CaseSensitive));
+    } else {
+        // As logrotate names them: LOG.1, LOG.2.gz, LOG-20260131.
+        names = names.filter(QRegularExpression("^" + QRegularExpression::escape(target.fileName()) +
+                                                R"(([._-](\d[\d._T-]*|old|bak))?(\.(gz|zst|xz))?$)"));
+    }
+    for (QString& name : names)
+        name = directory.filePath(name);
+    return names;
+}
+
+void LogTailer::identify(std::vector<Candidate>& files)
+{
+    const auto claim = [&](Candidate& file, const std::function<bool(const Log&)>& fits) {
+        const auto log =
+            std::ranges::find_if(m_logs, [&](const Log& each) { return each.path.isEmpty() && fits(each); });
+        if (file.log || log == m_logs.end())
+            return;
+        file.log = &*log;
+        log->path = file.path;
+    };
+    for (Candidate& file : files)
+        claim(file, [&](const Log& log) { return file.isStill(log); });
+
+    const QString live = QFileInfo(m_target).absoluteFilePath();
+    const bool hasCopies = !QFileInfo(m_target).isDir() && !m_target.contains('*');
+    for (Candidate& file : files) {
+        if (file.log || file.head().isEmpty())
+            continue;
+        const bool mayBeCopy = hasCopies ? file.path != live : !file.isPlain;
+        if (mayBeCopy)
+            claim(file, [&](const Log& log) { return file.startsLike(log); });
+        // A copy whose original is still there waits until that is truncated or removed.
+        if (file.log || (mayBeCopy && std::ranges::any_of(m_logs, [&](const Log& log) {
+                             return file.startsLike(log) ||
+                                    (log.path == live && LogText(live).head(knownHeadBytes).startsWith(file.head()));
+                         })))
+            continue;
+        file.log = &m_logs.emplace_back(Log{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies, .path = file.path});
+    }
+}
+
+std::vector<LogTailer::Log*> LogTailer::look()
+{
+    std::vector<Candidate> files;
+    QStringList paths = candidates();
+    for (Log& log : m_logs) {
+        if (log.held && !log.isNewest && log.exhaustedAt == log.stamp &&
+            wallClock() - fromEpochMillis(log.modified / 1'000'000) > heldAfterRotation)
+            log.held.reset();
+        if (log.held)
+            paths += log.held->path();
+        log.path.clear();
+    }
+    for (const QString& path : std::as_const(paths)) {
+        if (std::optional<Candidate> file = Candidate::at(path);
+            file && std::ranges::find(files, file->inode, &Candidate::inode) == files.end())
+            files.push_back(std::move(*file));
+    }
+    std::ranges::stable_sort(files, {}, &Candidate::modified);
+    identify(files);
+    m_skipsOldCopies = false;
+
+    std::vector<Log*> unread;
+    for (Candidate& file : files) {
+        Log* log = file.log;
+        if (!log)
+            continue;
+        if (log->headBytes < knownHeadBytes && log->stamp != file.stamp && file.head().size() > log->headBytes) {
+            log->headHash = hashOfHead(file.head());
+            log->headBytes = file.head().size();
+        }
+        if (std::exchange(log->inode, file.inode) != file.inode)
+            log->held.reset();
+        log->stamp = file.stamp;
+        log->modified = file.modified;
+        log->isNewest = &file == &files.back();
+        if (!file.path.startsWith("/proc/self/"))
+            log->shownName = file.path;
+        if (log->skipped || log->exhaustedAt == log->stamp)
+            continue;
+        if (!log->held)
+            log->held = std::make_shared<OpenFile>(file.path);
+        if (log->held->isOpen && Candidate::at(log->held->path()).value_or(Candidate()).inode == file.inode)
+            unread.push_back(log);
+        else
+            log->held.reset();
+    }
+
+    qint64 absent = std::ranges::count(m_logs, QString(), &Log::path);
+    std::erase_if(m_logs, [&](Log& log) {
+        if (log.path.isEmpty())
+            log.held.reset();
+        return log.path.isEmpty() && absent-- > rememberedAbsent;
+    });
+    return unread;
+}
+
+QByteArray LogTailer::read(const Log& log, qint64 bytes)
+{
+    QByteArray text = log.held->text.read(log.offset, bytes);
+    // If it was truncated and written anew since look(), this is another file's text.
+    return hashOfHead(head(log, log.headBytes)) == log.headHash ? text : QByteArray();
+}
+
+QByteArray LogTailer::head(const Log& log, qint64 bytes)
+{
+    return LogText(log.held->path()).head(bytes);
+}
+
+void LogTailer::advance(Log& log, qint64 bytes, qint64 lines)
+{
+    log.offset += bytes;
+    log.line += lines;
+    log.pendingKey.clear();
+    log.pendingBytes = 0;
+}
+
+} // namespace forebay::capture

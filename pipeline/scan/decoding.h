@@ -1,0 +1,28 @@
+// From bytes as users send or save them to UTF-8 text. Requests, uploads and `send` all read through this.
+#pragma once
+
+#include "base/byte_source.h"
+
+namespace forebay {
+
+enum class Compression { None, Gzip, Zstd, Xz };
+
+Compression compressionOf(std::string_view head);
+
+// Whether bytes that start with `head` are already what decodedText() would give.
+bool isPlainText(std::string_view head);
+
+// Throws a Failure if `head` starts a kind of file that holds no text, such as a spreadsheet.
+void requireText(std::string_view head);
+
+// Undoes gzip, zstd or xz, with any number of members, and then the encoding that a byte order mark names. Reading
+// throws a Failure for broken compression.
+ByteSourcePtr decodedText(ByteSourcePtr source);
+
+// A checksum stands at an archive's end, and what decodedText() gave before a failure there may be altered. So what
+// can be read twice is first read to its end, if it starts like this.
+bool canFailToDecode(std::string_view head);
+// Does that first reading, and throws its Failure.
+void verifyDecoding(ByteSourcePtr source);
+
+} // namespace forebay

@@ -1,0 +1,76 @@
+#include "pages/jobs/upload_panel.h"
+
+#include "base/format.h"
+
+#include <QFormLayout>
+
+namespace forebay::ui {
+
+UploadPanel::UploadPanel(Session& session)
+    : m_session(session),
+      m_upload(session),
+      m_start(
+          button({"Upload", "upload", ButtonStyle::Primary, "Ctrl+Return", "Start the upload"}, [this] { upload(); }))
+{
+    m_secret->setEchoMode(QLineEdit::Password);
+    m_headers->setEchoMode(QLineEdit::PasswordEchoOnEdit);
+    m_message->setAccessibleName("Upload outcome");
+    QPushButton* browse = button({.text = "Choose…"}, [this] {
+        chooseFileToOpen(this, "Upload a file of envelopes", [this](const QString& path) { m_path->setText(path); });
+    });
+    QPushButton* cancel = button({.text = "Cancel", .name = "Cancel the upload"}, [this] {
+        m_upload.abandon();
+        Q_EMIT closed();
+    });
+    setLayout(column({new Label("Upload a file", TextStyle::Heading),
+                      form({{"File", widgetOf(row({Grow{m_path}, browse}))},
+                            {"Dataset", m_dataset},
+                            {"Callback URL", m_url},
+                            {"Its secret", m_secret},
+                            {"Its headers", m_headers}}),
+                      row({Stretch{}, cancel, m_start}), m_bar, m_message, Stretch{}},
+                     space::apart));
+    connect(m_path, &QLineEdit::textChanged, this, &UploadPanel::refresh);
+}
+
+void UploadPanel::open(const QString& path)
+{
+    if (m_upload.isOpen())
+        return;
+    m_path->setText(path);
+    m_message->show("A file can also be dropped on this page. For raw EXPLAIN output and logs, use the Send page.",
+                    Tone::Muted);
+    m_path->setFocus();
+    refresh();
+}
+
+void UploadPanel::refresh()
+{
+    offer(m_start, m_session.forbids(Permission::Send), !m_upload.isOpen() && !m_path->text().isEmpty());
+    m_bar->setVisible(m_upload.isOpen());
+}
+
+void UploadPanel::upload()
+{
+    const client::Upload file{m_path->text(),
+                              {{"callback_url", m_url->text()},
+                               {"callback_secret", m_secret->text()},
+                               {"callback_headers", m_headers->text()}},
+                              [this](qint64 sent, qint64 total) {
+                                  showProgress(m_bar, sent, total);
+                                  if (total > 0 && m_upload.isOpen())
+                                      m_message->show("Sent " + formatBytes(sent) + " of " + formatBytes(total) + ".",
+                                                      Tone::Muted);
+                              }};
+    m_upload.ask(client::Request::uploadTo(m_dataset->text().isEmpty() ? "default" : m_dataset->text(), file),
+                 [this](const client::Reply& reply) {
+                     refresh();
+                     if (reply.failure)
+                         m_message->show(reply.failure->message(), Tone::Danger);
+                     else
+                         Q_EMIT uploaded(reply.json().value("job_id").toString());
+                 });
+    refresh();
+}
+
+} // namespace forebay::ui
