@@ -1,7 +1,7 @@
 # The suites in C++. Those that drive the whole program from outside are in e2e/, and run under pytest.
 set(CMAKE_AUTOMOC ON)
 
-forebay_library(harness PUBLIC forebay::config Qt6::Test)
+forebay_library(harness PUBLIC forebay::config Qt6::Test rapidcheck)
 target_include_directories(forebay_harness PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(forebay_harness PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

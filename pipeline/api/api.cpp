@@ -4,6 +4,7 @@
 #include "api/shippers.h"
 #include "base/bytes.h"
 #include "base/format.h"
+#include "base/invariant.h"
 #include "crypto/ids.h"
 #include "scan/decoding.h"
 #include "telemetry/counters.h"
@@ -203,6 +204,7 @@ void Api::run(const Route& route, const Call& call, const http::Respond& respond
     } catch (const Failure& failure) {
         respond(describe(*call.request, failure));
     } catch (const std::exception& unexpected) {
+        abortInTestsIfBug(unexpected);
         log::error("request_failed", {{"route", textOf(route.path)}, {"error", unexpected.what()}});
         respond(describe(*call.request, {Status::Internal, "internal_error",
                                          "The gateway failed at this request; its log says why."}));

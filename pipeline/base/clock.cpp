@@ -2,9 +2,12 @@
 
 #include <QTimeZone>
 
+#include <atomic>
+
 namespace forebay {
 namespace {
 
+constinit std::atomic<Millis::rep> skippedMillis = 0;
 const Timestamp wallAtStart = wallClock();
 const Steady::time_point steadyAtStart = Steady::now();
 
@@ -14,6 +17,21 @@ Timestamp unsteppedNow()
 }
 
 } // namespace
+
+std::chrono::system_clock::time_point preciseWallClock()
+{
+    return std::chrono::system_clock::now() + Millis(skippedMillis.load());
+}
+
+Steady::time_point Steady::now()
+{
+    return std::chrono::steady_clock::now() + Millis(skippedMillis.load());
+}
+
+void Steady::skip(Millis time)
+{
+    skippedMillis += time.count();
+}
 
 Steady::duration uptime()
 {

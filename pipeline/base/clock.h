@@ -4,7 +4,6 @@
 #include <QJsonValue>
 
 #include <chrono>
-#include <functional>
 #include <optional>
 
 namespace forebay {
@@ -13,15 +12,28 @@ using namespace std::chrono_literals;
 
 using Millis = std::chrono::milliseconds;
 using Timestamp = std::chrono::sys_time<Millis>;
-// For intervals within one run, which a step of the wall clock must not disturb.
-using Steady = std::chrono::steady_clock;
-// Code that schedules hours ahead takes one of these, so that a test can run its real schedule.
-using Clock = std::function<Timestamp()>;
+
+// The program reads the time from these alone. Tests move both on together, with Worker::advanceTime().
+std::chrono::system_clock::time_point preciseWallClock();
 
 inline Timestamp wallClock()
 {
-    return std::chrono::time_point_cast<Millis>(std::chrono::system_clock::now());
+    return std::chrono::time_point_cast<Millis>(preciseWallClock());
 }
+
+// For intervals within one run, which a step of the wall clock must not disturb.
+class Steady
+{
+public:
+    using duration = std::chrono::steady_clock::duration;     // NOLINT(readability-identifier-naming): the standard's
+    using time_point = std::chrono::steady_clock::time_point; // NOLINT(readability-identifier-naming)
+
+    static time_point now();
+
+private:
+    friend class Worker;
+    static void skip(Millis time);
+};
 
 // The wall clock may have been stepped since the start, and either side of the step may be the right one. What must
 // not expire early is stamped with the latest that it can be now, and judged by the earliest.

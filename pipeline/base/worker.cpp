@@ -1,10 +1,13 @@
 #include "base/worker.h"
 
+#include "base/invariant.h"
 #include "base/log.h"
 
 #include <QCoreApplication>
 #include <QThread>
 #include <QTimer>
+
+#include <set>
 
 namespace forebay {
 
@@ -17,30 +20,43 @@ constexpr auto streakEndsAfter = 12s;
 class TaskReceiver final : public QObject
 {
 public:
-    explicit TaskReceiver(std::function<void()> onRing) : m_onRing(std::move(onRing)) {}
+    explicit TaskReceiver(std::function<void()> onEvent) : m_onEvent(std::move(onEvent)) {}
 
 protected:
-    void customEvent(QEvent* /*event*/) override { m_onRing(); }
+    void customEvent(QEvent* /*event*/) override { m_onEvent(); }
 
 private:
-    std::function<void()> m_onRing;
+    std::function<void()> m_onEvent;
 };
+
+Guarded<std::set<Worker*>>& allWorkers()
+{
+    static Guarded<std::set<Worker*>> workers;
+    return workers;
+}
 
 } // namespace
 
 Worker::Worker(const QString& name)
-    : m_thread(std::make_unique<QThread>()), m_context(new TaskReceiver([this] { runPosted(); }))
+    : m_thread(std::make_unique<QThread>()),
+      m_context(new TaskReceiver([this] { runPosted(); })),
+      m_timer(new QTimer(m_context))
 {
+    m_timer->setSingleShot(true);
+    m_timer->setTimerType(Qt::PreciseTimer);
+    QObject::connect(m_timer, &QTimer::timeout, m_context, [this] { runNextDue(); });
     m_thread->setObjectName(name);
     m_context->moveToThread(m_thread.get());
     QObject::connect(m_thread.get(), &QThread::finished, m_context, &QObject::deleteLater);
     // The thread sanitizer cannot see QThread::wait(); it sees this lock, and the one that stop() takes after it.
     QObject::connect(m_context, &QObject::destroyed, [this] { const std::scoped_lock lock(m_mutex); });
     m_thread->start();
+    allWorkers().change([this](std::set<Worker*>& workers) { workers.insert(this); });
 }
 
 Worker::~Worker()
 {
+    allWorkers().change([this](std::set<Worker*>& workers) { workers.erase(this); });
     stop();
 }
 
@@ -73,6 +89,7 @@ void Worker::runGuarded(const Task& task)
         if (!m_ended)
             task();
     } catch (const std::exception& failure) {
+        abortInTestsIfBug(failure);
         log::error("task_failed", {{"thread", m_thread->objectName()}, {"error", failure.what()}});
         noteFailure(QString::fromUtf8(failure.what()));
     }
@@ -96,18 +113,51 @@ std::optional<PersistentFailure> Worker::persistentFailure() const
 
 void Worker::after(Millis delay, Task task)
 {
-    post([this, delay, task = std::move(task)] {
-        QTimer::singleShot(delay, Qt::PreciseTimer, m_context, [this, task] { runGuarded(task); });
-    });
+    post([this, due = Steady::now() + delay, task = std::move(task)] { schedule(due, {task, std::nullopt}); });
 }
 
 void Worker::every(Millis interval, Task task)
 {
-    post([this, interval, task = std::move(task)] {
-        auto* timer = new QTimer(m_context);
-        QObject::connect(timer, &QTimer::timeout, m_context, [this, task] { runGuarded(task); });
-        timer->start(interval);
+    post([this, interval, task = std::move(task)] { schedule(Steady::now() + interval, {task, interval}); });
+}
+
+void Worker::advanceTime(Millis time)
+{
+    Steady::skip(time);
+    allWorkers().with([](const std::set<Worker*>& workers) {
+        for (Worker* worker : workers)
+            worker->post([worker] { worker->armTimer(); });
     });
+}
+
+void Worker::schedule(Steady::time_point due, TimedTask timed)
+{
+    m_timed.emplace(due, std::move(timed));
+    armTimer();
+}
+
+void Worker::armTimer()
+{
+    // QTimer counts milliseconds in an int, so a long wait is made of several.
+    if (!m_timed.empty())
+        m_timer->start(std::clamp<Millis>(std::chrono::ceil<Millis>(m_timed.begin()->first - Steady::now()), 0ms, 24h));
+}
+
+// One at a time, so that posted tasks get their turn in between.
+void Worker::runNextDue()
+{
+    if (m_timed.empty() || m_timed.begin()->first > Steady::now()) {
+        armTimer();
+        return;
+    }
+    auto next = m_timed.extract(m_timed.begin());
+    armTimer();
+    runGuarded(next.mapped().task);
+    if (const std::optional<Millis> interval = next.mapped().interval) {
+        // It keeps its beat, but does not make up for those that it missed.
+        const Steady::time_point onBeat = next.key() + *interval;
+        schedule(onBeat > Steady::now() ? onBeat : Steady::now() + *interval, std::move(next.mapped()));
+    }
 }
 
 void Worker::waitUntil(Millis patience, const std::function<bool()>& holds)
@@ -128,6 +178,7 @@ void Worker::stop(Task last)
         if (last)
             runGuarded(last);
         m_ended = true;
+        m_timed.clear();
         m_thread->quit();
     });
     {

@@ -7,9 +7,11 @@
 #include <deque>
 #include <functional>
 #include <future>
+#include <map>
 #include <mutex>
 
 class QThread;
+class QTimer;
 
 namespace forebay {
 
@@ -33,6 +35,9 @@ public:
     void post(Task task);
     void after(Millis delay, Task task);
     void every(Millis interval, Task task);
+
+    // For tests: moves the clock on, and with it the timers of all workers.
+    static void advanceTime(Millis time);
 
     // Runs `task` on the thread and waits for its result or exception.
     template <typename Function>
@@ -67,6 +72,15 @@ private:
         Steady::time_point last;
     };
 
+    struct TimedTask
+    {
+        Task task;
+        std::optional<Millis> interval;
+    };
+
+    void schedule(Steady::time_point due, TimedTask timed);
+    void armTimer();
+    void runNextDue();
     void runPosted();
     void runGuarded(const Task& task);
 
@@ -76,7 +90,11 @@ private:
     FailureStreak m_failures;
     std::deque<Task> m_posted;
     bool m_accepting = true;
-    bool m_ended = false; // of the thread only
+
+    // Of the thread only. Timers are kept here rather than in Qt, so that they follow our clock.
+    std::multimap<Steady::time_point, TimedTask> m_timed;
+    QTimer* m_timer;
+    bool m_ended = false;
 };
 
 // For the few places that wait a moment for other threads, as at a stop.

@@ -1,6 +1,7 @@
 #include "broker/dispatcher.h"
 
 #include "base/bytes.h"
+#include "base/invariant.h"
 #include "base/limits.h"
 #include "scan/scanner.h"
 #include "telemetry/counters.h"
@@ -249,12 +250,14 @@ void Dispatcher::openWindows(Channel& channel, InFlightSlice& inFlight, std::vec
 
 void Dispatcher::onReport(const Report& report)
 {
+    requireInvariant(m_windowsOut.contains(report.destination), "The producer reported on a window that is not out.");
     Channel& channel = m_channels.at(m_windowsOut.extract(report.destination).mapped());
     InFlightSlice& inFlight =
         channel.inFlight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a window out
     Part& part = inFlight.parts.at(report.destination);
     const TopicRole topic = report.destination.topic;
     const size_t handedOver = std::exchange(part.handedOver, 0);
+    requireInvariant(report.delivered <= handedOver, "The producer delivered more than it was given.");
 
     qint64 bytes = 0;
     for (const Record* record : part.rest().first(report.delivered))

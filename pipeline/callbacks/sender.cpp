@@ -39,13 +39,8 @@ private:
 
 } // namespace
 
-Sender::Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer, Clock clock)
-    : m_settings(settings),
-      m_store(store),
-      m_counters(counters),
-      m_tracer(tracer),
-      m_clock(std::move(clock)),
-      m_guard(settings.callbackAllow)
+Sender::Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer)
+    : m_settings(settings), m_store(store), m_counters(counters), m_tracer(tracer), m_guard(settings.callbackAllow)
 {
     log::info("callback_worker_started", {{"poll_interval_s", toSeconds(settings.callbackPollInterval)},
                                           {"batch", settings.callbackBatchSize},

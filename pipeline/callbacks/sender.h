@@ -11,7 +11,7 @@ namespace forebay::callbacks {
 class Sender
 {
 public:
-    Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer, Clock clock = wallClock);
+    Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer);
     // Waits a little for attempts under way, and gives the rest back.
     ~Sender();
     Q_DISABLE_COPY_MOVE(Sender)
@@ -31,7 +31,7 @@ private:
         bool lookingUp = false;
     };
 
-    Timestamp now() const { return m_clock() + m_offsetToStore; }
+    Timestamp now() const { return wallClock() + m_offsetToStore; }
     void poll();
     void work();
     void recordFinished();
@@ -46,7 +46,6 @@ private:
     Store& m_store;
     Counters& m_counters;
     Tracer& m_tracer;
-    const Clock m_clock;
     const TargetGuard m_guard;
 
     // Of the thread only.

@@ -3,53 +3,24 @@
 #include "base/bytes.h"
 #include "base/failure.h"
 #include "base/files.h"
+#include "crypto/aes_gcm.h"
 #include "crypto/crypto.h"
 
 #include <QtEndian>
 
 #include <lz4.h>
-#include <openssl/evp.h>
-
-#include <memory>
 
 namespace forebay {
 namespace {
 
-constexpr int keyBytes = 32;
+constexpr int keyBytes = AesGcm::keyBytes;
 constexpr char sealVersion = 1;
 constexpr int saltAt = 1;
 constexpr int saltBytes = 16;
 constexpr int nonceAt = saltAt + saltBytes;
-constexpr int sizeAt = nonceAt + 12;
+constexpr int sizeAt = nonceAt + AesGcm::nonceBytes;
 constexpr int sealHeaderBytes = sizeAt + 4;
-constexpr int tagBytes = 16;
-
-enum class Direction { Decrypt = 0, Encrypt = 1 };
-
-// `tag` is written when encrypting and checked when decrypting.
-bool runGcm(Direction direction, const QByteArray& key, std::string_view header, std::string_view context,
-            std::string_view input, unsigned char* output, void* tag)
-{
-    static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
-    thread_local const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owned(
-        [] {
-            EVP_CIPHER_CTX* made = EVP_CIPHER_CTX_new();
-            EVP_CipherInit_ex(made, cipher, nullptr, nullptr, nullptr, 1);
-            return made;
-        }(),
-        &EVP_CIPHER_CTX_free);
-    EVP_CIPHER_CTX* state = owned.get();
-    const bool encrypting = direction == Direction::Encrypt;
-    int length = 0;
-    return EVP_CipherInit_ex(state, nullptr, nullptr, unsignedData(view(key)), unsignedData(header) + nonceAt,
-                             int(direction)) == 1 &&
-           EVP_CipherUpdate(state, nullptr, &length, unsignedData(header), int(header.size())) == 1 &&
-           EVP_CipherUpdate(state, nullptr, &length, unsignedData(context), int(context.size())) == 1 &&
-           EVP_CipherUpdate(state, output, &length, unsignedData(input), int(input.size())) == 1 &&
-           (encrypting || EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_GCM_SET_TAG, tagBytes, tag) == 1) &&
-           EVP_CipherFinal_ex(state, output + input.size(), &length) == 1 &&
-           (!encrypting || EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_GCM_GET_TAG, tagBytes, tag) == 1);
-}
+constexpr int tagBytes = AesGcm::tagBytes;
 
 } // namespace
 
@@ -103,9 +74,8 @@ QByteArray Sealer::seal(std::string_view plain, std::string_view context) const
 
     char* body = header + sealHeaderBytes;
     const int compressed = LZ4_compress_default(plain.data(), body, int(plain.size()), bound);
-    if (compressed <= 0 ||
-        !runGcm(Direction::Encrypt, m_runKey, {header, sealHeaderBytes}, context, {body, size_t(compressed)},
-                unsignedData(sealed) + sealHeaderBytes, body + compressed))
+    const AesGcm gcm{view(m_runKey), {header + nonceAt, AesGcm::nonceBytes}};
+    if (compressed <= 0 || !gcm.encrypt({body, size_t(compressed)}, {{header, sealHeaderBytes}, context}, body))
         throw Failure(Status::Internal, "crypto_failed", "Sealing failed.");
     sealed.resize(sealHeaderBytes + compressed + tagBytes);
     sealed.squeeze();
@@ -117,11 +87,10 @@ std::optional<QByteArray> Sealer::open(std::string_view sealed, std::string_view
     if (sealed.size() <= sealHeaderBytes + tagBytes || sealed[0] != sealVersion)
         return std::nullopt;
     const std::string_view salt = sealed.substr(saltAt, saltBytes);
-    const std::string_view body = sealed.substr(sealHeaderBytes, sealed.size() - sealHeaderBytes - tagBytes);
-    QByteArray tag = copyOf(sealed.substr(sealed.size() - tagBytes));
-    QByteArray compressed(qsizetype(body.size()), Qt::Uninitialized);
-    if (!runGcm(Direction::Decrypt, salt == view(m_salt) ? m_runKey : keyFor(salt), sealed.substr(0, sealHeaderBytes),
-                context, body, unsignedData(compressed), tag.data()))
+    const QByteArray key = salt == view(m_salt) ? m_runKey : keyFor(salt);
+    const AesGcm gcm{view(key), sealed.substr(nonceAt, AesGcm::nonceBytes)};
+    QByteArray compressed(std::ssize(sealed) - sealHeaderBytes - tagBytes, Qt::Uninitialized);
+    if (!gcm.decrypt(sealed.substr(sealHeaderBytes), {sealed.substr(0, sealHeaderBytes), context}, compressed.data()))
         return std::nullopt;
 
     const int size = qFromLittleEndian<qint32>(sealed.data() + sizeAt);

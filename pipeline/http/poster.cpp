@@ -1,222 +1,237 @@
 #include "http/poster.h"
 
-#include "base/bytes.h"
-#include "http/asio.h"
+#include "base/limits.h"
+#include "base/worker.h"
 
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
+#include <curl/curl.h>
 
-#include <sstream>
 #include <thread>
 
 namespace forebay::http {
 namespace {
 
-namespace message = boost::beast::http;
-
 // Once the status is known the outcome is, so a body that drips is not waited for.
 constexpr auto replyBodyPatience = 1s;
+constexpr qint64 replyHeaderBytes = 64 * KiB;
 
-std::string requestText(const Post& post)
+template <typename Handle, auto Release>
+using CurlPtr = std::unique_ptr<Handle, std::integral_constant<decltype(Release), Release>>;
+using CurlList = CurlPtr<curl_slist, &curl_slist_free_all>;
+
+CurlList listOf(const QByteArrayList& lines)
 {
-    const QByteArray target = post.url.toEncoded(QUrl::RemoveScheme | QUrl::RemoveAuthority | QUrl::RemoveFragment);
-    message::request<message::string_body> request(message::verb::post,
-                                                   view(target.startsWith('/') ? target : '/' + target), 11);
-    for (const auto& [name, value] : post.headers)
-        request.set(view(name), view(value));
-    request.set(message::field::host, post.url.authority(QUrl::FullyEncoded).toStdString());
-    request.keep_alive(false);
-    request.body() = view(post.body);
-    request.prepare_payload();
-    std::ostringstream text;
-    text << request;
-    return text.str();
+    curl_slist* list = nullptr;
+    for (const QByteArray& line : lines)
+        list = curl_slist_append(list, line.constData());
+    return CurlList(list);
 }
 
-class Exchange : public std::enable_shared_from_this<Exchange>
+CurlList headerLines(const Headers& headers)
+{
+    // To libcurl, "Name:" means to leave out a header of its own, and "Name;" is a header with an empty value.
+    QMap<QByteArray, QByteArray> byName = {{"accept", "Accept:"}, {"expect", "Expect:"}};
+    for (const auto& [name, value] : headers)
+        byName[name.toLower()] = value.trimmed().isEmpty() ? name + ';' : QByteArray(name + ": " + value);
+    byName["connection"] = "Connection: close";
+    return listOf(byName.values());
+}
+
+// One POST.
+class Transfer
 {
 public:
-    Exchange(const Executor& executor, Post post, qint64 replyBytes)
-        : m_post(std::move(post)), m_replyBytes(size_t(replyBytes)), m_transport(Socket(executor)), m_timer(executor)
+    Transfer(const Post& post, qint64 replyBytes, std::function<void(PostResult)> done)
+        : m_headers(headerLines(post.headers)),
+          m_replyBytes(replyBytes),
+          m_deadline(post.deadline),
+          m_done(std::move(done))
     {
+        set(CURLOPT_URL, post.url.toEncoded(QUrl::RemoveUserInfo | QUrl::RemoveFragment).constData());
+        set(CURLOPT_PROTOCOLS_STR, "http,https");
+        set(CURLOPT_PATH_AS_IS, 1L);
+        set(CURLOPT_HTTP_VERSION, long(CURL_HTTP_VERSION_1_1));
+        set(CURLOPT_HTTPHEADER, m_headers.get());
+        set(CURLOPT_POSTFIELDSIZE, long(post.body.size()));
+        set(CURLOPT_COPYPOSTFIELDS, post.body.constData());
+        set(CURLOPT_NOSIGNAL, 1L);
+        set(CURLOPT_ERRORBUFFER, m_error.data());
+        set(CURLOPT_HEADERFUNCTION, &Transfer::onHeader);
+        set(CURLOPT_HEADERDATA, this);
+        set(CURLOPT_WRITEFUNCTION, &Transfer::onBody);
+        set(CURLOPT_WRITEDATA, this);
+        connectOnlyTo(post);
+        trustSystemAuthorities();
     }
 
-    Async<PostResult> run(asio::ssl::context* tls)
+    CURL* handle() const { return m_easy.get(); }
+    Steady::time_point deadline() const { return m_deadline; }
+
+    void finish(CURLcode code)
     {
-        bool ready = co_await connect();
-        if (ready && tls)
-            ready = co_await secure(*tls);
-        if (ready) {
-            // A receiver may answer, and close, without reading it all; so what counts is the reply.
-            const std::string text = requestText(m_post);
-            co_await m_transport.write(asio::buffer(text));
-            co_await readReply();
-        }
-        m_timer.cancel();
-        co_return m_result;
+        if (!m_result.status)
+            m_result.error = describe(code);
+        m_done(std::move(m_result));
     }
 
 private:
-    void giveUpAt(Steady::time_point time)
+    template <typename Value>
+    void set(CURLoption option, Value value)
     {
-        m_timedOut = false;
-        m_timer.expires_at(time);
-        m_timer.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
-            if (cancelled || Steady::now() < self->m_timer.expiry())
-                return;
-            self->m_timedOut = true;
-            self->m_transport.close();
-        });
+        curl_easy_setopt(m_easy.get(), option, value);
     }
 
-    bool fail(const QString& doing, const ErrorCode& error)
+    void connectOnlyTo(const Post& post)
     {
-        const bool closed = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-        m_result.error = doing + ": " +
-                         (m_timedOut ? "timed out"
-                          : closed   ? "the receiver closed the connection"
-                                     : QString::fromStdString(error.message()));
-        return false;
-    }
-
-    Async<bool> connect()
-    {
-        const auto port = quint16(m_post.url.port(m_post.url.scheme() == "https" ? 443 : 80));
-        for (qsizetype i = 0; i < m_post.addresses.size(); ++i) {
-            // Each address gets a share of the time, so that one which drops packets does not use it all.
-            giveUpAt(Steady::now() + (m_post.deadline - Steady::now()) / (m_post.addresses.size() - i));
-            const asio::ip::tcp::endpoint endpoint(asio::ip::make_address(m_post.addresses[i].toString().toStdString()),
-                                                   port);
-            const auto [error] = co_await m_transport.socket.async_connect(endpoint, awaitedWithError);
-            if (!error) {
-                m_result.error.clear();
-                giveUpAt(m_post.deadline);
-                co_return true;
-            }
-            fail("connecting to " + m_post.addresses[i].toString(), error);
-            m_transport.close();
+        // Whatever libcurl makes of the URL's host, it connects to a name that only this transfer's cache knows.
+        const QByteArray target =
+            "receiver.invalid:" + QByteArray::number(post.url.port(post.url.scheme() == "https" ? 443 : 80));
+        QByteArrayList addresses;
+        for (const QHostAddress& address : post.addresses) {
+            const QByteArray text = address.toString().toLatin1();
+            addresses += text.contains(':') ? '[' + text + ']' : text;
         }
-        co_return false;
+        m_addresses = addresses.join(", ");
+        m_connectTo = listOf({"::" + target});
+        m_resolved = listOf({target + ':' + addresses.join(',')});
+        curl_share_setopt(m_nameCache.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+        set(CURLOPT_SHARE, m_nameCache.get());
+        set(CURLOPT_CONNECT_TO, m_connectTo.get());
+        set(CURLOPT_RESOLVE, m_resolved.get());
+        set(CURLOPT_PROXY, "");
+        // libcurl repeats a request only on a connection that was used before.
+        set(CURLOPT_FRESH_CONNECT, 1L);
+        set(CURLOPT_FORBID_REUSE, 1L);
+        // It divides this among the addresses, so that one which drops packets does not use it all.
+        set(CURLOPT_CONNECTTIMEOUT_MS,
+            long(std::max(std::chrono::ceil<Millis>(m_deadline - Steady::now()), 1ms).count()));
     }
 
-    Async<bool> secure(asio::ssl::context& context)
+    // libcurl leaves OpenSSL's variables to the program. Without a directory, it reads the file once for all transfers.
+    void trustSystemAuthorities()
     {
-        auto& stream = m_transport.tls.emplace(m_transport.socket, context);
-        SSL* session = stream.native_handle();
-        QByteArray host = m_post.url.host(QUrl::FullyEncoded).toLatin1();
-        if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.constData()) != 1) {
-            SSL_set1_host(session, host.constData());
-            SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
+        set(CURLOPT_SSLVERSION, long(CURL_SSLVERSION_TLSv1_2));
+        if (const QByteArray file = qgetenv("SSL_CERT_FILE"); !file.isEmpty())
+            set(CURLOPT_CAINFO, file.constData());
+        const QByteArray directory = qgetenv("SSL_CERT_DIR");
+        set(CURLOPT_CAPATH, directory.isEmpty() ? nullptr : directory.constData());
+    }
+
+    long info(CURLINFO what) const
+    {
+        long value = 0;
+        curl_easy_getinfo(m_easy.get(), what, &value);
+        return value;
+    }
+
+    // Both end the transfer by taking less than they are given.
+    static size_t onHeader(char* line, size_t /*one*/, size_t size, void* transfer)
+    {
+        Transfer& self = *static_cast<Transfer*>(transfer);
+        const long status = self.info(CURLINFO_RESPONSE_CODE);
+        if (QByteArray(line, qsizetype(size)).trimmed().isEmpty() && status >= 200 && !self.m_result.status) {
+            self.m_result.status = int(status);
+            self.m_deadline = std::min(self.m_deadline, Steady::now() + replyBodyPatience);
         }
-        const auto [error] = co_await stream.async_handshake(asio::ssl::stream_base::client, awaitedWithError);
-        if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK)
-            m_result.error =
-                QString("the receiver's TLS certificate is not valid: ") + X509_verify_cert_error_string(verdict);
-        else if (error)
-            fail("TLS handshake", error);
-        co_return m_result.error.isEmpty();
+        self.m_headerBytes += qint64(size);
+        return self.m_headerBytes <= replyHeaderBytes ? size : 0;
     }
 
-    Async<> readReply()
+    static size_t onBody(char* bytes, size_t /*one*/, size_t size, void* transfer)
     {
-        boost::beast::flat_buffer input;
-        std::optional<message::response_parser<message::string_body>> parser;
-        const auto startReply = [&] {
-            parser.emplace().header_limit(64 * KiB);
-            parser->body_limit(std::numeric_limits<std::uint64_t>::max());
-        };
-        startReply();
+        Transfer& self = *static_cast<Transfer*>(transfer);
+        QByteArray& reply = self.m_result.reply;
+        reply.append(bytes, std::min<qsizetype>(qsizetype(size), self.m_replyBytes - reply.size()));
+        return reply.size() < self.m_replyBytes ? size : 0;
+    }
 
-        ErrorCode error = message::error::need_more;
-        while (!parser->is_header_done() || parser->get().result_int() / 100 == 1) {
-            if (parser->is_header_done())
-                startReply();
-            error = co_await feed(*parser, input);
-            if (error) {
-                fail("reading the reply", error);
-                co_return;
-            }
+    QString describe(CURLcode code) const
+    {
+        const QString detail = QString::fromUtf8(m_error[0] != '\0' ? m_error.data() : curl_easy_strerror(code));
+        const QString doing =
+            info(CURLINFO_REQUEST_SIZE) > 0 ? QString("reading the reply: ") : "connecting to " + m_addresses + ": ";
+        switch (code) {
+        case CURLE_COULDNT_CONNECT:
+            return doing + qt_error_string(int(info(CURLINFO_OS_ERRNO)));
+        case CURLE_OPERATION_TIMEDOUT:
+            return doing + "timed out";
+        case CURLE_OK: // in the middle of its headers
+        case CURLE_GOT_NOTHING:
+            return doing + "the receiver closed the connection";
+        case CURLE_WRITE_ERROR:
+            return doing + "its headers are too long";
+        case CURLE_PEER_FAILED_VERIFICATION:
+            // libcurl checks the name itself, once OpenSSL has checked the chain.
+            return QString("the receiver's TLS certificate is not valid: ") +
+                   (info(CURLINFO_SSL_VERIFYRESULT) > 1 ? "" : "host mismatch: ") + detail;
+        default:
+            return doing + detail;
         }
-        m_result.status = int(parser->get().result_int());
-        giveUpAt(std::min(m_post.deadline, Steady::now() + replyBodyPatience));
-        co_await readReplyBody(*parser, input);
     }
 
-    Async<> readReplyBody(message::response_parser<message::string_body>& parser, boost::beast::flat_buffer& input)
-    {
-        ErrorCode error;
-        if (parser.chunked()) {
-            while (!error && !parser.is_done() && parser.get().body().size() < m_replyBytes && input.size() < 64 * KiB)
-                error = co_await feed(parser, input);
-            m_result.reply = copyOf(parser.get().body()).left(qsizetype(m_replyBytes));
-            co_return;
-        }
-        // Past the parser, which would set aside the whole announced length.
-        const size_t wanted =
-            parser.is_done() ? 0
-                             : std::min<std::uint64_t>(parser.content_length().value_or(m_replyBytes), m_replyBytes);
-        while (!error && input.size() < wanted)
-            error = co_await readInto(input);
-        m_result.reply =
-            QByteArray(static_cast<const char*>(input.data().data()), qsizetype(std::min(input.size(), wanted)));
-    }
+    // The handle refers to these, so it is destroyed first.
+    CurlPtr<CURLSH, &curl_share_cleanup> m_nameCache{curl_share_init()};
+    CurlList m_headers;
+    CurlList m_connectTo;
+    CurlList m_resolved;
+    std::array<char, CURL_ERROR_SIZE> m_error{};
+    CurlPtr<CURL, &curl_easy_cleanup> m_easy{curl_easy_init()};
 
-    Async<ErrorCode> readInto(boost::beast::flat_buffer& input)
-    {
-        const auto [error, count] = co_await m_transport.read(input.prepare(8 * KiB));
-        input.commit(count);
-        co_return error;
-    }
-
-    Async<ErrorCode> feed(message::basic_parser<false>& parser, boost::beast::flat_buffer& input)
-    {
-        ErrorCode error = message::error::need_more;
-        if (input.size() > 0)
-            input.consume(parser.put(input.data(), error));
-        if (error == message::error::need_more)
-            error = co_await readInto(input);
-        co_return error;
-    }
-
-    Post m_post;
-    size_t m_replyBytes;
-    Transport m_transport;
-    Timer m_timer;
-    bool m_timedOut = false;
+    QString m_addresses;
+    qint64 m_headerBytes = 0;
+    qint64 m_replyBytes;
+    Steady::time_point m_deadline;
     PostResult m_result;
+    std::function<void(PostResult)> m_done;
 };
-
-Async<> runExchange(std::shared_ptr<Exchange> exchange, asio::ssl::context* tls, std::function<void(PostResult)> done)
-{
-    PostResult result;
-    try {
-        result = co_await exchange->run(tls);
-    } catch (const std::exception& unexpected) {
-        result.error = unexpected.what();
-    }
-    done(std::move(result));
-}
 
 } // namespace
 
 struct Poster::State
 {
-    std::optional<asio::ssl::context> tls;
-    asio::io_context context{1};
-    asio::executor_work_guard<Executor> keepRunning{context.get_executor()};
-    std::thread thread{[this] { context.run(); }};
+    using Transfers = std::map<CURL*, std::unique_ptr<Transfer>>;
 
-    // Made when first needed: reading the system's authorities takes a while.
-    asio::ssl::context& tlsContext()
+    CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+    CurlPtr<CURLM, &curl_multi_cleanup> multi{curl_multi_init()};
+    Guarded<Transfers> waiting;
+    Transfers running; // of the thread only
+    std::atomic<bool> stopping = false;
+    std::thread thread{[this] { run(); }};
+
+    void run()
     {
-        if (!tls) {
-            tls.emplace(asio::ssl::context::tls_client).set_default_verify_paths();
-            tls->set_verify_mode(asio::ssl::verify_peer);
-            SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
+        while (!stopping) {
+            for (auto& [handle, transfer] : waiting.set({})) {
+                curl_multi_add_handle(multi.get(), handle);
+                running[handle] = std::move(transfer);
+            }
+            int count = 0;
+            curl_multi_perform(multi.get(), &count);
+            while (const CURLMsg* ended = curl_multi_info_read(multi.get(), &count))
+                finish(ended->easy_handle, ended->data.result);
+            curl_multi_poll(multi.get(), nullptr, 0, int(endOverdue().count()), nullptr);
         }
-        return *tls;
+        for (const auto& [handle, transfer] : running)
+            curl_multi_remove_handle(multi.get(), handle);
+    }
+
+    // Returns the time until the next deadline.
+    Millis endOverdue()
+    {
+        Millis next = 1h;
+        for (auto each = running.begin(); each != running.end();) {
+            const auto& [handle, transfer] = *each++;
+            if (const auto left = std::chrono::ceil<Millis>(transfer->deadline() - Steady::now()); left > 0ms)
+                next = std::min(next, left);
+            else
+                finish(handle, CURLE_OPERATION_TIMEDOUT);
+        }
+        return next;
+    }
+
+    void finish(CURL* handle, CURLcode code)
+    {
+        curl_multi_remove_handle(multi.get(), handle);
+        running.extract(handle).mapped()->finish(code);
     }
 };
 
@@ -224,21 +239,17 @@ Poster::Poster() : m_state(std::make_unique<State>()) {}
 
 Poster::~Poster()
 {
-    m_state->context.stop();
+    m_state->stopping = true;
+    curl_multi_wakeup(m_state->multi.get());
     m_state->thread.join();
 }
 
-void Poster::send(Post post, qint64 replyBytes, std::function<void(PostResult)> done)
+void Poster::send(const Post& post, qint64 replyBytes, std::function<void(PostResult)> done)
 {
-    asio::post(m_state->context,
-               [state = m_state.get(), post = std::move(post), replyBytes, done = std::move(done)]() mutable {
-                   asio::ssl::context* tls = post.url.scheme() == "https" ? &state->tlsContext() : nullptr;
-                   const Executor executor = state->context.get_executor();
-                   asio::co_spawn(executor,
-                                  runExchange(std::make_shared<Exchange>(executor, std::move(post), replyBytes), tls,
-                                              std::move(done)),
-                                  asio::detached);
-               });
+    auto transfer = std::make_unique<Transfer>(post, replyBytes, std::move(done));
+    CURL* const handle = transfer->handle();
+    m_state->waiting.change([&](State::Transfers& waiting) { waiting[handle] = std::move(transfer); });
+    curl_multi_wakeup(m_state->multi.get());
 }
 
 } // namespace forebay::http

@@ -29,7 +29,8 @@ struct PostResult
 };
 
 // Sends each POST exactly once, on a connection of its own. It follows no redirect, keeps no cookie, uses no proxy and
-// inflates nothing; QNetworkAccessManager does all four, and sends a POST again when a server hangs up. Thread-safe.
+// inflates nothing. It is built on libcurl, because QNetworkAccessManager sends a POST again when a server hangs up.
+// Thread-safe.
 class Poster
 {
 public:
@@ -39,7 +40,7 @@ public:
     Q_DISABLE_COPY_MOVE(Poster)
 
     // `done` is called on the poster's thread.
-    void send(Post post, qint64 replyBytes, std::function<void(PostResult)> done);
+    void send(const Post& post, qint64 replyBytes, std::function<void(PostResult)> done);
 
 private:
     struct State;

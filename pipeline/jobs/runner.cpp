@@ -1,5 +1,6 @@
 #include "jobs/runner.h"
 
+#include "base/invariant.h"
 #include "jobs/analysis_task.h"
 #include "jobs/ingest_task.h"
 #include "jobs/replay_task.h"
@@ -185,6 +186,7 @@ void Runner::takeStep(Active& active)
             throw;
         active.finish = JobResult::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
     } catch (const std::exception& unexpected) { // left to the thread, it would stop every job's next step
+        abortInTestsIfBug(unexpected);
         log::error("task_failed", {{"job_id", active.job.id}, {"error", unexpected.what()}});
         active.finish = JobResult::failed(
             {}, {Status::Internal, "internal_error", "The gateway failed at this job; its log says why."});

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "base/invariant.h"
 #include "base/limits.h"
 #include "spool/commit.h"
 #include "spool/idempotency.h"
@@ -217,6 +218,7 @@ std::optional<Failure> Spool::tryToWrite(Commit& commit)
     } catch (const std::bad_alloc&) {
         error = "The gateway is out of memory.";
     } catch (const std::exception& failure) {
+        abortInTestsIfBug(failure);
         error = QString::fromUtf8(failure.what());
     }
     if (m_keys)

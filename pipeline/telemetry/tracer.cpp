@@ -134,7 +134,7 @@ std::optional<Span> Tracer::begin(std::string_view traceparent) const
 {
     if (!isOn())
         return std::nullopt;
-    Span span{.start = std::chrono::system_clock::now()};
+    Span span{.start = preciseWallClock()};
     span.context = TraceContext::parse(traceparent).value_or(TraceContext{copyOf(RecordId::random().bytes()), {}});
     span.parentSpanId = std::exchange(span.context.spanId, copyOf(RecordId::random().bytes().substr(8)));
     return span;
@@ -155,7 +155,7 @@ void Tracer::end(const std::optional<Span>& span, const char* name, Span::Kind k
         message.add_string(field::SpanName, name);
         message.add_enum(field::SpanKind, int(kind));
         message.add_fixed64(field::SpanStart, unixNanoseconds(span->start));
-        message.add_fixed64(field::SpanEnd, unixNanoseconds(std::chrono::system_clock::now()));
+        message.add_fixed64(field::SpanEnd, unixNanoseconds(preciseWallClock()));
         for (const Span::Attribute& attribute : attributes)
             addAttribute(message, field::SpanAttributes, attribute);
         for (const TraceContext& linked : span->links) {

@@ -48,7 +48,7 @@ private Q_SLOTS:
 
     void aTableFollowsAnyChangeAndKeepsItsSelection()
     {
-        forSeeds(60, [](QRandomGenerator& random) {
+        checkProperty(60, [](Random& random) {
             ui::Table table("Test",
                             {ui::cells::textColumn("Id", 0, "id"), ui::cells::countColumn("Count", 5, "count")});
             const QAbstractItemModelTester tester(&table.rows());
@@ -61,12 +61,12 @@ private Q_SLOTS:
                 }
                 const QJsonValue chosen = table.chosen().value("id");
                 table.setRows(rows);
-                QCOMPARE(table.rows().rowCount(), rows.size());
+                RC_ASSERT(table.rows().rowCount() == rows.size());
                 for (int at = 0; at < rows.size(); ++at)
-                    QCOMPARE(table.rows().rowAt(at), rows[at]);
+                    RC_ASSERT(table.rows().rowAt(at) == rows[at]);
                 const bool stays =
                     std::ranges::any_of(rows, [&](const QJsonObject& row) { return row["id"] == chosen; });
-                QCOMPARE(table.chosen().value("id").toString(), stays ? chosen.toString() : QString());
+                RC_ASSERT(table.chosen().value("id").toString() == (stays ? chosen.toString() : QString()));
                 table.choose("id", QString::number(random.bounded(12)));
             }
         });

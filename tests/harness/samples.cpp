@@ -4,17 +4,17 @@
 #include "base/files.h"
 #include "crypto/crypto.h"
 
-#include <QTest>
+#include <QRandomGenerator>
 
 namespace forebay::test {
 namespace {
 
-QByteArray oneOf(QRandomGenerator& random, const QByteArrayList& choices)
+QByteArray oneOf(Random& random, const QByteArrayList& choices)
 {
     return choices[random.bounded(choices.size())];
 }
 
-QByteArray randomString(QRandomGenerator& random)
+QByteArray randomString(Random& random)
 {
     QByteArray text = "\"";
     for (int parts = random.bounded(4); parts > 0; --parts)
@@ -46,20 +46,7 @@ private:
 
 } // namespace
 
-void forSeeds(int count, const std::function<void(QRandomGenerator&)>& property)
-{
-    const int first = std::max(1, qEnvironmentVariableIntValue("TEST_SEED"));
-    for (int seed = first; seed < first + count; ++seed) {
-        QRandomGenerator random{quint32(seed)};
-        property(random);
-        if (QTest::currentTestFailed()) {
-            qWarning() << "To see this again first: TEST_SEED =" << seed;
-            return;
-        }
-    }
-}
-
-QByteArray randomObject(QRandomGenerator& random, int depth)
+QByteArray randomObject(Random& random, int depth)
 {
     QByteArrayList members;
     for (int i = 0, count = 1 + random.bounded(4); i < count; ++i)
@@ -67,7 +54,7 @@ QByteArray randomObject(QRandomGenerator& random, int depth)
     return '{' + members.join(',') + '}';
 }
 
-QByteArray randomJson(QRandomGenerator& random, int depth)
+QByteArray randomJson(Random& random, int depth)
 {
     const int kind = random.bounded(depth > 0 ? 5 : 3);
     if (kind == 3)

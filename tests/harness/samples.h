@@ -2,18 +2,15 @@
 
 #include "base/byte_source.h"
 #include "config/settings.h"
+#include "harness/properties.h"
 
-#include <QRandomGenerator>
 #include <QTemporaryDir>
 
 namespace forebay::test {
 
-// Runs a property for `count` seeds, from TEST_SEED or 1 on, and names the seed with which it fails.
-void forSeeds(int count, const std::function<void(QRandomGenerator&)>& property);
-
 // Valid JSON with the awkward things in it: brackets and quotes in strings, long numbers, text beyond ASCII.
-QByteArray randomJson(QRandomGenerator& random, int depth);
-QByteArray randomObject(QRandomGenerator& random, int depth = 3);
+QByteArray randomJson(Random& random, int depth);
+QByteArray randomObject(Random& random, int depth = 3);
 QByteArray envelope(int number, const QByteArray& version = "v1", const QByteArray& plan = R"({"Plan":{}})");
 
 // Gives `bytes`, which must outlive it, in pieces of 1 to `longest` bytes.

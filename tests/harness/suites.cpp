@@ -20,6 +20,7 @@ bool addSuite(MakeSuite make) noexcept
 int runSuites(QStringList arguments)
 {
     const QString only = arguments.size() > 1 && !arguments[1].startsWith('-') ? arguments.takeAt(1) : QString();
+    qputenv("TEST_INVARIANTS", "1");
     int ran = 0;
     int failures = 0;
     for (const MakeSuite make : suites()) {

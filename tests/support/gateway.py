@@ -75,6 +75,7 @@ class Gateway:
         kept = ("PATH", "ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS")
         environment = {name: os.environ[name] for name in kept if name in os.environ}
         environment.update({f"FOREBAY_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None})
+        environment["TEST_INVARIANTS"] = "1"
         return {"HOME": str(self.directory), "LANG": "C.UTF-8", **environment, **self.extra_environment, **more}
 
     def spawn(self, *arguments, **options):

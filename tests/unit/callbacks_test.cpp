@@ -122,19 +122,19 @@ private Q_SLOTS:
             });
         };
 
-        std::atomic<Timestamp> now = wallClock();
         Counters counters(1);
         Tracer tracer({}, {});
-        callbacks::Sender sender(m_scratch.settings, *m_store, counters, tracer, [&] { return now.load(); });
+        Timestamp due = wallClock();
+        const callbacks::Sender sender(m_scratch.settings, *m_store, counters, tracer);
         for (int attempts = 1; const Millis wait : std::initializer_list<Millis>{30s, 5min, 1h, 6h}) {
             QTRY_COMPARE(row()["attempts"].toInt(), attempts);
-            QCOMPARE(row()["next_attempt_at"].toString(), formatTime(now.load() + wait));
-            now = now.load() + wait - 1ms;
-            sender.wake();
+            const Timestamp next = parseTime(row()["next_attempt_at"].toString()).value_or(Timestamp());
+            QVERIFY(next >= due + wait && next <= wallClock() + wait);
+            due = next;
+            Worker::advanceTime(due - wallClock() - 10s);
             QTest::qWait(30);
             QCOMPARE(row()["attempts"].toInt(), attempts++);
-            now = now.load() + 1ms;
-            sender.wake();
+            Worker::advanceTime(due - wallClock());
         }
         QTRY_COMPARE(row()["status"].toString(), "DEAD");
         QCOMPARE(row()["attempts"].toInt(), 5);

@@ -18,7 +18,7 @@ class CoreTest : public QObject
 private Q_SLOTS:
     void aPartitionIsTheWholeHashModuloTheCount()
     {
-        forSeeds(500, [](QRandomGenerator& random) {
+        checkProperty(500, [](Random& random) {
             const int partitions = 1 + random.bounded(1024);
             QByteArray digits;
             int expected = 0;
@@ -27,18 +27,18 @@ private Q_SLOTS:
                 digits += QByteArray::number(digit, 16);
                 expected = (expected * 16 + digit) % partitions;
             }
-            QCOMPARE(partitionOf(QueryHash(view(digits)).text(), partitions), expected);
+            RC_ASSERT(partitionOf(QueryHash(view(digits)).text(), partitions) == expected);
             digits[random.bounded(digits.size())] = "/:`gA \xE9"[random.bounded(7)];
-            QVERIFY(QueryHash(view(digits)).isEmpty());
+            RC_ASSERT(QueryHash(view(digits)).isEmpty());
         });
     }
 
     void aRecordIdTellsItsPositionAndSurvivesBeingPrinted()
     {
-        forSeeds(200, [](QRandomGenerator& random) {
+        checkProperty(200, [](Random& random) {
             const RecordId seed = RecordId::derivedFrom(view(randomObject(random)));
             const qint64 position = random.bounded(qint64(1) << 32);
-            QCOMPARE(RecordId::fromString(seed.at(position).toString()).positionFrom(seed), position);
+            RC_ASSERT(RecordId::fromString(seed.at(position).toString()).positionFrom(seed) == position);
         });
     }
 
@@ -48,16 +48,16 @@ private Q_SLOTS:
         const Sealer sealer(key);
         const Sealer nextRun(key);
         const Sealer stranger(MasterKey::generate());
-        forSeeds(200, [&](QRandomGenerator& random) {
+        checkProperty(200, [&](Random& random) {
             const QByteArray plain = randomObject(random).repeated(random.bounded(20));
             QByteArray sealed = sealer.seal(view(plain), "here");
-            QCOMPARE(nextRun.open(view(sealed), "here"), plain);
-            QVERIFY(sealed != sealer.seal(view(plain), "here"));
-            QVERIFY(!sealer.open(view(sealed), "there") && !stranger.open(view(sealed), "here"));
-            QVERIFY(!sealer.open(view(sealed.left(random.bounded(sealed.size()))), "here"));
+            RC_ASSERT(nextRun.open(view(sealed), "here") == plain);
+            RC_ASSERT(sealed != sealer.seal(view(plain), "here"));
+            RC_ASSERT((!sealer.open(view(sealed), "there") && !stranger.open(view(sealed), "here")));
+            RC_ASSERT(!sealer.open(view(sealed.left(random.bounded(sealed.size()))), "here"));
             const qsizetype at = random.bounded(sealed.size());
             sealed[at] = char(sealed[at] ^ 1 << random.bounded(8));
-            QVERIFY(!sealer.open(view(sealed), "here"));
+            RC_ASSERT(!sealer.open(view(sealed), "here"));
         });
     }
 
@@ -71,16 +71,16 @@ private Q_SLOTS:
             return text;
         };
         for (const char* program : {"gzip", "zstd", "xz"}) {
-            forSeeds(4, [&](QRandomGenerator& random) {
+            checkProperty(4, [&](Random& random) {
                 const QByteArray text = randomObject(random).repeated(1 << random.bounded(15));
                 // Not QProcess, whose clone() the thread sanitizer cannot follow.
                 const QTemporaryDir directory;
                 replacePrivateFile(directory.filePath("text"), text);
                 const QString command = QString("cd '%1' && %2 -c text >packed").arg(directory.path(), program);
-                QCOMPARE(std::system(command.toUtf8()), 0);
+                RC_ASSERT(std::system(command.toUtf8()) == 0);
                 const QByteArray twice = readFile(directory.filePath("packed")).repeated(2);
-                QCOMPARE(decode(twice, random.generate()), text.repeated(2));
-                QVERIFY_THROWS_EXCEPTION(std::runtime_error, decode(twice.chopped(1 + random.bounded(8)), 1));
+                RC_ASSERT(decode(twice, random.generate()) == text.repeated(2));
+                RC_ASSERT_THROWS_AS(decode(twice.chopped(1 + random.bounded(8)), 1), std::runtime_error);
             });
         }
     }
@@ -88,12 +88,12 @@ private Q_SLOTS:
     void escapedTextHoldsNoControlCharacter()
     {
         QCOMPARE(escapeControls(QByteArray("é\x1B[\xFF\xC2\x9B\xE2\x82")), R"(é\x1b[\xff\u009b\xe2\x82)");
-        forSeeds(200, [](QRandomGenerator& random) {
+        checkProperty(200, [](Random& random) {
             QByteArray noise;
             for (int length = random.bounded(40); length > 0; --length)
                 noise += char(random.generate());
-            QVERIFY(std::ranges::none_of(escapeControls(noise),
-                                         [](QChar c) { return c.category() == QChar::Other_Control; }));
+            RC_ASSERT(std::ranges::none_of(escapeControls(noise),
+                                           [](QChar c) { return c.category() == QChar::Other_Control; }));
         });
     }
 };

@@ -22,7 +22,7 @@ class FormsTest : public QObject
 private Q_SLOTS:
     void partsComeOutWholeHoweverTheyArrive()
     {
-        forSeeds(300, [](QRandomGenerator& random) {
+        checkProperty(300, [](Random& random) {
             QByteArrayList contents;
             QByteArray body = "a preamble\r\n";
             for (int count = 1 + random.bounded(3); count > 0; --count) {
@@ -43,8 +43,8 @@ private Q_SLOTS:
                 }
                 return found;
             };
-            QCOMPARE(read(body), contents);
-            QVERIFY_THROWS_EXCEPTION(Failure, read(body.left(random.bounded(body.size()))));
+            RC_ASSERT(read(body) == contents);
+            RC_ASSERT_THROWS_AS(read(body.left(random.bounded(body.size()))), Failure);
         });
     }
 
@@ -61,9 +61,8 @@ private Q_SLOTS:
             };
             const QByteArrayList whole = read(memorySource(view(content)));
             QVERIFY2(!whole.isEmpty(), qPrintable(path));
-            forSeeds(3, [&](QRandomGenerator& random) {
-                QVERIFY2(read(inPieces(view(content), random.generate(), 150)) == whole, qPrintable(path));
-            });
+            checkProperty(
+                3, [&](Random& random) { RC_ASSERT(read(inPieces(view(content), random.generate(), 150)) == whole); });
         }
     }
 
@@ -71,14 +70,14 @@ private Q_SLOTS:
     {
         const QByteArray shape = "select a1, \"B\" from t2 where x = % and y in (%) and z between % and %";
         const QByteArray expected = masked(QByteArray(shape).replace("%", "1"));
-        forSeeds(300, [&](QRandomGenerator& random) {
+        checkProperty(300, [&](Random& random) {
             const QByteArrayList literals = {"42",           "-7",    "1.5e-3", ".5",      "'it''s'", R"(E'\'')",
                                              "$q$ ' -- $q$", "$$a$$", "TRUE",   "'é /* '", "X'ff'",   "0x1F"};
             QByteArray statement = QByteArray(shape).replace(
                 "(%)", QByteArray("(%" + QByteArray(", %").repeated(random.bounded(3)) + ')'));
             while (statement.contains('%'))
                 statement.replace(statement.indexOf('%'), 1, literals[random.bounded(literals.size())]);
-            QCOMPARE(masked("/* app */ " + statement.replace("select", "SELECT\n") + ';'), expected);
+            RC_ASSERT(masked("/* app */ " + statement.replace("select", "SELECT\n") + ';') == expected);
         });
         for (const auto& [from, to] :
              {std::pair{"t2", "t3"}, {"\"B\"", "\"b\""}, {"x = %", "x = $1"}, {"x = %", "x = x - %"}})

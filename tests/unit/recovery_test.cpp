@@ -16,7 +16,7 @@ class RecoveryTest : public QObject
                               "AND name NOT IN ('sqlite_sequence', 'forebay_format', 'commits', 'damaged_chunks')");
     }
 
-    static SqlValue randomValue(QRandomGenerator& random, const QString& type, bool isKey)
+    static SqlValue randomValue(Random& random, const QString& type, bool isKey)
     {
         // Lengths on both sides of each size at which a row spills onto further pages.
         const int length = random.bounded(random.bounded(6) == 0 ? 3 * int(sqlitePageBytes) : 40);
@@ -27,7 +27,7 @@ class RecoveryTest : public QObject
         return isKey ? qint64(random.bounded(1 << 30)) : qint64(random.generate64()) >> random.bounded(64);
     }
 
-    static void addRandomRow(Database& database, const QString& table, QRandomGenerator& random)
+    static void addRandomRow(Database& database, const QString& table, Random& random)
     {
         SqlValues values;
         for (Rows column = database.query(R"(SELECT type, "notnull", pk FROM pragma_table_info(?))", {table});
@@ -44,7 +44,7 @@ private Q_SLOTS:
     // This also shows that no two tables of a file have rows that look alike.
     void theScannerFindsExactlyTheRowsOfAnIntactFile()
     {
-        forSeeds(9, [](QRandomGenerator& random) {
+        checkProperty(9, [](Random& random) {
             const Scratch scratch;
             const QString format = std::array{"spool", "topics", "store"}.at(random.bounded(3));
             const QString path = scratch.directory.filePath("original.db");
@@ -77,8 +77,8 @@ private Q_SLOTS:
             copy->execute("ATTACH ? AS original", {path});
             for (const QString& table : tables) {
                 const QString difference = "SELECT count(*) FROM (SELECT * FROM %1.%3 EXCEPT SELECT * FROM %2.%3)";
-                QVERIFY2(copy->integer(difference.arg("main", "original", table)) == 0, qPrintable(table));
-                QVERIFY2(copy->integer(difference.arg("original", "main", table)) == 0, qPrintable(table));
+                RC_ASSERT(copy->integer(difference.arg("main", "original", table)) == 0);
+                RC_ASSERT(copy->integer(difference.arg("original", "main", table)) == 0);
             }
         });
     }

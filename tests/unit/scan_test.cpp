@@ -13,7 +13,7 @@ class ScanTest : public QObject
     Q_OBJECT
 
     // Those that are not JSON come back with a question mark in front.
-    static QByteArrayList piecesOf(const QByteArray& text, QRandomGenerator& random)
+    static QByteArrayList piecesOf(const QByteArray& text, Random& random)
     {
         const auto readAll = [](RecordReader reader) {
             QByteArrayList pieces;
@@ -28,7 +28,7 @@ class ScanTest : public QObject
                    : QByteArrayList{"they differ when streamed"};
     }
 
-    static QByteArrayList someRecords(QRandomGenerator& random, bool pretty)
+    static QByteArrayList someRecords(Random& random, bool pretty)
     {
         QByteArrayList records;
         for (int count = 1 + random.bounded(5); count > 0; --count)
@@ -39,18 +39,18 @@ class ScanTest : public QObject
 private Q_SLOTS:
     void everyFormGivesTheSameRecords()
     {
-        forSeeds(400, [](QRandomGenerator& random) {
+        checkProperty(400, [](Random& random) {
             const QByteArrayList records = someRecords(random, random.bounded(2) == 0);
             for (const char* between : {"\n", "\r\n\r\n", "", " \n  ", "\n\xEF\xBB\xBF"})
-                QCOMPARE(piecesOf(records.join(between), random), records);
+                RC_ASSERT(piecesOf(records.join(between), random) == records);
             for (const char* between : {",", ",\n", "\n, "})
-                QCOMPARE(piecesOf("[ " + records.join(between) + "\n]\n", random), records);
+                RC_ASSERT(piecesOf("[ " + records.join(between) + "\n]\n", random) == records);
         });
     }
 
     void aBadLineSpoilsNoNeighbour()
     {
-        forSeeds(1000, [](QRandomGenerator& random) {
+        checkProperty(1000, [](Random& random) {
             QByteArrayList lines = someRecords(random, false);
             QByteArrayList expected = lines;
             const QByteArray whole = randomObject(random);
@@ -59,13 +59,13 @@ private Q_SLOTS:
             const qsizetype at = random.bounded(lines.size() + 1);
             lines.insert(at, bad[random.bounded(bad.size())]);
             expected.insert(at, '?' + lines[at]);
-            QCOMPARE(piecesOf(lines.join('\n'), random), expected);
+            RC_ASSERT(piecesOf(lines.join('\n'), random) == expected);
         });
     }
 
     void aBrokenPrettyRecordIsOneRecord()
     {
-        forSeeds(1000, [](QRandomGenerator& random) {
+        checkProperty(1000, [](Random& random) {
             QByteArrayList records = someRecords(random, true);
             QByteArrayList expected = records;
             const qsizetype at = random.bounded(records.size());
@@ -77,13 +77,13 @@ private Q_SLOTS:
                 lines[line] += fault == 1 ? " oops" : " \"";
             records[at] = lines.join('\n');
             expected[at] = '?' + records[at];
-            QCOMPARE(piecesOf(records.join('\n'), random), expected);
+            RC_ASSERT(piecesOf(records.join('\n'), random) == expected);
         });
     }
 
     void aPlanPastedAtTheMarginStaysInItsBrokenRecord()
     {
-        forSeeds(300, [](QRandomGenerator& random) {
+        checkProperty(300, [](Random& random) {
             QByteArrayList records = someRecords(random, true);
             QByteArrayList expected = records;
             const qsizetype at = random.bounded(records.size());
@@ -91,7 +91,7 @@ private Q_SLOTS:
             const QByteArrayList ends = {"\n}", ",\n  \"z\": 1\n}"};
             records[at] = random.bounded(3) == 0 ? head : head + '\n' + records[at] + ends[random.bounded(2)];
             expected[at] = '?' + records[at];
-            QCOMPARE(piecesOf(records.join('\n'), random), expected);
+            RC_ASSERT(piecesOf(records.join('\n'), random) == expected);
         });
     }
 
@@ -105,18 +105,19 @@ private Q_SLOTS:
 
     void aBrokenElementOfAnArrayIsOneRecord()
     {
-        forSeeds(500, [](QRandomGenerator& random) {
+        checkProperty(500, [](Random& random) {
             QByteArrayList records = someRecords(random, random.bounded(2) == 0);
             QByteArrayList expected = records;
             const qsizetype at = random.bounded(records.size());
             expected[at] = '?' + records[at].insert(records[at].indexOf('"'), "oops ");
-            QCOMPARE(piecesOf("[\n" + records.join(records[0].contains('\n') ? ",\n" : ",") + "\n]", random), expected);
+            RC_ASSERT(piecesOf("[\n" + records.join(records[0].contains('\n') ? ",\n" : ",") + "\n]", random) ==
+                      expected);
         });
     }
 
     void bothParsersAgreeOnEveryRecord()
     {
-        forSeeds(3000, [](QRandomGenerator& random) {
+        checkProperty(3000, [](Random& random) {
             QByteArray record = randomObject(random);
             if (random.bounded(2) == 0)
                 record.insert(1 + random.bounded(record.size() - 1),
@@ -127,21 +128,21 @@ private Q_SLOTS:
             Scanner afterSpace; // which simdjson is never given
             const Scan fast = onItsLine.scanWhole(view(record), levels);
             const Scan thorough = afterSpace.scanWhole(view(' ' + record), levels);
-            QCOMPARE(fast.fault.has_value(), thorough.fault.has_value());
-            QVERIFY(fast.fault || onItsLine.value() == afterSpace.value());
+            RC_ASSERT(fast.fault.has_value() == thorough.fault.has_value());
+            RC_ASSERT((fast.fault || onItsLine.value() == afterSpace.value()));
         });
     }
 
     void layoutNeverChangesATokenAndARepairNoOtherMember()
     {
-        forSeeds(500, [](QRandomGenerator& random) {
+        checkProperty(500, [](Random& random) {
             const QByteArray plan = randomJson(random, 4);
-            QCOMPARE(minified(view(indented(view(plan)))), plan);
+            RC_ASSERT(minified(view(indented(view(plan)))) == plan);
 
             const QByteArray pretty = indented(view(R"({"a":1,"plan":)" + plan + R"(,"z":2,"a":3})"));
             const QByteArray repaired = Repair{{{"z", "[]"}, {"new", "null"}}, {"a"}}.applyTo(view(pretty));
-            QCOMPARE(minified(view(repaired)), R"({"plan":)" + plan + R"(,"z":[],"new":null})");
-            QCOMPARE(copyOf(memberValue(view(repaired), "plan")), copyOf(memberValue(view(pretty), "plan")));
+            RC_ASSERT(minified(view(repaired)) == R"({"plan":)" + plan + R"(,"z":[],"new":null})");
+            RC_ASSERT(copyOf(memberValue(view(repaired), "plan")) == copyOf(memberValue(view(pretty), "plan")));
         });
     }
 };

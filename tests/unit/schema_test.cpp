@@ -86,7 +86,7 @@ private Q_SLOTS:
 
     void lookingOnlyAsDeepAsNeededChangesNoVerdict()
     {
-        const auto randomSchema = [](QRandomGenerator& random) {
+        const auto randomSchema = [](Random& random) {
             QByteArray schema = QByteArrayList{R"({"minProperties":2})", R"({"const":[]})", R"({"type":"object"})",
                                                R"({"maxItems":1})", R"({"uniqueItems":true})"}[random.bounded(5)];
             for (int wraps = random.bounded(4); wraps > 0; --wraps)
@@ -95,13 +95,13 @@ private Q_SLOTS:
                              .replace("%", schema);
             return schema;
         };
-        forSeeds(2000, [&](QRandomGenerator& random) {
+        checkProperty(2000, [&](Random& random) {
             const Schema schema(randomSchema(random));
             const QByteArray value = randomJson(random, 5);
             Scanner whole;
             const bool expected =
                 !whole.scanWhole(view(value), 100).fault && !schema.check(whole.value(), value.size());
-            QVERIFY2(accepts(schema, view(value)) == expected, value.constData());
+            RC_ASSERT(accepts(schema, view(value)) == expected);
         });
     }
 

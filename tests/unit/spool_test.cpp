@@ -21,7 +21,7 @@ std::unique_ptr<Database> openSpoolDatabase(const Scratch& scratch, const Sealer
 class SpoolModel
 {
 public:
-    explicit SpoolModel(QRandomGenerator& random) : m_random(random) { reopen(); }
+    explicit SpoolModel(Random& random) : m_random(random) { reopen(); }
 
     void step()
     {
@@ -46,7 +46,7 @@ public:
     void compare()
     {
         for (const auto& [id, expected] : m_lanes)
-            QVERIFY(expected.values.empty() || std::ranges::count(m_file->lanes(), id, &Lane::id) == 1);
+            RC_ASSERT((expected.values.empty() || std::ranges::count(m_file->lanes(), id, &Lane::id) == 1));
         for (const Lane& lane : m_file->lanes()) {
             std::map<Sequence, QByteArray> found;
             Sequence at = lane.acknowledged;
@@ -58,19 +58,19 @@ public:
             }
             found.erase(found.begin(), found.upper_bound(lane.acknowledged));
             const Expected& expected = m_lanes[lane.id];
-            QVERIFY(found == expected.values);
-            QCOMPARE(lane.last, expected.last);
-            QCOMPARE(lane.records(), std::ssize(found));
-            QCOMPARE(lane.oldest.has_value(), !found.empty());
-            QCOMPARE(
-                lane.bytes(),
+            RC_ASSERT(found == expected.values);
+            RC_ASSERT(lane.last == expected.last);
+            RC_ASSERT(lane.records() == std::ssize(found));
+            RC_ASSERT(lane.oldest.has_value() == !found.empty());
+            RC_ASSERT(
+                lane.bytes() ==
                 m_database->integer("SELECT sum(length(sealed)) FROM chunks WHERE id >> 46 = ? AND id % (1 << 46) > ?",
                                     {int(lane.owner), lane.acknowledged}));
         }
-        QCOMPARE(storedBytesIn(m_file->lanes()), m_database->integer("SELECT sum(length(sealed)) FROM chunks"));
-        QCOMPARE(std::ranges::count_if(m_file->lanes(),
-                                       [](const Lane& lane) { return lane.kind == LaneKind::Main && !lane.retired; }),
-                 m_partitions);
+        RC_ASSERT(storedBytesIn(m_file->lanes()) == m_database->integer("SELECT sum(length(sealed)) FROM chunks"));
+        RC_ASSERT(std::ranges::count_if(m_file->lanes(), [](const Lane& lane) {
+                      return lane.kind == LaneKind::Main && !lane.retired;
+                  }) == m_partitions);
     }
 
 private:
@@ -107,7 +107,7 @@ private:
                     evicted -= qint64(std::erase_if(
                         m_lanes[lane.id].values, [&](const auto& entry) { return entry.first <= lane.acknowledged; }));
             }
-            QCOMPARE(evicted, 0);
+            RC_ASSERT(evicted == 0);
         }
     }
 
@@ -127,7 +127,7 @@ private:
             mirrored.values[++mirrored.last] = copyOf(record.value);
     }
 
-    QRandomGenerator& m_random;
+    Random& m_random;
     Scratch m_scratch;
     Sealer m_sealer{MasterKey::generate()};
     const std::unique_ptr<Database> m_database = openSpoolDatabase(m_scratch, m_sealer);
@@ -143,9 +143,9 @@ class SpoolTest : public QObject
 private Q_SLOTS:
     void behavesAsItsModel()
     {
-        forSeeds(12, [](QRandomGenerator& random) {
+        checkProperty(12, [](Random& random) {
             SpoolModel model(random);
-            for (int step = 0; step < 120 && !QTest::currentTestFailed(); ++step) {
+            for (int step = 0; step < 120; ++step) {
                 model.step();
                 model.compare();
             }

@@ -78,7 +78,7 @@ private Q_SLOTS:
 
     void hotFingerprintsAreNeverOvercountedAndAHotOneIsFound()
     {
-        forSeeds(30, [](QRandomGenerator& random) {
+        checkProperty(30, [](Random& random) {
             constexpr int stream = 3400;
             HotFingerprints sketch;
             QHash<QByteArray, qint64> exact;
@@ -89,8 +89,8 @@ private Q_SLOTS:
                 ++exact[hash];
             }
             for (const HotFingerprints::Entry& entry : sketch.entries())
-                QVERIFY(entry.records <= exact[copyOf(entry.queryHash.text())]);
-            QVERIFY(hottestOf(sketch.entries(), 1)[0].records >= exact[QByteArray(16, '0')] - stream / 17);
+                RC_ASSERT(entry.records <= exact[copyOf(entry.queryHash.text())]);
+            RC_ASSERT(hottestOf(sketch.entries(), 1)[0].records >= exact[QByteArray(16, '0')] - stream / 17);
         });
     }
 
