@@ -103,6 +103,8 @@ MISBEHAVIOURS = {
     "/drip": (None, "timed out"),
     "/reset": (None, "reading the reply"),
     "/hangup": (None, "closed the connection"),
+    "/halfhead": (None, "closed the connection"),
+    "/headers": (None, "headers are too long"),
     "/redirect": (302, "redirects are not followed"),
     "/huge": (500, "answered 500"),
     "/nul": (500, "answered 500"),

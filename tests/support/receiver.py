@@ -62,6 +62,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for _ in range(1024):
             self.wfile.write(b"x" * (1 << 20))
 
+    def on_headers(self):
+        self.answer(200, extra="X-Filler: 1\r\n" * 50_000)
+
+    def on_halfhead(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Last: 1\r\n")
+        self.on_hangup()
+
     def on_nul(self):
         self.answer(500, b"a\0b\xff")
 
