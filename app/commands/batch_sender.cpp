@@ -49,7 +49,7 @@ void BatchSender::deliver(const Batch& batch, const QString& key)
 {
     const client::Request request{"POST", "plans", {}, batch.body(), {{"Idempotency-Key", key.toLatin1()}}};
     const auto started = Steady::now();
-    QString told;
+    std::optional<FailureCode> told;
     for (Millis pause = 100ms;; pause = std::min<Millis>(2 * pause, 2s)) {
         const client::Reply reply = attempt(request);
         if (!reply.failure && reply.json().contains("accepted")) {
@@ -57,8 +57,8 @@ void BatchSender::deliver(const Batch& batch, const QString& key)
             return;
         }
         const Failure failure = reply.failure.value_or(
-            Failure(Status::BadRequest, "not_a_gateway", "The server did not answer as a gateway would."));
-        if (failure.code() == "empty_body") // as for "[]"
+            Failure(Status::BadRequest, FailureCode::NotAGateway, "The server did not answer as a gateway would."));
+        if (failure.code() == FailureCode::EmptyBody) // as for "[]"
             return;
         // A gateway that was never there is more likely a wrong address than an outage.
         const bool outOfPatience = m_patience && (!m_hasReachedGateway || Steady::now() - started >= *m_patience);

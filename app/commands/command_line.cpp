@@ -151,7 +151,8 @@ Exit run(int argc, char** argv, const Console& console)
         return exit;
     } catch (const Failure& failure) {
         tell("forebay: " + failure.message());
-        return failure.code() == "usage" || failure.code() == "invalid_request" ? Exit::WrongUsage : Exit::Failed;
+        return failure.code() == FailureCode::Usage || failure.code() == FailureCode::InvalidRequest ? Exit::WrongUsage
+                                                                                                     : Exit::Failed;
     }
 }
 

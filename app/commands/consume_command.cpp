@@ -102,7 +102,7 @@ Exit consume(Invocation& invocation)
     Consumer consumer(invocation);
     if (!invocation.has("follow")) {
         if (const int unreachable = consumer.catchUp(); unreachable > 0)
-            throw Failure(Status::Unavailable, "partition_leaderless",
+            throw Failure(Status::Unavailable, FailureCode::PartitionLeaderless,
                           QString("%1 of the partitions have no leader, and were not read.").arg(unreachable));
         return consumer.finish();
     }

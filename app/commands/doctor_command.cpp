@@ -25,10 +25,10 @@ Check checkRunningGateway(Invocation& invocation)
                  alert.severity == client::Alert::Severity::Urgent || !status["store"]["available"].toBool(),
                  (alert.summary + ' ' + alert.cause).trimmed(), alert.nextStep});
     } catch (const Failure& failure) {
-        if (failure.code() == "no_gateway")
+        if (failure.code() == FailureCode::NoGateway)
             check.summary = "Not running.";
         else
-            check.problems.push_back({failure.code(), true, failure.message(), {}});
+            check.problems.push_back({nameOf(failure.code()), true, failure.message(), {}});
     }
     return check;
 }
@@ -61,7 +61,7 @@ std::vector<Check> allChecks(Invocation& invocation)
         checks.push_back(running);
         return checks;
     } catch (const Failure& failure) {
-        return {{"settings", {}, {{failure.code(), true, failure.message(), {}}}}};
+        return {{"settings", {}, {{nameOf(failure.code()), true, failure.message(), {}}}}};
     }
 }
 

@@ -68,7 +68,7 @@ Exit drainGateway(Invocation& invocation)
         }
         state = reply.json();
         if (!state.value("draining").toBool())
-            throw Failure(Status::Conflict, "drain_cancelled",
+            throw Failure(Status::Conflict, FailureCode::DrainCancelled,
                           "The drain was cancelled, and the gateway takes records again.");
         if (const QString obstacle = obstacleOf(api); !obstacle.isEmpty() && std::exchange(told, obstacle) != obstacle)
             tell("Still waiting. " + obstacle);

@@ -109,7 +109,7 @@ private:
                 found.items.push_back(std::move(*item));
             }
         } catch (const Failure& failure) {
-            throw Failure(failure.status(), failure.code(), log.shownName + ": " + failure.message());
+            throw failure.at(log.shownName);
         }
         found.bytes = reader.text().offset();
         found.lines = reader.text().line() - log.line;
@@ -138,7 +138,7 @@ private:
         try {
             found = isRepeat ? itemsIn(log, LogTailer::read(log, log.pendingBytes), false) : readNewItems(log);
         } catch (const Failure& failure) {
-            if (failure.code() != "broken_compression")
+            if (failure.code() != FailureCode::BrokenCompression)
                 throw;
             // Until it has settled, it may still be being written.
             if (isSettled(log)) {
@@ -171,7 +171,7 @@ private:
             m_sender.send(batch, log.pendingKey);
             m_sender.wait();
         } catch (const Failure& failure) {
-            if (failure.code() != "idempotency_key_reused")
+            if (failure.code() != FailureCode::IdempotencyKeyReused)
                 throw;
             // The gateway knows the key, so it has stored these lines, as other options or another release wrapped
             // them.

@@ -23,7 +23,7 @@ QJsonObject knownVersions(Invocation& invocation)
     try {
         return invocation.api().json(client::Request::get("schemas", {{"limit", "200"}}));
     } catch (const Failure& failure) {
-        if (failure.code() != "no_gateway")
+        if (failure.code() != FailureCode::NoGateway)
             throw;
     }
     tell("No gateway is running, so these are only the built-in versions and the files.");
@@ -93,7 +93,7 @@ std::pair<SchemaTestResult, SchemaTestResult> tryOn(const QStringList& files,
                 trials.second.isNamed = trials.second.isNamed || textOf(named) == version;
             }
         } catch (const Failure& failure) {
-            throw Failure(failure.status(), failure.code(), file + ": " + failure.message());
+            throw failure.at(file);
         }
     }
     return trials;

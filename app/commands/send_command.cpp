@@ -85,7 +85,7 @@ private:
             if (m_handingOver)
                 throw;
             QString consequence = m_report.plans() > before ? " The rest of it was not sent." : "";
-            if (failure.code() == "broken_compression") {
+            if (failure.code() == FailureCode::BrokenCompression) {
                 if (!start)
                     m_batch = {};
                 consequence = whatWent(start ? 0 : m_handedOver - sentBefore);
@@ -146,7 +146,7 @@ Exit sendPlans(Invocation& invocation)
     try {
         sending.sendAll(invocation.arguments());
     } catch (const Failure& failure) {
-        if (failure.code() == "usage" || failure.code() == "no_gateway")
+        if (failure.code() == FailureCode::Usage || failure.code() == FailureCode::NoGateway)
             throw;
         sending.report().failed("forebay", failure.message() + " The rest was not sent.");
     }

@@ -131,7 +131,7 @@ void confirm(const QString& question)
     if (!isTerminal(stdin))
         tell({});
     if (answer != "y" && answer != "yes")
-        throw Failure(Status::Conflict, "not_confirmed",
+        throw Failure(Status::Conflict, FailureCode::NotConfirmed,
                       "Nothing was changed. To go ahead without being asked, add --yes.");
 }
 

@@ -65,7 +65,7 @@ std::pair<const Route*, QStringList> findRoute(const http::Request& request)
             return {&route, std::move(*parameters)};
     }
     if (const QByteArrayList methods = methodsAt(path); !methods.isEmpty())
-        throw Failure(Status::MethodNotAllowed, "method_not_allowed",
+        throw Failure(Status::MethodNotAllowed, FailureCode::MethodNotAllowed,
                       "This route takes " + QString::fromLatin1(methods.join(" or ")) + ".");
     throw Failure::notFound("route " + escapeControls(elided(QString::fromUtf8(path), 200)));
 }
@@ -75,12 +75,12 @@ std::shared_ptr<const Principal> authenticate(const http::Request& request, cons
     constexpr std::string_view scheme = "Bearer ";
     const std::string_view given = request.header("authorization");
     if (!equalsIgnoringCase(given.substr(0, scheme.size()), scheme))
-        throw Failure(Status::Unauthorized, "unauthorized",
+        throw Failure(Status::Unauthorized, FailureCode::Unauthorized,
                       "This route needs the header Authorization: Bearer TOKEN. The first token is in the file `token` "
                       "in the gateway's config directory.");
     std::shared_ptr<const Principal> principal = tokens.authenticate(trimmed(given.substr(scheme.size())));
     if (!principal)
-        throw Failure(Status::Unauthorized, "unauthorized",
+        throw Failure(Status::Unauthorized, FailureCode::Unauthorized,
                       "The token is not known to this gateway, or has been revoked.");
     return principal;
 }
@@ -91,10 +91,10 @@ void authorize(const Route& route, const Principal& principal)
         principal.role == Role::Operator || route.allowedRoles == AllowedRoles::EveryRole ||
         route.allowedRoles == (principal.role == Role::Ingest ? AllowedRoles::Senders : AllowedRoles::Readers);
     if (!roleMay)
-        throw Failure(Status::Forbidden, "forbidden",
+        throw Failure(Status::Forbidden, FailureCode::Forbidden,
                       "A token with the role " + nameOf(principal.role) + " may not do this.");
     if (route.scope == Scope::Gateway && !principal.tenant.isEmpty())
-        throw Failure(Status::Forbidden, "forbidden",
+        throw Failure(Status::Forbidden, FailureCode::Forbidden,
                       "This route is about the whole gateway, and the token is bound to one tenant.");
 }
 
@@ -104,10 +104,12 @@ std::string_view tenantNamedBy(const http::Request& request, const Principal& pr
     for (const auto& [name, value] :
          {std::pair{"X-Tenant-Id", tenant}, {"X-Workspace-Id", request.header("x-workspace-id")}}) {
         if (!value.empty() && !isSlug(value))
-            throw Failure(Status::BadRequest, "invalid_header", QString(name) + " must be a slug or a UUID.", name);
+            throw Failure(Status::BadRequest, FailureCode::InvalidHeader, QString(name) + " must be a slug or a UUID.",
+                          name);
     }
     if (!principal.tenant.isEmpty() && !tenant.empty() && tenant != view(principal.tenant))
-        throw Failure(Status::Forbidden, "forbidden", "The token is bound to another tenant than X-Tenant-Id names.");
+        throw Failure(Status::Forbidden, FailureCode::Forbidden,
+                      "The token is bound to another tenant than X-Tenant-Id names.");
     return tenant.empty() ? view(principal.tenant) : tenant;
 }
 
@@ -178,8 +180,8 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
     std::atomic<int>* running = isUpload ? &m_uploads : call.query().contains("q") ? &m_searches : nullptr;
     if (running && ++*running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
         --*running;
-        respond(describe(request,
-                         {Status::Busy, "busy", "Too many uploads or searches are under way. Try again shortly."}));
+        respond(describe(request, {Status::Busy, FailureCode::Busy,
+                                   "Too many uploads or searches are under way. Try again shortly."}));
         return;
     }
     TaskPool& pool = running ? m_lengthy : route.mode == ExecutionMode::Records ? m_scanning : m_blocking;
@@ -206,7 +208,7 @@ void Api::run(const Route& route, const Call& call, const http::Respond& respond
     } catch (const std::exception& unexpected) {
         abortInTestsIfBug(unexpected);
         log::error("request_failed", {{"route", textOf(route.path)}, {"error", unexpected.what()}});
-        respond(describe(*call.request, {Status::Internal, "internal_error",
+        respond(describe(*call.request, {Status::Internal, FailureCode::InternalError,
                                          "The gateway failed at this request; its log says why."}));
     }
 }

@@ -15,11 +15,11 @@ void checkContentEncoding(const http::Request& request)
         return;
     const bool gzip = equalsIgnoringCase(named, "gzip") || equalsIgnoringCase(named, "x-gzip");
     if (!gzip && !equalsIgnoringCase(named, "zstd"))
-        throw Failure(Status::Unsupported, "unknown_encoding",
+        throw Failure(Status::Unsupported, FailureCode::UnknownEncoding,
                       "Content-Encoding " + escapeControls(elided(textOf(named), 40)) +
                           " is not supported. Use gzip or zstd.");
     if (!request.body.isEmpty() && compressionOf(view(request.body)) != (gzip ? Compression::Gzip : Compression::Zstd))
-        throw Failure(Status::BadRequest, "broken_compression",
+        throw Failure(Status::BadRequest, FailureCode::BrokenCompression,
                       "Content-Encoding says " + textOf(named) + ", but the body is not that.");
 }
 
@@ -35,7 +35,7 @@ std::string_view decodeBody(http::Request& request)
     const ByteSourcePtr source = decodedText(memorySource(view(request.body)));
     for (std::string_view piece; !(piece = source->next()).empty();) {
         if (text.size() + std::ssize(piece) > limits::requestBytes)
-            throw Failure(Status::TooLarge, "request_too_large",
+            throw Failure(Status::TooLarge, FailureCode::RequestTooLarge,
                           "The body is over 64 MiB once it is decompressed. Nothing was stored: split it, or upload it "
                           "as a file.");
         request.lease.grow(std::ssize(piece));
@@ -54,7 +54,7 @@ JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const Rec
     JudgedBody body;
     for (RecordReader reader(gate.scanner(), text); const std::optional<ScannedRecord> piece = reader.next();) {
         if (std::ssize(body.records) == limits::requestRecords)
-            throw Failure(Status::TooLarge, "too_many_records",
+            throw Failure(Status::TooLarge, FailureCode::TooManyRecords,
                           "The body holds over 100,000 records. Nothing was stored: split it, or upload it as a file.");
         Verdict verdict = gate.judge(*piece);
         body.rejected += verdict.rejection ? 1 : 0;
@@ -63,7 +63,7 @@ JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const Rec
         body.lines.push_back(piece->line);
     }
     if (body.records.empty())
-        throw Failure(Status::BadRequest, "empty_body", "The body holds no records.");
+        throw Failure(Status::BadRequest, FailureCode::EmptyBody, "The body holds no records.");
     return body;
 }
 

@@ -80,7 +80,7 @@ QByteArray Call::text() const
     const ByteSourcePtr source = decodedText(memorySource(view(request->body)));
     for (std::string_view piece; !(piece = source->next()).empty();) {
         if (decoded.append(borrowed(piece)).size() > limits::documentBytes)
-            throw Failure(Status::TooLarge, "request_too_large", "The body is over 4 MiB.");
+            throw Failure(Status::TooLarge, FailureCode::RequestTooLarge, "The body is over 4 MiB.");
     }
     return decoded;
 }
@@ -108,9 +108,10 @@ http::Response noContent()
 
 http::Response problemResponse(const Failure& failure)
 {
-    const QJsonObject error = {{"code", failure.code()}, {"path", failure.field()}, {"message", failure.message()}};
-    http::Response response = jsonResponse({{"type", "urn:forebay:problem:" + failure.code()},
-                                            {"code", failure.code()},
+    const QJsonObject error = {
+        {"code", nameOf(failure.code())}, {"path", failure.field()}, {"message", failure.message()}};
+    http::Response response = jsonResponse({{"type", "urn:forebay:problem:" + nameOf(failure.code())},
+                                            {"code", nameOf(failure.code())},
                                             {"title", titleOf(failure.status())},
                                             {"status", int(failure.status())},
                                             {"detail", failure.message()},
@@ -130,10 +131,10 @@ std::shared_ptr<void> admitRequest(Lifecycle& lifecycle)
     ++lifecycle.requestsAdmitted;
     std::shared_ptr<void> counted(nullptr, [&lifecycle](void*) { --lifecycle.requestsAdmitted; });
     if (lifecycle.stopping)
-        throw Failure(Status::Unavailable, "stopping",
+        throw Failure(Status::Unavailable, FailureCode::Stopping,
                       "The gateway is stopping. Nothing was stored: retry, here or at another.");
     if (lifecycle.isDraining())
-        throw Failure(Status::Unavailable, "draining",
+        throw Failure(Status::Unavailable, FailureCode::Draining,
                       "The gateway is being drained, and takes nothing new. Nothing was stored: send to another.");
     return counted;
 }

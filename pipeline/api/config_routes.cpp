@@ -35,7 +35,7 @@ http::Response writeSchema(const Call& call)
     const SchemaSetPtr before = freshSchemas(call);
     const auto existing = before->find(version.toStdString());
     if (existing != before->end() && existing->second.source == SchemaVersion::Source::File)
-        throw Failure(Status::Conflict, "schema_in_file",
+        throw Failure(Status::Conflict, FailureCode::SchemaInFile,
                       "The file schemas/" + version +
                           ".json in the gateway's config directory defines this version, and a file wins. Edit or "
                           "remove that file.");

@@ -24,7 +24,7 @@ Selection selectionInQuery(const Call& call)
     for (const char* name : {"limit", "offset", "by", "after"})
         filter.remove(name);
     if (filter.contains("q") && !call.isOperator())
-        throw Failure(Status::Forbidden, "forbidden", "Only an operator may search in payloads.");
+        throw Failure(Status::Forbidden, FailureCode::Forbidden, "Only an operator may search in payloads.");
     Selection selection = Selection::fromFilter(filter, {"open"});
     selection.scope = call.scope();
     return selection;
@@ -114,7 +114,7 @@ http::Response resubmitLetter(const Call& call)
     const deadletters::Seq seq = namedLetter(call);
     const QByteArray edited = copyOf(trimmed(decodeBody(*call.request)));
     if (edited.isEmpty())
-        throw Failure(Status::BadRequest, "empty_body", "The body must be the edited copy.");
+        throw Failure(Status::BadRequest, FailureCode::EmptyBody, "The body must be the edited copy.");
     services.registry.reload();
     const deadletters::Outcome outcome = services.replayer.replay(
         {seq}, std::numeric_limits<qint64>::max(), {services.registry.current(), {}, edited},
@@ -124,7 +124,7 @@ http::Response resubmitLetter(const Call& call)
                               {{"ids", QJsonArray{call.parameters[0]}}, {"accepted", result.passed > 0}});
         });
     if (outcome.passed + outcome.failed() == 0)
-        throw Failure(Status::Conflict, "not_open",
+        throw Failure(Status::Conflict, FailureCode::NotOpen,
                       "This dead letter is resolved, or is being replayed. To send it again, restore it first.");
 
     QJsonArray rejections;

@@ -88,7 +88,7 @@ http::Response validatePlans(const Call& call)
     // With ?draft=VERSION, the body starts with a schema that stands in for that version.
     if (const QString version = call.queryText("draft"); !version.isEmpty()) {
         if (!call.isOperator())
-            throw Failure(Status::Forbidden, "forbidden", "Only an operator may try a draft schema.");
+            throw Failure(Status::Forbidden, FailureCode::Forbidden, "Only an operator may try a draft schema.");
         const Scan scan = Scanner().scanFirst(text.substr(0, limits::documentBytes), 0);
         const std::string_view draft = text.substr(0, scan.wellFormed ? scan.length : limits::documentBytes);
         schemas = withDraft(*schemas, version, copyOf(draft));

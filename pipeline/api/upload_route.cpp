@@ -63,11 +63,11 @@ void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
 {
     PeekedSource file(std::make_unique<PartSource>(form), 16);
     if (file.head().empty())
-        throw Failure(Status::BadRequest, "empty_file", "The file is empty.", "file");
+        throw Failure(Status::BadRequest, FailureCode::EmptyFile, "The file is empty.", "file");
     requireText(file.head());
     for (std::string_view piece; !(piece = file.next()).empty();) {
         if (writer.size() + std::ssize(piece) > limits::uploadBytes)
-            throw Failure(Status::TooLarge, "request_too_large",
+            throw Failure(Status::TooLarge, FailureCode::RequestTooLarge,
                           "The file is over 4 GiB. Nothing was stored: split it.");
         writer.write(piece);
     }
@@ -81,7 +81,7 @@ http::Response storeUpload(const Call& call, const std::optional<Span>& span)
         throw Failure(*outage);
     if (const std::string_view encoding = call.request->header("content-encoding");
         !encoding.empty() && !equalsIgnoringCase(encoding, "identity"))
-        throw Failure(Status::Unsupported, "unknown_encoding",
+        throw Failure(Status::Unsupported, FailureCode::UnknownEncoding,
                       "An upload takes no Content-Encoding. Compress the file itself, with gzip or zstd.");
     jobs::Job job = newJob(call, jobs::Kind::ParseAndIngest);
     if (span)

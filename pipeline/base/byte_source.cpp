@@ -63,7 +63,7 @@ public:
 private:
     static Failure unreadable(const QString& why)
     {
-        return {Status::BadRequest, "unreadable_file", "It cannot be read: " + why + "."};
+        return {Status::BadRequest, FailureCode::UnreadableFile, "It cannot be read: " + why + "."};
     }
 
     QFile m_file;

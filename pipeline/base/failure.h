@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QString>
+#include "base/failure_code.h"
 
 #include <stdexcept>
 
@@ -30,20 +30,20 @@ enum class Status : int {
 class Failure : public std::runtime_error
 {
 public:
-    Failure(Status status, QString code, const QString& message, QString field = {})
-        : std::runtime_error(message.toStdString()),
-          m_status(status),
-          m_code(std::move(code)),
-          m_field(std::move(field))
+    Failure(Status status, FailureCode code, const QString& message, QString field = {})
+        : std::runtime_error(message.toStdString()), m_status(status), m_code(code), m_field(std::move(field))
     {
     }
 
     Status status() const { return m_status; }
-    const QString& code() const { return m_code; }
+    FailureCode code() const { return m_code; }
     const QString& field() const { return m_field; }
     QString message() const { return QString::fromUtf8(what()); }
 
-    bool isDamage() const { return m_code == damagedCode; }
+    // The same failure, said of a file or a line: "plans.log: ...".
+    Failure at(const QString& place) const { return {m_status, m_code, place + ": " + message(), m_field}; }
+
+    bool isDamage() const { return m_code == FailureCode::StorageDamaged; }
     bool worthRetrying() const
     {
         return m_status == Status::Unreachable || m_status == Status::Busy || m_status == Status::Timeout ||
@@ -52,23 +52,27 @@ public:
 
     static Failure invalid(const QString& field, const QString& message)
     {
-        return {Status::Invalid, "invalid_request", message, field};
+        return {Status::Invalid, FailureCode::InvalidRequest, message, field};
     }
     static Failure notFound(const QString& what)
     {
-        return {Status::NotFound, "not_found", "There is no " + what + "."};
+        return {Status::NotFound, FailureCode::NotFound, "There is no " + what + "."};
     }
-    static Failure storage(const QString& message) { return {Status::Unavailable, "storage_failing", message}; }
+    static Failure storage(const QString& message)
+    {
+        return {Status::Unavailable, FailureCode::StorageFailing, message};
+    }
     // A file holds other bytes than were written to it.
-    static Failure damaged(const QString& message) { return {Status::Unavailable, damagedCode, message}; }
-    static Failure usage(const QString& message) { return {Status::BadRequest, "usage", message}; }
-    static Failure cannotStart(const QString& message) { return {Status::Internal, "cannot_start", message}; }
+    static Failure damaged(const QString& message)
+    {
+        return {Status::Unavailable, FailureCode::StorageDamaged, message};
+    }
+    static Failure usage(const QString& message) { return {Status::BadRequest, FailureCode::Usage, message}; }
+    static Failure cannotStart(const QString& message) { return {Status::Internal, FailureCode::CannotStart, message}; }
 
 private:
-    static constexpr const char* damagedCode = "storage_damaged";
-
     Status m_status;
-    QString m_code;
+    FailureCode m_code;
     QString m_field;
 };
 

@@ -46,7 +46,7 @@ void createPrivateFile(const QString& path, const QByteArray& content)
     replacePrivateFile(draft, content);
     if (!QFile::rename(draft, path)) {
         QFile::remove(draft);
-        throw Failure(Status::Conflict, "file_exists", path + " exists already, and was left as it is.");
+        throw Failure(Status::Conflict, FailureCode::FileExists, path + " exists already, and was left as it is.");
     }
     syncToDisk(QFileInfo(path).absolutePath());
 }

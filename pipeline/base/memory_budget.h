@@ -43,7 +43,7 @@ public:
             if (!(small && take(m_budget->m_small, limits::smallBodiesBytes, m_small, bytes)) &&
                 !take(m_budget->m_large, limits::largeBodiesBytes, m_large, bytes))
                 throw Failure(
-                    Status::Busy, "queue_saturated",
+                    Status::Busy, FailureCode::QueueSaturated,
                     "Too many large requests are being read at once. Nothing was stored: send it again shortly.");
         }
 

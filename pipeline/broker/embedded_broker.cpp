@@ -227,7 +227,7 @@ private:
 
     Failure brokerFull() const
     {
-        return {Status::Unavailable, "embedded_broker_full",
+        return {Status::Unavailable, FailureCode::EmbeddedBrokerFull,
                 QString("The embedded broker has reached embedded_max_bytes (%1) with records that not every group has "
                         "read, and takes no more. Read them with `forebay consume --group NAME`, forget a group that "
                         "is gone, raise embedded_max_bytes, or set kafka_brokers.")

@@ -72,7 +72,7 @@ public:
 
     void forgetGroup(const QString& /*topic*/, const QString& /*group*/) override
     {
-        throw Failure(Status::Conflict, "not_embedded",
+        throw Failure(Status::Conflict, FailureCode::NotEmbedded,
                       "Kafka keeps its own groups: delete this one with kafka-consumer-groups.");
     }
 
@@ -121,7 +121,7 @@ private:
         const kafka::ClusterState state = m_state.get();
         const kafka::TopicState& found = state[topic == m_settings.topic ? TopicRole::Main : TopicRole::DeadLetters];
         if (state.reachable != true || found.leaders.empty())
-            throw Failure(Status::Unavailable, "broker_unavailable",
+            throw Failure(Status::Unavailable, FailureCode::BrokerUnavailable,
                           "Kafka is not answering for this topic. `forebay status` says why.");
         return found.leaders;
     }

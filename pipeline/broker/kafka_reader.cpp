@@ -14,7 +14,7 @@ constexpr size_t keptClients = 4;
 void requireSuccess(rd_kafka_resp_err_t error, const QString& doing)
 {
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
-        throw Failure(Status::Unavailable, "broker_unavailable",
+        throw Failure(Status::Unavailable, FailureCode::BrokerUnavailable,
                       QString("Kafka failed to %1: %2.").arg(doing, rd_kafka_err2str(error)));
 }
 
@@ -142,7 +142,7 @@ void Reader::commit(const QString& topic, const QString& group, const Offsets& o
     const EventPtr event(rd_kafka_queue_poll(queue.get(), readTimeoutMs));
     const rd_kafka_resp_err_t error = event ? rd_kafka_event_error(event.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
     if (error == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID)
-        throw Failure(Status::Conflict, "group_active",
+        throw Failure(Status::Conflict, FailureCode::GroupActive,
                       "The group " + group + " has live members in Kafka, and only they may commit for it.");
     requireSuccess(error, "commit offsets");
 }

@@ -42,7 +42,7 @@ void checkUrl(const CallbackTarget& target, const Settings& settings)
         throw Failure::invalid("callback_url", "callback_url is shown in lists, so it may hold no user or password. "
                                                "Put an Authorization header in callback_headers.");
     if (!TargetGuard(settings.callbackAllow).mightPermit(url, target.reach))
-        throw Failure(Status::Invalid, "callback_target_refused", TargetGuard::refusal(url), "callback_url");
+        throw Failure(Status::Invalid, FailureCode::CallbackTargetRefused, TargetGuard::refusal(url), "callback_url");
 }
 
 void checkSecret(const QString& secret)

@@ -80,7 +80,7 @@ int LogPrefixReader::offsetOf(const QString& zoneName, Timestamp local)
             : "the zone " + zoneName +
                   (zones.isEmpty() ? ", which is not known"
                                    : ", which is ambiguous: it is used in " + zones.values().join(" and "));
-    throw Failure(Status::Invalid, "ambiguous_zone",
+    throw Failure(Status::Invalid, FailureCode::AmbiguousZone,
                   "Its times have " + fault +
                       ". Give the server's log_timezone with --log-timezone, or set log_timezone = 'UTC'.");
 }

@@ -90,8 +90,8 @@ struct LogTailer::Candidate
                 readHead = text.head(knownHeadBytes);
             }
         } catch (const Failure& failure) {
-            if (failure.code() == "unreadable_file" && QFile::exists(path))
-                throw Failure(failure.status(), failure.code(), path + ": " + failure.message());
+            if (failure.code() == FailureCode::UnreadableFile && QFile::exists(path))
+                throw failure.at(path);
             readHead.emplace(); // it is being compressed, or has just gone
         }
         return *readHead;

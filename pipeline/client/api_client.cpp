@@ -139,7 +139,7 @@ void ApiClient::settleChallenge(const Reply& reply, const QString& nonce, const 
             m_base = asked;
         }
     }
-    const Failure noToken(Status::Unauthorized, "no_token",
+    const Failure noToken(Status::Unauthorized, FailureCode::NoToken,
                           "There is no token for " + m_endpoint.url.toString() +
                               ". Set FOREBAY_TOKEN; a token found on disk goes only to the gateway that made it.");
     for (const Waiting& waiting : std::exchange(m_waiting, {})) {
@@ -194,7 +194,7 @@ QNetworkReply* ApiClient::start(const Request& request, QNetworkRequest prepared
     if (request.upload) {
         auto file = std::make_unique<QFile>(request.upload->path);
         if (!file->open(QFile::ReadOnly) || file->isSequential())
-            throw Failure(Status::BadRequest, "unreadable_file",
+            throw Failure(Status::BadRequest, FailureCode::UnreadableFile,
                           "Cannot upload " + escapeControls(file->fileName()) + ": " +
                               (file->isOpen() ? "it is not a regular file" : file->errorString()) + ".");
         QHttpMultiPart* form = formOf(*request.upload, file.release());
@@ -232,15 +232,16 @@ Reply ApiClient::read(QNetworkReply& reply)
         const bool untrusted = reply.error() == QNetworkReply::SslHandshakeFailedError;
         const QString why =
             reply.error() == QNetworkReply::OperationCanceledError ? "it does not answer" : reply.errorString();
-        result = failedReply({untrusted ? Status::Unauthorized : Status::Unreachable, "unreachable",
+        result = failedReply({untrusted ? Status::Unauthorized : Status::Unreachable, FailureCode::Unreachable,
                               "Cannot reach " + where + ": " + why + '.' + hintFor(reply, m_endpoint)});
         m_token = m_endpoint.token; // whatever listens there next must prove itself anew
     } else if (type.startsWith("application/problem+json")) {
         const QJsonObject problem = result.json();
-        result.failure = Failure(Status(result.status), problem["code"].toString(), problem["detail"].toString());
+        result.failure =
+            Failure(Status(result.status), failureCodeNamed(problem["code"].toString()), problem["detail"].toString());
     } else if ((result.status / 100 != 2 && result.status != int(Status::Invalid)) ||
                (result.status != 204 && !type.startsWith("application/"))) {
-        result.failure = Failure(Status(result.status), "not_a_gateway",
+        result.failure = Failure(Status(result.status), FailureCode::NotAGateway,
                                  QString("%1 answered %2, and not as a gateway would.").arg(where).arg(result.status));
     }
     return result;
@@ -248,7 +249,7 @@ Reply ApiClient::read(QNetworkReply& reply)
 
 Reply ApiClient::wait(const Request& request)
 {
-    Reply result = failedReply({Status::Unreachable, "interrupted", "The request was interrupted."});
+    Reply result = failedReply({Status::Unreachable, FailureCode::Interrupted, "The request was interrupted."});
     QEventLoop loop;
     send(request, &loop, [&](const Reply& reply) {
         result = reply;

@@ -41,7 +41,7 @@ QUrl parseUrl(const QString& text)
 Failure noGateway(const Settings& settings)
 {
     const bool serviceIsClosed = QFileInfo::exists(serviceConfigDir) && !QFileInfo(serviceConfigDir).isReadable();
-    return {Status::Unreachable, "no_gateway",
+    return {Status::Unreachable, FailureCode::NoGateway,
             "No gateway is running on " + settings.dataDir +
                 ". Start one with `forebay --serve`, or name one with --url." +
                 (serviceIsClosed ? " To use the installed service, join the group forebay." : "")};

@@ -23,7 +23,7 @@ const EVP_MD* sha256Algorithm()
 void requireCrypto(bool succeeded)
 {
     if (!succeeded)
-        throw Failure(Status::Internal, "crypto_failed", "OpenSSL failed at a basic operation.");
+        throw Failure(Status::Internal, FailureCode::CryptoFailed, "OpenSSL failed at a basic operation.");
 }
 
 } // namespace

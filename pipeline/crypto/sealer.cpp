@@ -76,7 +76,7 @@ QByteArray Sealer::seal(std::string_view plain, std::string_view context) const
     const int compressed = LZ4_compress_default(plain.data(), body, int(plain.size()), bound);
     const AesGcm gcm{view(m_runKey), {header + nonceAt, AesGcm::nonceBytes}};
     if (compressed <= 0 || !gcm.encrypt({body, size_t(compressed)}, {{header, sealHeaderBytes}, context}, body))
-        throw Failure(Status::Internal, "crypto_failed", "Sealing failed.");
+        throw Failure(Status::Internal, FailureCode::CryptoFailed, "Sealing failed.");
     sealed.resize(sealHeaderBytes + compressed + tagBytes);
     sealed.squeeze();
     return sealed;

@@ -24,7 +24,7 @@ Seqs notYetReported(Database& database, const Seqs& seqs)
 
 Failure payloadDamaged()
 {
-    return {Status::Internal, "payload_damaged", "This dead letter's payload is damaged in the store."};
+    return {Status::Internal, FailureCode::PayloadDamaged, "This dead letter's payload is damaged in the store."};
 }
 
 void reportDamagedPayloads(Store& store, const Seqs& seqs)

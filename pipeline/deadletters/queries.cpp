@@ -22,7 +22,7 @@ void walk(Matches matches, const IsCancelled& abandoned, const std::function<voi
 {
     while (!matches.atEnd()) {
         if (abandoned && abandoned())
-            throw Failure(Status::Timeout, "abandoned", "The search was abandoned.");
+            throw Failure(Status::Timeout, FailureCode::Abandoned, "The search was abandoned.");
         if (const Seqs seqs = matches.next(walkBatch); !seqs.empty())
             visit(seqs);
     }

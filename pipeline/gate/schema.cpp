@@ -38,7 +38,7 @@ constexpr int deepestNesting = 6 * limits::recordDepth;
 
 Failure schemaFailure(const QString& message)
 {
-    return {Status::Invalid, "invalid_schema", message};
+    return {Status::Invalid, FailureCode::InvalidSchema, message};
 }
 
 json::value parseSchemaText(const QByteArray& text)

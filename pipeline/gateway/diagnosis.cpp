@@ -25,8 +25,8 @@ Check attempt(const QString& subject, const QString& remedy, const std::function
         check.summary = look(check.problems);
     } catch (const Failure& failure) {
         // These two name their own remedy.
-        const bool isExplained = failure.code() == "wrong_key" || failure.code() == "newer_format";
-        check.problems.push_back({failure.code(), true, failure.message(), isExplained ? QString() : remedy});
+        const bool isExplained = failure.code() == FailureCode::WrongKey || failure.code() == FailureCode::NewerFormat;
+        check.problems.push_back({nameOf(failure.code()), true, failure.message(), isExplained ? QString() : remedy});
     }
     return check;
 }
@@ -105,7 +105,7 @@ QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<
             if (!failure.isDamage())
                 throw;
             database.checkFullyAtNextStart();
-            problems.push_back({failure.code(), true, file.fileName() + " is damaged. " + failure.message(),
+            problems.push_back({nameOf(failure.code()), true, file.fileName() + " is damaged. " + failure.message(),
                                 "Check the disk, and start the gateway. It saves all that can be read, and counts the "
                                 "rest as lost (`forebay damage`)."});
         }
@@ -120,7 +120,7 @@ QString lookAtPostgres(const Settings& settings, const std::optional<DataIdentit
 {
     const QString id = checkFormat(*Database::openPostgres(settings.databaseUrl), "store", keyFingerprint);
     if (identity && !identity->storeId.isEmpty() && identity->storeId != id)
-        throw Failure(Status::Unavailable, "other_database",
+        throw Failure(Status::Unavailable, FailureCode::OtherDatabase,
                       "This is another database than the one that the data directory belongs to.");
     return id.isEmpty() ? "Reached; the first gateway makes its tables." : "Reached, and sealed under this key.";
 }

@@ -25,8 +25,8 @@ public:
     {
         check();
         if (const std::optional<Failure> failure = outage();
-            failure && (failure->code() == "wrong_key" || failure->code() == "cannot_start" ||
-                        (failure->code() == "newer_format" && !isShared())))
+            failure && (failure->code() == FailureCode::WrongKey || failure->code() == FailureCode::CannotStart ||
+                        (failure->code() == FailureCode::NewerFormat && !isShared())))
             throw Failure(*failure);
     }
 };

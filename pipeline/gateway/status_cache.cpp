@@ -140,10 +140,10 @@ std::vector<Problem> StatusCache::problems() const
                              ": " + error,
                          "Mend that; records wait in the spool meanwhile."});
     if (const std::optional<Failure> obstacle = m_sources.spool.obstacle())
-        found.push_back({obstacle->code(), true, "Senders are being told to retry.", obstacle->message()});
+        found.push_back({nameOf(obstacle->code()), true, "Senders are being told to retry.", obstacle->message()});
     if (const std::optional<Failure> outage = m_sources.store.outage())
         found.push_back(
-            {outage->code(), false, outage->message(),
+            {nameOf(outage->code()), false, outage->message(),
              "Intake goes on, and dead letters wait in the spool. Jobs and callbacks resume when the store is back."});
     for (const std::optional<Failure>& failure : {m_sources.spool.repairFailure(), m_sources.store.repairFailure()})
         std::ranges::move(problemsOfRepair(failure), std::back_inserter(found));

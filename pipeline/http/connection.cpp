@@ -27,21 +27,21 @@ constexpr Steady::time_point never = Steady::time_point::max();
 
 Failure cutOff()
 {
-    return {Status::BadRequest, "incomplete_request",
+    return {Status::BadRequest, FailureCode::IncompleteRequest,
             "The connection ended before the request did. Nothing was stored."};
 }
 
 Failure malformed(const ErrorCode& error)
 {
     if (error == beast_http::error::header_limit)
-        return {Status::HeadersTooLarge, "headers_too_large", "The request's headers are over 16 KiB."};
-    return {Status::BadRequest, "malformed_request",
+        return {Status::HeadersTooLarge, FailureCode::HeadersTooLarge, "The request's headers are over 16 KiB."};
+    return {Status::BadRequest, FailureCode::MalformedRequest,
             "This is not a well-formed HTTP/1.1 request: " + QString::fromStdString(error.message()) + "."};
 }
 
 Failure tooLarge(qint64 limit)
 {
-    return {Status::TooLarge, "request_too_large",
+    return {Status::TooLarge, FailureCode::RequestTooLarge,
             "The body is over this route's limit of " + formatBytes(limit) + ". Nothing was stored."};
 }
 
@@ -183,7 +183,8 @@ Async<size_t> Connection::readSome(asio::mutable_buffer into)
     ::setsockopt(m_transport.socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
     const auto [error, count] = co_await m_transport.read(into);
     if (error && m_late)
-        throw Failure(Status::Timeout, "request_timeout", "The request stalled, and was given up. Nothing was stored.");
+        throw Failure(Status::Timeout, FailureCode::RequestTimeout,
+                      "The request stalled, and was given up. Nothing was stored.");
     if (error)
         throw cutOff();
     co_return count;

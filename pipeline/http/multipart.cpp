@@ -13,7 +13,8 @@ namespace {
 
 Failure brokenForm(const QString& why)
 {
-    return {Status::BadRequest, "broken_form", "The multipart form is broken: " + why + ". Nothing was stored."};
+    return {Status::BadRequest, FailureCode::BrokenForm,
+            "The multipart form is broken: " + why + ". Nothing was stored."};
 }
 
 // The value of `name` in a header such as: form-data; name="file"; filename="plans.ndjson"
@@ -35,7 +36,7 @@ MultipartReader::MultipartReader(std::string_view contentType, ByteSource& body)
     const QString type = textOf(contentType);
     const QString boundary = parameterOf(type, u"boundary");
     if (!type.startsWith("multipart/form-data", Qt::CaseInsensitive) || boundary.isEmpty())
-        throw Failure(Status::Unsupported, "not_multipart",
+        throw Failure(Status::Unsupported, FailureCode::NotMultipart,
                       "Send the file as multipart/form-data, in the field `file`: curl -F file=@plans.ndjson");
     m_delimiter = "\r\n--" + boundary.toUtf8();
 }

@@ -15,7 +15,7 @@ public:
     {
         const std::string_view piece = m_source->next();
         if ((m_bytes += std::ssize(piece)) > limits::uploadBytes)
-            throw Failure(Status::TooLarge, "file_too_large",
+            throw Failure(Status::TooLarge, FailureCode::FileTooLarge,
                           "The file is over 4 GiB once it is decompressed. Split it.");
         return piece;
     }

@@ -117,9 +117,9 @@ void IngestTask::probe()
     for (const qint64 until = m_file->textBytes() + skimBytes; m_file->textBytes() < until;) {
         const std::optional<ScannedRecord> piece = m_file->next();
         if (!piece && m_file->count() == 0)
-            throw Failure(Status::Invalid, "empty_file", "The file holds no records.");
+            throw Failure(Status::Invalid, FailureCode::EmptyFile, "The file holds no records.");
         if (!piece)
-            throw Failure(Status::Invalid, "not_envelopes",
+            throw Failure(Status::Invalid, FailureCode::NotEnvelopes,
                           "No record in the file is a JSON envelope: it holds CSV, a log, or envelopes inside strings "
                           "or behind a prefix. For raw EXPLAIN "
                           "output and auto_explain logs, use `forebay send`.");
@@ -222,10 +222,10 @@ std::optional<Failure> IngestTask::loss()
     m_refused = std::min(marks.value(lossMark(m_job.id, Loss::Refused)).toLongLong(), m_stored.accepted);
     const QString remedy = " The file is kept: a REPARSE job with request_json.all sends it again.";
     if (marks.contains(lossMark(m_job.id, Loss::Evicted)))
-        return Failure(Status::Invalid, "records_evicted",
+        return Failure(Status::Invalid, FailureCode::RecordsEvicted,
                        "Some of its records were evicted from the full spool before the broker had them." + remedy);
     if (marks.contains(lossMark(m_job.id, Loss::Damaged)))
-        return Failure(Status::Invalid, "spool_damaged",
+        return Failure(Status::Invalid, FailureCode::SpoolDamaged,
                        "The spool was damaged while it held records of this job." + remedy);
     return std::nullopt;
 }
@@ -237,11 +237,12 @@ JobResult IngestTask::finish()
 
     const qint64 accepted = m_stored.accepted - m_refused;
     const qint64 rejected = m_stored.rejected + m_refused;
-    const bool isDamagedHere = m_broken && (m_broken->code() == "file_damaged" || m_broken->code() == "file_missing");
+    const bool isDamagedHere =
+        m_broken && (m_broken->code() == FailureCode::FileDamaged || m_broken->code() == FailureCode::FileMissing);
     // A file that is over a limit, or damaged here, has more to give.
     const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
-                           m_broken->status() == Status::Unsupported || m_broken->code() == "empty_file" ||
-                           m_broken->code() == "not_envelopes";
+                           m_broken->status() == Status::Unsupported || m_broken->code() == FailureCode::EmptyFile ||
+                           m_broken->code() == FailureCode::NotEnvelopes;
     const bool isUnreadable = m_broken && exhausted && m_furthest == 0;
     if (isDamagedHere)
         m_context.store.damageLog().report(
@@ -257,7 +258,7 @@ JobResult IngestTask::finish()
              m_broken->message() +
                  (isUnreadable ? " Nothing from it was sent. It is kept until its room is needed." : "")});
     else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
-        finish = JobResult::failed(resultSoFar(), {Status::Invalid, "no_valid_records",
+        finish = JobResult::failed(resultSoFar(), {Status::Invalid, FailureCode::NoValidRecords,
                                                    "Every record in the file was rejected. See its " +
                                                        formatCount(rejected, "dead letter") + "."});
 

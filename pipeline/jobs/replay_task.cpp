@@ -261,7 +261,7 @@ QJsonObject ReplayTask::resultWith(const Outcome& outcome) const
                            {"count", failure.second}};
     });
     if (outcome.damaged > 0)
-        failures.prepend(QJsonObject{{"reason", deadletters::payloadDamaged().code()},
+        failures.prepend(QJsonObject{{"reason", nameOf(FailureCode::PayloadDamaged)},
                                      {"detail", "the payload is damaged in the store; the dead letter stays as it is"},
                                      {"count", outcome.damaged}});
     return {{m_order.dryRun ? "would_pass" : "replayed", outcome.passed},

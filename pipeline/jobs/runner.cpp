@@ -161,7 +161,7 @@ bool Runner::advance(Active& active)
         return Steady::now() < active.nextReportAt || m_context.store.outage() || report(active);
     } catch (const Failure& failure) {
         active.nextStepAt = Steady::now() + retryPause;
-        if (failure.code() == "storage_failing" || failure.isDamage())
+        if (failure.code() == FailureCode::StorageFailing || failure.isDamage())
             m_worker.noteFailure(failure.message());
         if (std::exchange(active.lastDelay, failure.code()) != failure.code())
             m_worker.post([this, id, message = failure.message()] {
@@ -189,7 +189,7 @@ void Runner::takeStep(Active& active)
         abortInTestsIfBug(unexpected);
         log::error("task_failed", {{"job_id", active.job.id}, {"error", unexpected.what()}});
         active.finish = JobResult::failed(
-            {}, {Status::Internal, "internal_error", "The gateway failed at this job; its log says why."});
+            {}, {Status::Internal, FailureCode::InternalError, "The gateway failed at this job; its log says why."});
     }
 }
 

@@ -31,7 +31,7 @@ private:
         Steady::time_point nextStepAt;
         Steady::time_point nextReportAt;
         bool begun = false;
-        QString lastDelay;
+        std::optional<FailureCode> lastDelay;
         std::pair<QJsonObject, QJsonObject> reported;
     };
 

@@ -35,7 +35,7 @@ public:
         : m_file(path), m_id(std::move(id)), m_sealer(sealer), m_onRead(std::move(onRead))
     {
         if (!m_file.open(QFile::ReadOnly | QFile::Unbuffered))
-            throw Failure(Status::NotFound, "file_missing",
+            throw Failure(Status::NotFound, FailureCode::FileMissing,
                           "The uploaded file cannot be read: " + m_file.errorString() + ".");
     }
 
@@ -48,7 +48,8 @@ public:
         std::optional<QByteArray> frame =
             m_sealer.open(view(m_file.read(std::min(size, 2 * frameBytes))), frameContext(m_id, m_frames++));
         if (!frame)
-            throw Failure(Status::Invalid, "file_damaged", "The uploaded file is damaged on disk. Upload it again.");
+            throw Failure(Status::Invalid, FailureCode::FileDamaged,
+                          "The uploaded file is damaged on disk. Upload it again.");
         m_frame = std::move(*frame);
         m_onRead(m_frame.size());
         return view(m_frame);

@@ -29,7 +29,7 @@ struct JobResult
 
     static JobResult failed(QJsonObject result, const Failure& failure)
     {
-        result["error_type"] = failure.code();
+        result["error_type"] = forebay::nameOf(failure.code());
         result["message"] = failure.message();
         return {JobOutcome::Failed, result, failure.message(), {}};
     }

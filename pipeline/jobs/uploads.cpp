@@ -92,7 +92,7 @@ void Uploads::reserve(qint64 bytes, qint64 ownSoFar)
             continue;
         if (diskIsFull())
             throw diskFull(m_settings);
-        throw Failure(Status::Unavailable, "uploads_full",
+        throw Failure(Status::Unavailable, FailureCode::UploadsFull,
                       QString("Uploads have reached uploads_max_bytes (%1). Nothing was stored: wait for jobs to end, "
                               "delete files that were "
                               "not ingested (DELETE /api/v1/files/ID), or raise uploads_max_bytes.")
@@ -175,7 +175,8 @@ void Uploads::remove(const QString& id, const AccessScope& scope, const Actor& a
         if (database.texts("SELECT id FROM files" + file.where() + database.forUpdate(), file.values()).isEmpty())
             throw Failure::notFound("file " + escapeControls(elided(id, 64)));
         if (!unlist(database, id))
-            throw Failure(Status::Conflict, "file_in_use", "A job is using this file. Cancel it, or wait for its end.");
+            throw Failure(Status::Conflict, FailureCode::FileInUse,
+                          "A job is using this file. Cancel it, or wait for its end.");
         addAuditEntry(database, actor, "delete_file", {{"file_id", id}});
     });
     removeFromDisk(id); // on another gateway, that one's sweep does it

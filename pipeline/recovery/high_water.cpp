@@ -28,7 +28,7 @@ std::optional<QByteArray> HighWaterFile::read() const
     if (bytes.mid(end, markChecksumBytes) != checksum(view(bytes.left(end))))
         return std::nullopt;
     if (bytes[0] != markFormat)
-        throw Failure(Status::Unavailable, "newer_format",
+        throw Failure(Status::Unavailable, FailureCode::NewerFormat,
                       m_file.fileName() + " has a format that a newer Forebay wrote. Upgrade this Forebay.");
     return bytes.mid(markAt, end - markAt);
 }

@@ -76,7 +76,8 @@ void LocalDatabase::inspect(CheckDepth depth) const
             return;
     } catch (const Failure& failure) {
         // identity.json has vouched for the key, and the mark shows that this file has opened under it.
-        requireIntact(failure.code() != "wrong_key" || !known, "It names another key than the data directory's.");
+        requireIntact(failure.code() != FailureCode::WrongKey || !known,
+                      "It names another key than the data directory's.");
         throw;
     }
     requireLayout(*database, nameOf(m_layout.name));

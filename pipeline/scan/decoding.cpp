@@ -64,7 +64,8 @@ protected:
 
     Failure broken(const QString& why) const
     {
-        return {Status::BadRequest, "broken_compression", "The " + m_format + " data is broken: " + why + "."};
+        return {Status::BadRequest, FailureCode::BrokenCompression,
+                "The " + m_format + " data is broken: " + why + "."};
     }
 
 private:
@@ -185,7 +186,7 @@ private:
 
     Failure broken() const
     {
-        return {Status::BadRequest, "broken_encoding",
+        return {Status::BadRequest, FailureCode::BrokenEncoding,
                 QString("The text starts as %1, but does not go on as that, or ends within a character.")
                     .arg(m_decoder.name())};
     }
@@ -251,7 +252,7 @@ void requireText(std::string_view head)
 {
     if (const char* kind = binaryKindOf(head))
         throw Failure(
-            Status::Unsupported, "unsupported_format",
+            Status::Unsupported, FailureCode::UnsupportedFormat,
             QString("This is %1. Forebay reads JSON text, plain or compressed with gzip, zstd or xz.").arg(kind));
 }
 

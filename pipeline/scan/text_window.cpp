@@ -22,7 +22,7 @@ bool TextWindow::refill()
     const auto pending = qsizetype(m_rest.size());
     if (pending > limits::requestBytes)
         throw Failure(
-            Status::TooLarge, "record_too_large",
+            Status::TooLarge, FailureCode::RecordTooLarge,
             QString("The record at line %1 (byte %2) is over 64 MiB, or never ends.").arg(m_line).arg(m_offset));
     m_buffer.remove(0, m_buffer.size() - pending);
     // A record is scanned anew after each refill, so a large one gets ever larger steps.

@@ -30,19 +30,19 @@ void IntakeQueue::remove(qint64 records)
 
 Failure queueSaturated()
 {
-    return {Status::Busy, "queue_saturated",
+    return {Status::Busy, FailureCode::QueueSaturated,
             "Records are coming in faster than the disk syncs them. Nothing was stored: send them again shortly."};
 }
 
 Failure idempotencyConflict()
 {
-    return {Status::Conflict, "idempotency_key_reused",
+    return {Status::Conflict, FailureCode::IdempotencyKeyReused,
             "This Idempotency-Key was used before with another body. Nothing was stored."};
 }
 
 Failure diskFull(const Settings& settings)
 {
-    return {Status::Unavailable, "disk_full",
+    return {Status::Unavailable, FailureCode::DiskFull,
             QString("The data directory's disk has less than disk_reserve_bytes (%1) free. Nothing was stored: free "
                     "some space, and retry.")
                 .arg(formatBytes(settings.diskReserveBytes))};
@@ -87,20 +87,20 @@ std::optional<Failure> CapacityCheck::take(BytesNeeded demand)
     if (accepted > 0 && m_spoolBytes + accepted > m_settings.spoolMaxBytes && !asGoodAsEmpty &&
         m_settings.spoolWhenFull == WhenFull::Refuse)
         return Failure(
-            Status::Unavailable, "spool_full",
+            Status::Unavailable, FailureCode::SpoolFull,
             QString("The spool has reached spool_max_bytes (%1), because the broker is not taking records. Nothing was "
                     "stored: retry once it is, or raise spool_max_bytes.")
                 .arg(formatBytes(m_settings.spoolMaxBytes)));
     if (rejected > 0 && m_deadLetterBytes > 0 && m_deadLetterBytes + rejected > m_settings.dlqMaxBytes)
         return Failure(
-            Status::Unavailable, "dead_letters_full",
+            Status::Unavailable, FailureCode::DeadLettersFull,
             QString(
                 "This request has records that would be rejected, and dead letters have reached dlq_max_bytes (%1). "
                 "Nothing was stored: replay or discard some (`forebay dlq`), or raise dlq_max_bytes.")
                 .arg(formatBytes(m_settings.dlqMaxBytes)));
     // Valid records do not pay for the mirror, so a DLQ topic that takes nothing cannot stop them.
     if (rejected > 0 && m_mirrorBytes > m_settings.spoolMaxBytes)
-        return Failure(Status::Unavailable, "spool_full",
+        return Failure(Status::Unavailable, FailureCode::SpoolFull,
                        QString("This request has records that would be rejected, and those that wait for dlq_topic "
                                "have reached spool_max_bytes (%1). Nothing was stored: retry once the broker takes "
                                "them, or raise spool_max_bytes.")

@@ -35,13 +35,13 @@ Stamp readStamp(Database& database, const QString& name, const QString& keyFinge
         return {};
     if (rows.integer(1) > 0 && !QFile::exists(scriptPath(name, rows.integer(1))))
         throw Failure(
-            Status::Unavailable, "newer_format",
+            Status::Unavailable, FailureCode::NewerFormat,
             QString("The %1 database has format %2, which a newer Forebay wrote. It was left untouched: upgrade this "
                     "Forebay.")
                 .arg(name, rows.text(1)));
     if (rows.text(2) != keyFingerprint)
         throw Failure(
-            Status::Unavailable, "wrong_key",
+            Status::Unavailable, FailureCode::WrongKey,
             QString("The %1 database was sealed under the key with fingerprint %2, but key_file holds the key %3. It "
                     "was left untouched: put the right key in place.")
                 .arg(name, rows.text(2), keyFingerprint));

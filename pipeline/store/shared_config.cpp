@@ -153,7 +153,7 @@ QJsonObject SharedConfig::createToken(const Actor& actor, Role role, QString nam
             database.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                              {id, hashOfToken(token), name, nameOf(role), SqlValue::textOrNull(tenant), wallClock()}) ==
                 0)
-            throw Failure(Status::Conflict, "name_taken",
+            throw Failure(Status::Conflict, FailureCode::NameTaken,
                           "A token named " + name + " exists already. Choose another name, or revoke that one.");
         addAuditEntry(database, actor, "create_token",
                       {{"name", name}, {"role", nameOf(role)}, {"tenant_id", textOrNull(tenant)}});
@@ -174,7 +174,7 @@ QJsonObject SharedConfig::listTokens(Page page)
 void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
 {
     if (idOrName == firstTokenName)
-        throw Failure(Status::Conflict, "first_token",
+        throw Failure(Status::Conflict, FailureCode::FirstToken,
                       "The first token is not in the store. To replace it, delete the file `token` in config_dir, or "
                       "change operator_token, and restart.");
     m_store.write([&](Database& database) {

@@ -10,7 +10,7 @@ constexpr auto silenceTolerated = 5s;
 
 Failure unavailable(const QString& why)
 {
-    return {Status::Unavailable, "store_unavailable", why};
+    return {Status::Unavailable, FailureCode::StoreUnavailable, why};
 }
 
 } // namespace
@@ -96,7 +96,7 @@ std::unique_ptr<Database> Store::openPostgres()
     auto database = Database::openPostgres(m_settings.databaseUrl);
     const Binding binding = m_binding.get();
     if (!binding.storeId.isEmpty() && checkFormat(*database, "store", m_sealer.keyFingerprint()) != binding.storeId)
-        throw Failure(Status::Unavailable, "other_database",
+        throw Failure(Status::Unavailable, FailureCode::OtherDatabase,
                       "database_url names another database than the one that this data directory belongs to, so it is "
                       "not used. Point "
                       "it at the first one, or at a restored copy of that.");
@@ -121,7 +121,7 @@ bool Store::check()
         else
             m_checker.use([](Database& database) { database.integer("SELECT 1"); });
     } catch (const Failure& failure) {
-        found = failure.code() == "storage_failing" ? unavailable(failure.message()) : failure;
+        found = failure.code() == FailureCode::StorageFailing ? unavailable(failure.message()) : failure;
         noteFailure(failure);
     }
     m_checkingSince.set(std::nullopt);
@@ -145,7 +145,7 @@ void Store::noteFailure(const Failure& failure)
 {
     if (m_local) {
         m_local->noteFailure(failure);
-    } else if (failure.code() == "storage_failing") {
+    } else if (failure.code() == FailureCode::StorageFailing) {
         m_writers.reconnect();
         m_readers.reconnect();
     }

@@ -2,6 +2,8 @@
 
 #include <QTest>
 
+#include <rapidcheck/detail/TestListenerAdapter.h>
+
 void showValue(const QByteArray& bytes, std::ostream& out)
 {
     rc::show(bytes.toStdString(), out);
@@ -26,12 +28,13 @@ void checkProperty(int count, const std::function<void(Random&)>& property)
     using namespace rc::detail;
     const TestParams params{.seed = quint64(std::max(1, qEnvironmentVariableIntValue("TEST_SEED"))),
                             .maxSuccess = count};
+    TestListenerAdapter quiet;
     const TestResult result = checkTestable(
         [&] {
             Random random;
             property(random);
         },
-        TestMetadata(), params);
+        TestMetadata(), params, quiet, std::unordered_map<std::string, Reproduce>());
     if (FailureResult failure; result.match(failure)) {
         const std::string message = failure.description + "\nIn case " + std::to_string(failure.numSuccess + 1) +
                                     " of TEST_SEED=" + std::to_string(params.seed) + ", shrunk " +

@@ -58,7 +58,7 @@ QByteArray exampleEnvelope()
 bool isRefusal(const Failure& failure)
 {
     return failure.status() != Status::Unreachable && failure.status() != Status::Internal &&
-           failure.code() != "not_a_gateway";
+           failure.code() != FailureCode::NotAGateway;
 }
 
 class SendPage final : public Page

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <QString>
+
+// Each kind of Failure, with the name that the API, the commands and the log give it. Users' programs rely on the
+// names.
+#define FOREBAY_FAILURE_CODES(CODE)                                                                                    \
+    CODE(Abandoned, "abandoned")                                                                                       \
+    CODE(AmbiguousZone, "ambiguous_zone")                                                                              \
+    CODE(BrokenCompression, "broken_compression")                                                                      \
+    CODE(BrokenEncoding, "broken_encoding")                                                                            \
+    CODE(BrokenForm, "broken_form")                                                                                    \
+    CODE(BrokerUnavailable, "broker_unavailable")                                                                      \
+    CODE(Busy, "busy")                                                                                                 \
+    CODE(CallbackTargetRefused, "callback_target_refused")                                                             \
+    CODE(CannotStart, "cannot_start")                                                                                  \
+    CODE(CryptoFailed, "crypto_failed")                                                                                \
+    CODE(DeadLettersFull, "dead_letters_full")                                                                         \
+    CODE(DiskFull, "disk_full")                                                                                        \
+    CODE(DrainCancelled, "drain_cancelled")                                                                            \
+    CODE(Draining, "draining")                                                                                         \
+    CODE(EmbeddedBrokerFull, "embedded_broker_full")                                                                   \
+    CODE(EmptyBody, "empty_body")                                                                                      \
+    CODE(EmptyFile, "empty_file")                                                                                      \
+    CODE(FileDamaged, "file_damaged")                                                                                  \
+    CODE(FileExists, "file_exists")                                                                                    \
+    CODE(FileInUse, "file_in_use")                                                                                     \
+    CODE(FileMissing, "file_missing")                                                                                  \
+    CODE(FileTooLarge, "file_too_large")                                                                               \
+    CODE(FirstToken, "first_token")                                                                                    \
+    CODE(Forbidden, "forbidden")                                                                                       \
+    CODE(GroupActive, "group_active")                                                                                  \
+    CODE(HeadersTooLarge, "headers_too_large")                                                                         \
+    CODE(IdempotencyKeyReused, "idempotency_key_reused")                                                               \
+    CODE(IncompleteRequest, "incomplete_request")                                                                      \
+    CODE(InternalError, "internal_error")                                                                              \
+    CODE(Interrupted, "interrupted")                                                                                   \
+    CODE(InvalidHeader, "invalid_header")                                                                              \
+    CODE(InvalidRequest, "invalid_request")                                                                            \
+    CODE(InvalidSchema, "invalid_schema")                                                                              \
+    CODE(MalformedRequest, "malformed_request")                                                                        \
+    CODE(MethodNotAllowed, "method_not_allowed")                                                                       \
+    CODE(NameTaken, "name_taken")                                                                                      \
+    CODE(NewerFormat, "newer_format")                                                                                  \
+    CODE(NoGateway, "no_gateway")                                                                                      \
+    CODE(NoToken, "no_token")                                                                                          \
+    CODE(NoValidRecords, "no_valid_records")                                                                           \
+    CODE(NotAGateway, "not_a_gateway")                                                                                 \
+    CODE(NotConfirmed, "not_confirmed")                                                                                \
+    CODE(NotEmbedded, "not_embedded")                                                                                  \
+    CODE(NotEnvelopes, "not_envelopes")                                                                                \
+    CODE(NotFound, "not_found")                                                                                        \
+    CODE(NotMultipart, "not_multipart")                                                                                \
+    CODE(NotOpen, "not_open")                                                                                          \
+    CODE(OtherDatabase, "other_database")                                                                              \
+    CODE(PartitionLeaderless, "partition_leaderless")                                                                  \
+    CODE(PayloadDamaged, "payload_damaged")                                                                            \
+    CODE(QueueSaturated, "queue_saturated")                                                                            \
+    CODE(RecordTooLarge, "record_too_large")                                                                           \
+    CODE(RecordsEvicted, "records_evicted")                                                                            \
+    CODE(RequestTimeout, "request_timeout")                                                                            \
+    CODE(RequestTooLarge, "request_too_large")                                                                         \
+    CODE(SchemaInFile, "schema_in_file")                                                                               \
+    CODE(SpoolDamaged, "spool_damaged")                                                                                \
+    CODE(SpoolFull, "spool_full")                                                                                      \
+    CODE(Stopping, "stopping")                                                                                         \
+    CODE(StorageDamaged, "storage_damaged")                                                                            \
+    CODE(StorageFailing, "storage_failing")                                                                            \
+    CODE(StoreUnavailable, "store_unavailable")                                                                        \
+    CODE(TooManyRecords, "too_many_records")                                                                           \
+    CODE(Unauthorized, "unauthorized")                                                                                 \
+    CODE(UnknownEncoding, "unknown_encoding")                                                                          \
+    CODE(Unreachable, "unreachable")                                                                                   \
+    CODE(UnreadableFile, "unreadable_file")                                                                            \
+    CODE(UnsupportedFormat, "unsupported_format")                                                                      \
+    CODE(UploadsFull, "uploads_full")                                                                                  \
+    CODE(Usage, "usage")                                                                                               \
+    CODE(WrongKey, "wrong_key")
+
+namespace forebay {
+
+#define FOREBAY_ENUMERATOR(enumerator, name) enumerator,
+enum class FailureCode {
+    Unknown, // sent by a newer gateway
+    FOREBAY_FAILURE_CODES(FOREBAY_ENUMERATOR)
+};
+#undef FOREBAY_ENUMERATOR
+
+QString nameOf(FailureCode code);
+FailureCode failureCodeNamed(const QString& name);
+
+} // namespace forebay
