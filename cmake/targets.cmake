@@ -13,6 +13,10 @@ if(FOREBAY_SANITIZE)
     add_compile_options(-fsanitize=${FOREBAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${FOREBAY_SANITIZE})
 endif()
+if(FOREBAY_FUZZERS)
+    # Tracing comparisons took most of the time in parsers that go byte by byte. The dictionary has their keywords.
+    add_compile_options(-fno-sanitize-coverage=trace-cmp)
+endif()
 
 # A target made of the .cpp files in `directory`, compiled as one unit: Qt's and Boost's headers cost more than our code.
 function(forebay_sources target directory)
