@@ -87,9 +87,8 @@ std::shared_ptr<const Principal> authenticate(const http::Request& request, cons
 
 void authorize(const Route& route, const Principal& principal)
 {
-    const bool roleMay =
-        principal.role == Role::Operator || route.allowedRoles == AllowedRoles::EveryRole ||
-        route.allowedRoles == (principal.role == Role::Ingest ? AllowedRoles::Senders : AllowedRoles::Readers);
+    const bool roleMay = principal.role == Role::Operator || route.audience == Audience::EveryRole ||
+                         route.audience == (principal.role == Role::Ingest ? Audience::Senders : Audience::Readers);
     if (!roleMay)
         throw Failure(Status::Forbidden, FailureCode::Forbidden,
                       "A token with the role " + nameOf(principal.role) + " may not do this.");
@@ -153,7 +152,7 @@ http::RequestPlan Api::accept(const http::Request& request)
 {
     auto [route, parameters] = findRoute(request);
     Call call{m_services, nullptr, std::move(parameters)};
-    if (route->allowedRoles != AllowedRoles::Anyone) {
+    if (route->audience != Audience::Anyone) {
         call.principal = authenticate(request, m_services.sharedConfig);
         authorize(*route, *call.principal);
         call.namedTenant = tenantNamedBy(request, *call.principal);

@@ -101,11 +101,11 @@ http::Response redeliverMany(const Call& call)
 Routes callbackRoutes()
 {
     return {
-        {"GET", "/api/v1/ingest-jobs/{id}/callbacks", AllowedRoles::EveryRole, Scope::Tenant, listCallbacksOfJob},
-        {"GET", "/api/v1/callbacks", AllowedRoles::Readers, Scope::Tenant, listCallbacks},
-        {"GET", "/api/v1/callbacks/{id}/attempts", AllowedRoles::Readers, Scope::Tenant, listAttempts},
-        {"POST", "/api/v1/callbacks/{id}:redeliver", AllowedRoles::Operators, Scope::Tenant, redeliverOne},
-        {"POST", "/api/v1/callbacks:redeliver", AllowedRoles::Operators, Scope::Tenant, redeliverMany},
+        {"GET", "/api/v1/ingest-jobs/{id}/callbacks", Audience::EveryRole, Scope::Tenant, listCallbacksOfJob},
+        {"GET", "/api/v1/callbacks", Audience::Readers, Scope::Tenant, listCallbacks},
+        {"GET", "/api/v1/callbacks/{id}/attempts", Audience::Readers, Scope::Tenant, listAttempts},
+        {"POST", "/api/v1/callbacks/{id}:redeliver", Audience::Operators, Scope::Tenant, redeliverOne},
+        {"POST", "/api/v1/callbacks:redeliver", Audience::Operators, Scope::Tenant, redeliverMany},
     };
 }
 

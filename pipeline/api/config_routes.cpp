@@ -70,12 +70,12 @@ http::Response revokeToken(const Call& call)
 Routes configRoutes()
 {
     return {
-        {"GET", "/api/v1/schemas", AllowedRoles::Readers, Scope::Gateway, listSchemas},
-        {"GET", "/api/v1/schemas/{version}", AllowedRoles::Readers, Scope::Gateway, readSchema},
-        {"PUT", "/api/v1/schemas/{version}", AllowedRoles::Operators, Scope::Gateway, writeSchema},
-        {"GET", "/api/v1/tokens", AllowedRoles::Operators, Scope::Gateway, listTokens},
-        {"POST", "/api/v1/tokens", AllowedRoles::Operators, Scope::Gateway, createToken},
-        {"DELETE", "/api/v1/tokens/{id}", AllowedRoles::Operators, Scope::Gateway, revokeToken},
+        {"GET", "/api/v1/schemas", Audience::Readers, Scope::Gateway, listSchemas},
+        {"GET", "/api/v1/schemas/{version}", Audience::Readers, Scope::Gateway, readSchema},
+        {"PUT", "/api/v1/schemas/{version}", Audience::Operators, Scope::Gateway, writeSchema},
+        {"GET", "/api/v1/tokens", Audience::Operators, Scope::Gateway, listTokens},
+        {"POST", "/api/v1/tokens", Audience::Operators, Scope::Gateway, createToken},
+        {"DELETE", "/api/v1/tokens/{id}", Audience::Operators, Scope::Gateway, revokeToken},
     };
 }
 

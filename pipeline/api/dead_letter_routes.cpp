@@ -140,17 +140,17 @@ http::Response resubmitLetter(const Call& call)
 Routes deadLetterRoutes()
 {
     return {
-        {"GET", "/api/v1/dead-letters", AllowedRoles::Readers, Scope::Tenant, listLetters},
-        {"GET", "/api/v1/dead-letters/groups", AllowedRoles::Readers, Scope::Tenant, groupLetters},
-        {"GET", "/api/v1/dead-letters:export", AllowedRoles::Operators, Scope::Tenant, exportLetters},
-        {"GET", "/api/v1/dead-letters/{id}", AllowedRoles::Readers, Scope::Tenant, readLetter},
-        {"GET", "/api/v1/dead-letters/{id}/payload", AllowedRoles::Operators, Scope::Tenant, readPayload},
-        {"POST", "/api/v1/dead-letters:replay", AllowedRoles::Operators, Scope::Tenant, replayLetters},
-        {"POST", "/api/v1/dead-letters/{id}:resubmit", AllowedRoles::Operators, Scope::Tenant, resubmitLetter,
+        {"GET", "/api/v1/dead-letters", Audience::Readers, Scope::Tenant, listLetters},
+        {"GET", "/api/v1/dead-letters/groups", Audience::Readers, Scope::Tenant, groupLetters},
+        {"GET", "/api/v1/dead-letters:export", Audience::Operators, Scope::Tenant, exportLetters},
+        {"GET", "/api/v1/dead-letters/{id}", Audience::Readers, Scope::Tenant, readLetter},
+        {"GET", "/api/v1/dead-letters/{id}/payload", Audience::Operators, Scope::Tenant, readPayload},
+        {"POST", "/api/v1/dead-letters:replay", Audience::Operators, Scope::Tenant, replayLetters},
+        {"POST", "/api/v1/dead-letters/{id}:resubmit", Audience::Operators, Scope::Tenant, resubmitLetter,
          ExecutionMode::BlockingOnRecord},
-        {"POST", "/api/v1/dead-letters:discard", AllowedRoles::Operators, Scope::Tenant, actOnLetters<Action::Discard>},
-        {"POST", "/api/v1/dead-letters:restore", AllowedRoles::Operators, Scope::Tenant, actOnLetters<Action::Restore>},
-        {"POST", "/api/v1/dead-letters:purge", AllowedRoles::Operators, Scope::Tenant, actOnLetters<Action::Purge>},
+        {"POST", "/api/v1/dead-letters:discard", Audience::Operators, Scope::Tenant, actOnLetters<Action::Discard>},
+        {"POST", "/api/v1/dead-letters:restore", Audience::Operators, Scope::Tenant, actOnLetters<Action::Restore>},
+        {"POST", "/api/v1/dead-letters:purge", Audience::Operators, Scope::Tenant, actOnLetters<Action::Purge>},
     };
 }
 

@@ -114,8 +114,8 @@ http::Response validatePlans(const Call& call)
 Routes intakeRoutes()
 {
     return {
-        {"POST", "/api/v1/plans", AllowedRoles::Senders, Scope::Tenant, nullptr, ExecutionMode::Records, acceptPlans},
-        {"POST", "/api/v1/plans:validate", AllowedRoles::Senders, Scope::Tenant, validatePlans, ExecutionMode::Records},
+        {"POST", "/api/v1/plans", Audience::Senders, Scope::Tenant, nullptr, ExecutionMode::Records, acceptPlans},
+        {"POST", "/api/v1/plans:validate", Audience::Senders, Scope::Tenant, validatePlans, ExecutionMode::Records},
     };
 }
 

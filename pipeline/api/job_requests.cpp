@@ -12,7 +12,7 @@ jobs::Job newJob(const Call& call, jobs::Kind kind)
     return {.kind = kind,
             .tenant = textOf(call.tenant()),
             .workspace = call.workspace(),
-            .home = call.services.home,
+            .location = call.services.location,
             .actor = call.actor().name,
             .peerAddress = textOf(call.request->peerAddress),
             .traceparent = TraceContext::parse(trace) ? textOf(trace) : QString()};
@@ -27,8 +27,8 @@ callbacks::CallbackTarget targetIn(const QJsonObject& request)
 std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call, callbacks::CallbackTarget requested)
 {
     // A tenant's operator does not operate the machine.
-    requested.reach = call.isOperator() && call.principal->tenant.isEmpty() ? callbacks::AllowedAddresses::Loopback
-                                                                            : callbacks::AllowedAddresses::Public;
+    requested.allowed = call.isOperator() && call.principal->tenant.isEmpty() ? callbacks::AllowedAddresses::Loopback
+                                                                              : callbacks::AllowedAddresses::Public;
     return callbacks::CallbackTarget::choose(requested, call.services.settings);
 }
 

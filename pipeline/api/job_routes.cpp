@@ -90,15 +90,15 @@ http::Response deleteFile(const Call& call)
 Routes jobRoutes()
 {
     return {
-        {"POST", "/api/v1/datasets/{dataset}/files:async", AllowedRoles::Senders, Scope::Tenant, uploadFile,
+        {"POST", "/api/v1/datasets/{dataset}/files:async", Audience::Senders, Scope::Tenant, uploadFile,
          ExecutionMode::Streamed},
-        {"POST", "/api/v1/ingest-jobs", AllowedRoles::Senders, Scope::Tenant, createJob},
-        {"GET", "/api/v1/ingest-jobs", AllowedRoles::EveryRole, Scope::Tenant, listJobs},
-        {"GET", "/api/v1/ingest-jobs/{id}", AllowedRoles::EveryRole, Scope::Tenant, readJob},
-        {"GET", "/api/v1/ingest-jobs/{id}/events", AllowedRoles::EveryRole, Scope::Tenant, listJobEvents},
-        {"POST", "/api/v1/ingest-jobs/{id}:cancel", AllowedRoles::Senders, Scope::Tenant, cancelJob},
-        {"GET", "/api/v1/files", AllowedRoles::Readers, Scope::Tenant, listFiles},
-        {"DELETE", "/api/v1/files/{id}", AllowedRoles::Operators, Scope::Tenant, deleteFile},
+        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createJob},
+        {"GET", "/api/v1/ingest-jobs", Audience::EveryRole, Scope::Tenant, listJobs},
+        {"GET", "/api/v1/ingest-jobs/{id}", Audience::EveryRole, Scope::Tenant, readJob},
+        {"GET", "/api/v1/ingest-jobs/{id}/events", Audience::EveryRole, Scope::Tenant, listJobEvents},
+        {"POST", "/api/v1/ingest-jobs/{id}:cancel", Audience::Senders, Scope::Tenant, cancelJob},
+        {"GET", "/api/v1/files", Audience::Readers, Scope::Tenant, listFiles},
+        {"DELETE", "/api/v1/files/{id}", Audience::Operators, Scope::Tenant, deleteFile},
     };
 }
 

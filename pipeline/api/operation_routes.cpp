@@ -46,7 +46,7 @@ http::Response whoAmI(const Call& call)
     return jsonResponse({{"name", QString::fromUtf8(call.principal->name)},
                          {"role", nameOf(call.principal->role)},
                          {"tenant_id", textOrNull(QString::fromUtf8(call.principal->tenant))},
-                         {"gateway_id", call.services.home.gatewayId},
+                         {"gateway_id", call.services.location.gatewayId},
                          {"topic", settings.topic},
                          {"dlq_topic", settings.dlqTopic},
                          {"replay_rate", settings.replayRate}});
@@ -63,7 +63,7 @@ QJsonObject storeLeftovers(const Services& services)
         const bool ownStore = !services.store.isShared();
         return QJsonObject{
             {"jobs", database.integer("SELECT count(*) FROM jobs WHERE status IN ('PENDING', 'RUNNING') AND holder = ?",
-                                      {services.home.holder})},
+                                      {services.location.holder})},
             {"open_dead_letters", ownStore ? deadletters::Totals::read(database).open : 0},
             {"pending_callbacks",
              ownStore ? database.integer("SELECT count(*) FROM flyquery_callback_outbox WHERE status = 'PENDING'") : 0},
@@ -117,7 +117,8 @@ http::Response acknowledgeDamage(const Call& call)
     const qint64 upTo = JsonFields(call.json(), {"up_to"}).integer("up_to", 1, all).value_or(all);
     const qint64 count = call.services.damageLog.acknowledge(upTo);
     if (count > 0)
-        auditIfPossible(call, "acknowledge_damage", {{"count", count}, {"gateway_id", call.services.home.gatewayId}});
+        auditIfPossible(call, "acknowledge_damage",
+                        {{"count", count}, {"gateway_id", call.services.location.gatewayId}});
     return jsonResponse({{"count", count}});
 }
 
@@ -132,18 +133,18 @@ http::Response audit(const Call& call)
 Routes operationRoutes()
 {
     return {
-        {"GET", "/healthz", AllowedRoles::Anyone, Scope::Gateway, health, ExecutionMode::Instant},
-        {"GET", "/readyz", AllowedRoles::Anyone, Scope::Gateway, readiness, ExecutionMode::Instant},
-        {"GET", "/metrics", AllowedRoles::Readers, Scope::Gateway, metrics, ExecutionMode::Instant},
-        {"GET", "/api/v1/status", AllowedRoles::Readers, Scope::Gateway, status, ExecutionMode::Instant},
-        {"GET", "/api/v1/whoami", AllowedRoles::EveryRole, Scope::Tenant, whoAmI, ExecutionMode::Instant},
-        {"GET", "/api/v1/openapi.json", AllowedRoles::EveryRole, Scope::Tenant, openApi, ExecutionMode::Instant},
-        {"GET", "/api/v1/drain", AllowedRoles::Readers, Scope::Gateway, drainProgress},
-        {"POST", "/api/v1/drain", AllowedRoles::Operators, Scope::Gateway, setDraining<true>},
-        {"DELETE", "/api/v1/drain", AllowedRoles::Operators, Scope::Gateway, setDraining<false>},
-        {"GET", "/api/v1/damage", AllowedRoles::Readers, Scope::Gateway, listDamage},
-        {"POST", "/api/v1/damage:acknowledge", AllowedRoles::Operators, Scope::Gateway, acknowledgeDamage},
-        {"GET", "/api/v1/audit", AllowedRoles::Readers, Scope::Tenant, audit},
+        {"GET", "/healthz", Audience::Anyone, Scope::Gateway, health, ExecutionMode::Instant},
+        {"GET", "/readyz", Audience::Anyone, Scope::Gateway, readiness, ExecutionMode::Instant},
+        {"GET", "/metrics", Audience::Readers, Scope::Gateway, metrics, ExecutionMode::Instant},
+        {"GET", "/api/v1/status", Audience::Readers, Scope::Gateway, status, ExecutionMode::Instant},
+        {"GET", "/api/v1/whoami", Audience::EveryRole, Scope::Tenant, whoAmI, ExecutionMode::Instant},
+        {"GET", "/api/v1/openapi.json", Audience::EveryRole, Scope::Tenant, openApi, ExecutionMode::Instant},
+        {"GET", "/api/v1/drain", Audience::Readers, Scope::Gateway, drainProgress},
+        {"POST", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<true>},
+        {"DELETE", "/api/v1/drain", Audience::Operators, Scope::Gateway, setDraining<false>},
+        {"GET", "/api/v1/damage", Audience::Readers, Scope::Gateway, listDamage},
+        {"POST", "/api/v1/damage:acknowledge", Audience::Operators, Scope::Gateway, acknowledgeDamage},
+        {"GET", "/api/v1/audit", Audience::Readers, Scope::Tenant, audit},
     };
 }
 

@@ -5,7 +5,7 @@
 namespace forebay::api {
 
 // Which roles may call a route. Operators may call any.
-enum class AllowedRoles { Anyone, EveryRole, Senders, Readers, Operators };
+enum class Audience { Anyone, EveryRole, Senders, Readers, Operators };
 
 enum class Scope {
     Tenant,
@@ -26,7 +26,7 @@ struct Route
     std::string_view method;
     // With parameters in braces: /api/v1/ingest-jobs/{id}:cancel
     std::string_view path;
-    AllowedRoles allowedRoles = AllowedRoles::Operators;
+    Audience audience = Audience::Operators;
     Scope scope = Scope::Gateway;
     // Throws a Failure to refuse.
     http::Response (*answer)(const Call&) = nullptr;

@@ -36,7 +36,7 @@ class Uploads;
 struct Services
 {
     const Settings& settings;
-    jobs::GatewayLocation home;
+    jobs::GatewayLocation location;
     Lifecycle& lifecycle;
     DamageLog& damageLog;
     Counters& counters;

@@ -107,12 +107,12 @@ http::Response forgetGroup(const Call& call)
 Routes topicRoutes()
 {
     return {
-        {"GET", "/api/v1/topics/{topic}", AllowedRoles::Readers, Scope::Gateway, describeTopic},
-        {"GET", "/api/v1/topics/{topic}/partitions/{partition}/records", AllowedRoles::Operators, Scope::Gateway,
+        {"GET", "/api/v1/topics/{topic}", Audience::Readers, Scope::Gateway, describeTopic},
+        {"GET", "/api/v1/topics/{topic}/partitions/{partition}/records", Audience::Operators, Scope::Gateway,
          readRecords},
-        {"GET", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Readers, Scope::Gateway, readGroup},
-        {"PUT", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Operators, Scope::Gateway, commitGroup},
-        {"DELETE", "/api/v1/topics/{topic}/groups/{group}", AllowedRoles::Operators, Scope::Gateway, forgetGroup},
+        {"GET", "/api/v1/topics/{topic}/groups/{group}", Audience::Readers, Scope::Gateway, readGroup},
+        {"PUT", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, commitGroup},
+        {"DELETE", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, forgetGroup},
     };
 }
 

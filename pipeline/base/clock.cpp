@@ -18,14 +18,19 @@ Timestamp unsteppedNow()
 
 } // namespace
 
+Millis skippedTime()
+{
+    return Millis(skippedMillis.load());
+}
+
 std::chrono::system_clock::time_point preciseWallClock()
 {
-    return std::chrono::system_clock::now() + Millis(skippedMillis.load());
+    return std::chrono::system_clock::now() + skippedTime();
 }
 
 Steady::time_point Steady::now()
 {
-    return std::chrono::steady_clock::now() + Millis(skippedMillis.load());
+    return std::chrono::steady_clock::now() + skippedTime();
 }
 
 void Steady::skip(Millis time)

@@ -35,6 +35,9 @@ private:
     static void skip(Millis time);
 };
 
+// By how much tests have moved the clock on, to be added to a time that comes from elsewhere.
+Millis skippedTime();
+
 // The wall clock may have been stepped since the start, and either side of the step may be the right one. What must
 // not expire early is stamped with the latest that it can be now, and judged by the earliest.
 Timestamp earliestNow();

@@ -41,7 +41,7 @@ void checkUrl(const CallbackTarget& target, const Settings& settings)
     if (!url.userInfo().isEmpty())
         throw Failure::invalid("callback_url", "callback_url is shown in lists, so it may hold no user or password. "
                                                "Put an Authorization header in callback_headers.");
-    if (!TargetGuard(settings.callbackAllow).mightPermit(url, target.reach))
+    if (!TargetGuard(settings.callbackAllow).mightPermit(url, target.allowed))
         throw Failure(Status::Invalid, FailureCode::CallbackTargetRefused, TargetGuard::refusal(url), "callback_url");
 }
 
@@ -133,7 +133,7 @@ QByteArray CallbackTarget::sealFor(const QString& jobId, const Sealer& sealer) c
                        targetContext(jobId, storedUrlOf(url, sealer)));
 }
 
-std::optional<CallbackTarget> CallbackTarget::open(const QString& storedUrl, AllowedAddresses reach,
+std::optional<CallbackTarget> CallbackTarget::open(const QString& storedUrl, AllowedAddresses allowed,
                                                    const QByteArray& sealed, const QString& jobId, const Sealer& sealer)
 {
     const std::optional<QByteArray> text = sealer.open(view(sealed), targetContext(jobId, storedUrl));
@@ -141,7 +141,7 @@ std::optional<CallbackTarget> CallbackTarget::open(const QString& storedUrl, All
         return std::nullopt;
     const QJsonObject fields = QJsonDocument::fromJson(*text).object();
     return CallbackTarget{fields["url"].toString(storedUrl), fields["secret"].toString(), fields["headers"].toObject(),
-                          reach};
+                          allowed};
 }
 
 QByteArray CallbackTarget::withoutSecrets(const QByteArray& text) const

@@ -13,7 +13,7 @@ struct CallbackTarget
     QString url;
     QString secret;
     QJsonObject headers;
-    AllowedAddresses reach = AllowedAddresses::Public;
+    AllowedAddresses allowed = AllowedAddresses::Public;
 
     // What a request named, once it is checked; the default target if it named no URL; nothing if there is no default.
     // Throws a Failure that names the field at fault, and quotes no secret.
@@ -25,7 +25,7 @@ struct CallbackTarget
 
     // All of it, tied to its job and its stored URL.
     QByteArray sealFor(const QString& jobId, const Sealer& sealer) const;
-    static std::optional<CallbackTarget> open(const QString& storedUrl, AllowedAddresses reach,
+    static std::optional<CallbackTarget> open(const QString& storedUrl, AllowedAddresses allowed,
                                               const QByteArray& sealed, const QString& jobId, const Sealer& sealer);
 
     // For what a receiver sends back, which may echo the request.

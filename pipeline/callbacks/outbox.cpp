@@ -57,7 +57,7 @@ void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timest
         "next_attempt_at, created_at, "
         "receiver, host, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?)",
         {delivery.notice.id, delivery.notice.jobId, delivery.tenant, delivery.url, delivery.notice.eventType, due, now,
-         delivery.receiver(), delivery.host(), int(delivery.reach), delivery.sealed, delivery.notice.body,
+         delivery.receiver(), delivery.host(), int(delivery.allowed), delivery.sealed, delivery.notice.body,
          SqlValue::textOrNull(delivery.traceparent)});
 }
 

@@ -13,7 +13,7 @@ struct Delivery
     Notice notice;
     QString tenant;
     QString url; // see CallbackTarget::storedUrlOf()
-    AllowedAddresses reach = AllowedAddresses::Public;
+    AllowedAddresses allowed = AllowedAddresses::Public;
     QByteArray sealed;
     QString traceparent;
     QString lease;

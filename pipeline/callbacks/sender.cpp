@@ -144,7 +144,7 @@ void Sender::begin(const Delivery& delivery)
 {
     const QString id = delivery.notice.id;
     const std::optional<CallbackTarget> target =
-        CallbackTarget::open(delivery.url, delivery.reach, delivery.sealed, delivery.notice.jobId, m_store.sealer());
+        CallbackTarget::open(delivery.url, delivery.allowed, delivery.sealed, delivery.notice.jobId, m_store.sealer());
     InFlightCallback& inFlight = m_inFlight[id] = {delivery, target.value_or(CallbackTarget()), now(), Steady::now(),
                                                    m_tracer.begin(view(delivery.traceparent.toLatin1()))};
     const QUrl url(delivery.url);
@@ -184,7 +184,7 @@ void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
 {
     const InFlightCallback& inFlight = m_inFlight.at(id);
     const QUrl url(inFlight.target.url);
-    const QList<QHostAddress> permitted = m_guard.permitted(url, inFlight.target.reach, addresses);
+    const QList<QHostAddress> permitted = m_guard.permitted(url, inFlight.target.allowed, addresses);
     if (permitted.isEmpty()) {
         finish(id, {.error = TargetGuard::refusal(url)});
         return;

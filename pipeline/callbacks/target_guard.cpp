@@ -61,31 +61,31 @@ TargetGuard::TargetGuard(const QStringList& allowed)
     }
 }
 
-bool TargetGuard::permits(const QUrl& url, AllowedAddresses reach, const QHostAddress& address) const
+bool TargetGuard::permits(const QUrl& url, AllowedAddresses allowed, const QHostAddress& address) const
 {
     const QHostAddress plain = unmapped(address);
-    return reach == AllowedAddresses::Anywhere || (reach == AllowedAddresses::Loopback && plain.isLoopback()) ||
+    return allowed == AllowedAddresses::Anywhere || (allowed == AllowedAddresses::Loopback && plain.isLoopback()) ||
            m_hosts.contains(hostOf(url)) ||
            std::ranges::any_of(m_ranges, [&](const auto& range) { return plain.isInSubnet(range); }) ||
            (url.scheme() == "https" && isPublic(plain));
 }
 
-QList<QHostAddress> TargetGuard::permitted(const QUrl& url, AllowedAddresses reach,
+QList<QHostAddress> TargetGuard::permitted(const QUrl& url, AllowedAddresses allowed,
                                            const QList<QHostAddress>& addresses) const
 {
     QList<QHostAddress> kept = addresses;
-    kept.removeIf([&](const QHostAddress& address) { return !permits(url, reach, address); });
+    kept.removeIf([&](const QHostAddress& address) { return !permits(url, allowed, address); });
     return kept;
 }
 
-bool TargetGuard::mightPermit(const QUrl& url, AllowedAddresses reach) const
+bool TargetGuard::mightPermit(const QUrl& url, AllowedAddresses allowed) const
 {
     if (const std::optional<QHostAddress> address = literalAddress(url))
-        return permits(url, reach, *address);
+        return permits(url, allowed, *address);
     if (hostOf(url) == "localhost" || hostOf(url).endsWith(".localhost"))
-        return permits(url, reach, QHostAddress::LocalHost) || permits(url, reach, QHostAddress::LocalHostIPv6);
+        return permits(url, allowed, QHostAddress::LocalHost) || permits(url, allowed, QHostAddress::LocalHostIPv6);
     // A name may turn out to be in an allowed range.
-    return url.scheme() == "https" || reach == AllowedAddresses::Anywhere || m_hosts.contains(hostOf(url)) ||
+    return url.scheme() == "https" || allowed == AllowedAddresses::Anywhere || m_hosts.contains(hostOf(url)) ||
            !m_ranges.isEmpty();
 }
 

@@ -28,14 +28,15 @@ public:
     explicit TargetGuard(const QStringList& allowed);
 
     // Of the addresses that the URL's host has, those that may be connected to.
-    QList<QHostAddress> permitted(const QUrl& url, AllowedAddresses reach, const QList<QHostAddress>& addresses) const;
+    QList<QHostAddress> permitted(const QUrl& url, AllowedAddresses allowed,
+                                  const QList<QHostAddress>& addresses) const;
     // False if the URL is sure to be refused, which can be told without a look-up.
-    bool mightPermit(const QUrl& url, AllowedAddresses reach) const;
+    bool mightPermit(const QUrl& url, AllowedAddresses allowed) const;
 
     static QString refusal(const QUrl& url);
 
 private:
-    bool permits(const QUrl& url, AllowedAddresses reach, const QHostAddress& address) const;
+    bool permits(const QUrl& url, AllowedAddresses allowed, const QHostAddress& address) const;
 
     QStringList m_hosts;
     QList<std::pair<QHostAddress, int>> m_ranges;

@@ -49,13 +49,13 @@ const Settings& settled(const Settings& settings, GatewayDirectories& directorie
 struct Gateway::Stages
 {
     Stages(Settings given, const QProcessEnvironment& environment)
-        : settings(std::move(given)), tracer(environment, home.gatewayId)
+        : settings(std::move(given)), tracer(environment, location.gatewayId)
     {
     }
 
     const Settings settings;
     GatewayDirectories directories{settings};
-    const jobs::GatewayLocation home{
+    const jobs::GatewayLocation location{
         directories.identity().id,
         namedInLogs(settings, settings.gatewayId.isEmpty() ? directories.identity().id.left(8) : settings.gatewayId)};
     http::Server server{{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey}};
@@ -81,13 +81,13 @@ struct Gateway::Stages
     SharedConfig sharedConfig{store, settings.dataDir, directories.firstToken(),
                               [this](const SchemaTexts& texts) { registry.setStored(texts); }};
     deadletters::Archiver archiver{settings, spool, store};
-    deadletters::Replayer replayer{store, spool, home.holder};
+    deadletters::Replayer replayer{store, spool, location.holder};
     callbacks::Sender sender{settings, store, counters, tracer};
     jobs::JobTable jobTable{settings, store, [this] { sender.wake(); }};
-    jobs::Uploads uploads{settings, store, home.holder, [this] { maintenance.reclaimDisk(); }};
+    jobs::Uploads uploads{settings, store, location.holder, [this] { maintenance.reclaimDisk(); }};
     jobs::Runner runner{{settings, store, spool, registry, jobTable, uploads, replayer,
                          [this] { return dispatcher.breakerState() == BreakerState::Closed; }},
-                        home.holder};
+                        location.holder};
 
     Maintenance maintenance{{settings, damageLog, *broker, store, archiver, uploads}};
     StatusCache statusCache{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archiver,
@@ -98,14 +98,14 @@ struct Gateway::Stages
                              }}};
     Monitor monitor{settings,
                     counters,
-                    {{"id", home.gatewayId},
+                    {{"id", location.gatewayId},
                      {"host", QSysInfo::machineHostName()},
                      {"version", FOREBAY_VERSION},
                      {"started_at", formatTime(wallClock())}},
-                    [this] { return statusCache.readings(); }};
+                    [this] { return statusCache.snapshot(); }};
     api::Api api{
         {settings,
-         home,
+         location,
          lifecycle,
          damageLog,
          counters,

@@ -192,7 +192,7 @@ void StatusCache::addStalls(StatusSnapshot& now, const std::vector<Lane>& lanes)
     }
 }
 
-StatusSnapshot StatusCache::readings() const
+StatusSnapshot StatusCache::snapshot() const
 {
     const std::vector<Lane> lanes = m_sources.spool.lanes();
     const Backlog backlog = backlogOf(lanes, {LaneKind::Main});

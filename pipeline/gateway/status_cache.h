@@ -37,7 +37,7 @@ public:
     explicit StatusCache(Sources sources);
 
     // Does not block.
-    StatusSnapshot readings() const;
+    StatusSnapshot snapshot() const;
     // For after a change through this gateway. Does not throw.
     void recountStore();
 

@@ -106,14 +106,19 @@ private:
             long(std::max(std::chrono::ceil<Millis>(m_deadline - Steady::now()), 1ms).count()));
     }
 
-    // libcurl leaves OpenSSL's variables to the program. Without a directory, it reads the file once for all transfers.
+    // libcurl leaves OpenSSL's two variables to the program. As there, each replaces only its own default.
     void trustSystemAuthorities()
     {
         set(CURLOPT_SSLVERSION, long(CURL_SSLVERSION_TLSv1_2));
-        if (const QByteArray file = qgetenv("SSL_CERT_FILE"); !file.isEmpty())
-            set(CURLOPT_CAINFO, file.constData());
+        const QByteArray file = qgetenv("SSL_CERT_FILE");
         const QByteArray directory = qgetenv("SSL_CERT_DIR");
-        set(CURLOPT_CAPATH, directory.isEmpty() ? nullptr : directory.constData());
+        if (!file.isEmpty())
+            set(CURLOPT_CAINFO, file.constData());
+        if (!directory.isEmpty())
+            set(CURLOPT_CAPATH, directory.constData());
+        // The system's file holds all that its directory does, and without that libcurl reads it only once.
+        if (file.isEmpty() && directory.isEmpty())
+            set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     }
 
     long info(CURLINFO what) const

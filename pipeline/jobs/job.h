@@ -33,7 +33,7 @@ struct Job
     QJsonObject request;
     // What it needs to run that not everyone who may see the job may read. Sealed in the store.
     QJsonObject secretRequest;
-    GatewayLocation home;
+    GatewayLocation location;
     QString actor;
     QString peerAddress;
     QString traceparent;

@@ -15,7 +15,7 @@ constexpr const char* jobColumns =
     "started_at, finished_at, id, tenant_id, workspace_id, dataset_id, table_id, file_id, job_kind, status, attempts, "
     "request_json, result_json, progress_json, created_at, gateway_id";
 constexpr const char* isUnfinished = "status IN ('PENDING', 'RUNNING')";
-constexpr std::array endingStatuses = {"SUCCEEDED", "FAILED", "CANCELLED"};
+constexpr std::array outcomeStatuses = {"SUCCEEDED", "FAILED", "CANCELLED"};
 
 const QStringList& kindNames()
 {
@@ -117,12 +117,12 @@ JobTable::Created JobTable::create(Job job, const std::optional<callbacks::Callb
                          {job.id, job.tenant, job.workspace, orNull(job.dataset), orNull(job.tableId),
                           orNull(job.fileId), nameOf(job.kind), jsonText(job.request),
                           m_store.sealer().seal(view(toJsonText(job.secretRequest)), requestContext(job.id)),
-                          wallClock(), job.home.holder, job.home.gatewayId, job.actor, orNull(job.peerAddress),
+                          wallClock(), job.location.holder, job.location.gatewayId, job.actor, orNull(job.peerAddress),
                           orNull(job.traceparent)});
         if (callback)
             database.execute("UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
                              {callbacks::CallbackTarget::storedUrlOf(callback->url, m_store.sealer()),
-                              int(callback->reach), callback->sealFor(job.id, m_store.sealer()), job.id});
+                              int(callback->allowed), callback->sealFor(job.id, m_store.sealer()), job.id});
         addEvent(database, job.id, "created", "Created by " + job.actor + ".");
 
         const QJsonObject stored = findItem(database, job.id, AccessScope::everything());
@@ -214,21 +214,21 @@ bool JobTable::report(Database& database, const QString& id, const QJsonObject& 
                             {jsonText(progress), jsonText(result), id}) > 0;
 }
 
-bool JobTable::end(const QString& id, JobOutcome ending, const std::optional<QJsonObject>& result,
+bool JobTable::end(const QString& id, JobOutcome outcome, const std::optional<QJsonObject>& result,
                    const QString& message, const std::function<void(Database&)>& alongside)
 {
     const bool ended = m_store.write([&](Database& database) {
         if (alongside)
             alongside(database);
         const Timestamp now = wallClock();
-        const QString status = endingStatuses.at(size_t(ending));
+        const QString status = outcomeStatuses.at(size_t(outcome));
         if (database.execute(QString("UPDATE jobs SET status = ?, finished_at = ?, result_json = coalesce(?, "
                                      "result_json) WHERE id = ? AND %1")
                                  .arg(isUnfinished),
                              {status, now, result ? SqlValue(jsonText(*result)) : std::nullopt, id}) == 0)
             return false;
         addEvent(database, id, status.toLower(), message);
-        enqueueCallback(database, id, ending, now);
+        enqueueCallback(database, id, outcome, now);
         return true;
     });
     if (ended)
@@ -236,9 +236,10 @@ bool JobTable::end(const QString& id, JobOutcome ending, const std::optional<QJs
     return ended;
 }
 
-void JobTable::enqueueCallback(Database& database, const QString& id, JobOutcome ending, Timestamp now) const
+void JobTable::enqueueCallback(Database& database, const QString& id, JobOutcome outcome, Timestamp now) const
 {
-    callbacks::Delivery delivery{{newUuid(), id, "ingest." + QString(endingStatuses.at(size_t(ending))).toLower(), {}}};
+    callbacks::Delivery delivery{
+        {newUuid(), id, "ingest." + QString(outcomeStatuses.at(size_t(outcome))).toLower(), {}}};
     if (Rows row = database.query(
             "SELECT tenant_id, callback_url, callback_reach, callback_sealed, traceparent FROM jobs WHERE id = ?",
             {id});

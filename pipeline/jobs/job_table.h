@@ -56,13 +56,13 @@ public:
     bool begin(const QString& id);
     static bool report(Database& database, const QString& id, const QJsonObject& progress, const QJsonObject& result);
     // Stores the callback in the same transaction. With no `result`, the last reported stays.
-    bool end(const QString& id, JobOutcome ending, const std::optional<QJsonObject>& result, const QString& message,
+    bool end(const QString& id, JobOutcome outcome, const std::optional<QJsonObject>& result, const QString& message,
              const std::function<void(Database&)>& alongside = {});
 
     void note(const QString& id, const QString& event, const QString& message);
 
 private:
-    void enqueueCallback(Database& database, const QString& id, JobOutcome ending, Timestamp now) const;
+    void enqueueCallback(Database& database, const QString& id, JobOutcome outcome, Timestamp now) const;
 
     const Settings& m_settings;
     Store& m_store;

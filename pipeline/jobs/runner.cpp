@@ -146,7 +146,7 @@ bool Runner::advance(Active& active)
         if (const std::optional<JobResult>& finish = active.finish) {
             const QJsonObject progress = active.task ? active.task->progress() : QJsonObject();
             const bool ended =
-                m_context.table.end(id, finish->ending, finish->result, finish->message, [&](Database& database) {
+                m_context.table.end(id, finish->outcome, finish->result, finish->message, [&](Database& database) {
                     JobTable::report(database, id, progress, finish->result);
                     if (finish->alongside)
                         finish->alongside(database);
@@ -154,7 +154,7 @@ bool Runner::advance(Active& active)
             if (ended)
                 log::info("job_ended", {{"job_id", id},
                                         {"kind", nameOf(active.job.kind)},
-                                        {"succeeded", finish->ending == JobOutcome::Succeeded}});
+                                        {"succeeded", finish->outcome == JobOutcome::Succeeded}});
             return false;
         }
         // A file goes on into the spool while the store is away.

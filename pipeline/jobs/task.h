@@ -21,7 +21,7 @@ struct JobContext
 
 struct JobResult
 {
-    JobOutcome ending = JobOutcome::Succeeded;
+    JobOutcome outcome = JobOutcome::Succeeded;
     QJsonObject result;
     QString message;
     // Runs in the transaction that ends the job.

@@ -55,7 +55,7 @@ void Uploads::Incoming::list(Database& database, const Job& job, const QString& 
     database.execute("INSERT INTO files (id, tenant_id, workspace_id, dataset_id, name, size, stored_bytes, holder, "
                      "gateway_id, created_at, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {m_id, job.tenant, job.workspace, job.dataset, elided(name, 255), m_writer->size(), m_reserved,
-                      job.home.holder, job.home.gatewayId, wallClock(), job.actor});
+                      job.location.holder, job.location.gatewayId, wallClock(), job.actor});
 }
 
 Uploads::Uploads(const Settings& settings, Store& store, QString holder, std::function<void()> onDiskShort)
@@ -143,7 +143,7 @@ void Uploads::assign(Database& database, Job& job, const AccessScope& scope)
                                 " in the dataset " + job.dataset + " of the tenant " + job.tenant +
                                 (job.fileId.isEmpty() ? " and the workspace " + job.workspace : QString()));
     job.fileId = row.text(0);
-    job.home = {row.text(1), row.text(2)};
+    job.location = {row.text(1), row.text(2)};
 }
 
 void Uploads::markIngested(Database& database, const QString& id)

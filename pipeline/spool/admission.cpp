@@ -67,15 +67,15 @@ CapacityCheck::CapacityCheck(const Settings& settings, const std::vector<Lane>& 
 
 BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
 {
-    BytesNeeded demand;
+    BytesNeeded needed;
     for (const Record& record : records)
-        (record.rejection ? demand.rejected : demand.accepted) += record.weight();
-    return demand;
+        (record.rejection ? needed.rejected : needed.accepted) += record.weight();
+    return needed;
 }
 
-std::optional<Failure> CapacityCheck::take(BytesNeeded demand)
+std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
 {
-    const auto [accepted, rejected] = demand;
+    const auto [accepted, rejected] = needed;
     if (m_diskIsFull && (accepted > 0 || rejected > 0))
         return diskFull(m_settings);
     if (accepted > 0 && m_downstream.brokerFull)

@@ -56,7 +56,7 @@ public:
                   Timestamp now);
 
     // Takes room for all of it, or says why there is none.
-    std::optional<Failure> take(BytesNeeded demand);
+    std::optional<Failure> take(BytesNeeded needed);
 
 private:
     const Settings& m_settings;

@@ -59,10 +59,10 @@ Receipt Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)
             return {.firstReply = first->reply == request->briefReply ? request->reply : first->reply};
         }
     }
-    const BytesNeeded demand = BytesNeeded::of(submission.records);
-    if (std::optional<Failure> refusal = capacity.take(demand)) {
-        if (demand.rejected == 0 && demand.accepted <= limits::ordinaryRequestBytes)
-            m_spool.m_refusedBytes = std::max(m_spool.m_refusedBytes.load(), demand.accepted);
+    const BytesNeeded needed = BytesNeeded::of(submission.records);
+    if (std::optional<Failure> refusal = capacity.take(needed)) {
+        if (needed.rejected == 0 && needed.accepted <= limits::ordinaryRequestBytes)
+            m_spool.m_refusedBytes = std::max(m_spool.m_refusedBytes.load(), needed.accepted);
         return {.failure = std::move(refusal)};
     }
 

@@ -179,7 +179,8 @@ Timestamp Store::now()
         return wallClock();
     return read([](Database& database) {
         Rows row = database.query("SELECT clock_timestamp()");
-        return (row.next() ? row.time(0) : std::nullopt).value_or(wallClock());
+        const std::optional<Timestamp> theirs = row.next() ? row.time(0) : std::nullopt;
+        return theirs ? *theirs + skippedTime() : wallClock();
     });
 }
 

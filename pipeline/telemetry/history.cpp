@@ -21,9 +21,9 @@ double perSecond(qint64 increase, Millis elapsed)
 
 } // namespace
 
-Sample Sample::take(Counters& counters, const StatusSnapshot& readings)
+Sample Sample::take(Counters& counters, const StatusSnapshot& snapshot)
 {
-    Sample sample{readings.time,
+    Sample sample{snapshot.time,
                   counters.accepted,
                   counters.rejected,
                   sumOf(counters.delivered),
@@ -32,11 +32,11 @@ Sample Sample::take(Counters& counters, const StatusSnapshot& readings)
                   counters.evicted,
                   counters.flushes,
                   counters.slowFlushes,
-                  std::max(counters.deepestQueue.exchange(0), readings.queueDepth),
-                  readings.spoolRecords,
-                  readings.spoolBytes,
+                  std::max(counters.deepestQueue.exchange(0), snapshot.queueDepth),
+                  snapshot.spoolRecords,
+                  snapshot.spoolBytes,
                   counters.slowestFlush.set(0)};
-    for (const StatusSnapshot::Partition& partition : readings.partitions) {
+    for (const StatusSnapshot::Partition& partition : snapshot.partitions) {
         if (partition.consumerLag)
             sample.consumerLag = sample.consumerLag.value_or(0) + *partition.consumerLag;
     }

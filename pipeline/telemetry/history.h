@@ -27,7 +27,7 @@ struct Sample
     std::optional<qint64> consumerLag;
 
     // Resets the counters' peaks.
-    static Sample take(Counters& counters, const StatusSnapshot& readings);
+    static Sample take(Counters& counters, const StatusSnapshot& snapshot);
 };
 
 // The last hour.

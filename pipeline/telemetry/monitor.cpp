@@ -55,10 +55,10 @@ void Monitor::sample()
 QJsonArray Monitor::partitionsJson(const ObjectiveInputs& now) const
 {
     QJsonArray partitions;
-    for (size_t i = 0; i < now.readings.partitions.size(); ++i) {
-        const StatusSnapshot::Partition& partition = now.readings.partitions[i];
+    for (size_t i = 0; i < now.snapshot.partitions.size(); ++i) {
+        const StatusSnapshot::Partition& partition = now.snapshot.partitions[i];
         const Traffic::Partition& traffic = now.traffic[i];
-        const std::vector<std::optional<int>>& leaders = now.readings.broker.leaders;
+        const std::vector<std::optional<int>>& leaders = now.snapshot.broker.leaders;
         partitions.append(QJsonObject{
             {"partition", qint64(i)},
             {"delivered_total", m_counters.delivered[i].load()},

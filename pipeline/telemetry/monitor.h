@@ -11,7 +11,7 @@ public:
     // `gather` must not block. `identity` goes into the status as it is.
     Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<StatusSnapshot()> gather);
 
-    StatusSnapshot readings() const { return m_gather(); }
+    StatusSnapshot snapshot() const { return m_gather(); }
     QJsonObject status(Timestamp historySince);
     QByteArray metrics() const;
 

@@ -19,17 +19,17 @@ constexpr qint64 recordsForSkew = 100;
 // What holds up delivery, as far as the stages can tell.
 Finding withDeliveryCause(const ObjectiveInputs& now, const QString& summary)
 {
-    for (const auto* problems : {&now.readings.broker.problems, &now.readings.problems}) {
+    for (const auto* problems : {&now.snapshot.broker.problems, &now.snapshot.problems}) {
         if (const auto blocking = std::ranges::find_if(*problems, &Problem::blocking); blocking != problems->end())
             return {summary, blocking->what, blocking->remedy};
     }
-    if (now.readings.breaker != BreakerState::Closed)
+    if (now.snapshot.breaker != BreakerState::Closed)
         return {summary,
                 "Kafka answers again, and has to stay healthy for " +
                     formatDuration(toSeconds(now.settings.breakerHealthy)) + " first.",
                 "Nothing: delivery resumes by itself."};
-    if (const auto away = std::ranges::find(now.readings.problems, "store_unavailable", &Problem::code);
-        away != now.readings.problems.end() && now.readings.spoolOldestAgeSeconds < stallSeconds)
+    if (const auto away = std::ranges::find(now.snapshot.problems, "store_unavailable", &Problem::code);
+        away != now.snapshot.problems.end() && now.snapshot.spoolOldestAgeSeconds < stallSeconds)
         return {summary, away->what, away->remedy};
     return {summary, "The broker takes records more slowly than they arrive, or has too few replicas in sync.",
             "Check the broker's load and replicas, and the network to it."};
@@ -37,8 +37,8 @@ Finding withDeliveryCause(const ObjectiveInputs& now, const QString& summary)
 
 QString latestRejection(const ObjectiveInputs& now)
 {
-    return now.readings.lastRejection.isEmpty() ? "Agents send envelopes that the gate refuses."
-                                                : "The latest was " + now.readings.lastRejection + ".";
+    return now.snapshot.lastRejection.isEmpty() ? "Agents send envelopes that the gate refuses."
+                                                : "The latest was " + now.snapshot.lastRejection + ".";
 }
 
 constexpr const char* groupDeadLetters =
@@ -75,8 +75,8 @@ Result flushLatency(const ObjectiveInputs& now, double threshold)
 
 Result storeNearlyFull(const ObjectiveInputs& now, double threshold)
 {
-    const auto fullest = std::ranges::max_element(now.readings.stores, {}, &StoreUse::share);
-    if (fullest == now.readings.stores.end() || fullest->share() <= threshold)
+    const auto fullest = std::ranges::max_element(now.snapshot.stores, {}, &StoreUse::share);
+    if (fullest == now.snapshot.stores.end() || fullest->share() <= threshold)
         return std::nullopt;
     const QString summary = QString("The store \"%1\" is %2 full: %3 of %4.")
                                 .arg(fullest->name, formatPercent(fullest->share()), formatBytes(fullest->bytes),
@@ -87,18 +87,18 @@ Result storeNearlyFull(const ObjectiveInputs& now, double threshold)
 
 Result breakerOpen(const ObjectiveInputs& now, double /*threshold*/)
 {
-    if (now.readings.breaker != BreakerState::Open)
+    if (now.snapshot.breaker != BreakerState::Open)
         return std::nullopt;
     return withDeliveryCause(now, "The breaker is open: nothing goes to Kafka, and " +
-                                      formatCount(now.readings.spoolRecords, "record") + " are safe in the spool.");
+                                      formatCount(now.snapshot.spoolRecords, "record") + " are safe in the spool.");
 }
 
 Result oldBacklog(const ObjectiveInputs& now, double threshold)
 {
-    if (now.readings.spoolOldestAgeSeconds <= threshold)
+    if (now.snapshot.spoolOldestAgeSeconds <= threshold)
         return std::nullopt;
     return withDeliveryCause(now, "A record has been in the spool for " +
-                                      formatDuration(now.readings.spoolOldestAgeSeconds) + ".");
+                                      formatDuration(now.snapshot.spoolOldestAgeSeconds) + ".");
 }
 
 Result eviction(const ObjectiveInputs& now, double threshold)
@@ -114,7 +114,7 @@ Result damageAmong(const ObjectiveInputs& now, double threshold, std::initialize
 {
     Result finding;
     for (const StoreName store : stores) {
-        const DamageLog::Summary& damage = now.readings.damage.at(size_t(store));
+        const DamageLog::Summary& damage = now.snapshot.damage.at(size_t(store));
         if (double(damage.openReports) <= threshold)
             continue;
         finding = Finding{(finding ? finding->summary + ' ' : QString()) + damage.what(), damage.cause(),
@@ -135,10 +135,10 @@ Result storeDamage(const ObjectiveInputs& now, double threshold)
 
 Result stall(const ObjectiveInputs& now, double threshold)
 {
-    if (now.readings.stalledSeconds <= threshold)
+    if (now.snapshot.stalledSeconds <= threshold)
         return std::nullopt;
     return withDeliveryCause(now, "Work is waiting, and has not moved for " +
-                                      formatDuration(now.readings.stalledSeconds) + ".");
+                                      formatDuration(now.snapshot.stalledSeconds) + ".");
 }
 
 Result deadLettersGrowing(const ObjectiveInputs& now, double threshold)
@@ -179,8 +179,8 @@ Result lagGrowing(const ObjectiveInputs& now, double threshold)
 
 Result deadCallback(const ObjectiveInputs& now, double threshold)
 {
-    const auto dead = now.readings.callbacks.find("DEAD");
-    if (dead == now.readings.callbacks.end() || double(dead->second) <= threshold)
+    const auto dead = now.snapshot.callbacks.find("DEAD");
+    if (dead == now.snapshot.callbacks.end() || double(dead->second) <= threshold)
         return std::nullopt;
     return Finding{formatCount(dead->second, "callback") + " failed every attempt.",
                    "A receiver is down, or refuses them.",
@@ -225,9 +225,9 @@ void ObjectiveWatch::update(const ObjectiveInputs& inputs)
             m_misses.erase(&objective);
             continue;
         }
-        OpenBreach& miss = m_misses.try_emplace(&objective, OpenBreach{.since = inputs.readings.time}).first->second;
+        OpenBreach& miss = m_misses.try_emplace(&objective, OpenBreach{.since = inputs.snapshot.time}).first->second;
         miss.finding = *finding;
-        if (inputs.readings.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
+        if (inputs.snapshot.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
             log::warning("objective_breached", {{"objective", objective.name}, {"severity", objective.severity}});
     }
 }

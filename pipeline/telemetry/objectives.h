@@ -10,7 +10,7 @@ namespace forebay {
 struct ObjectiveInputs
 {
     const Settings& settings;
-    const StatusSnapshot& readings;
+    const StatusSnapshot& snapshot;
     const History& history;
     const std::vector<Traffic::Partition>& traffic;
 };

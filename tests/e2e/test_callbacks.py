@@ -157,6 +157,18 @@ def test_https_needs_a_certificate_that_is_valid_for_the_host(new_gateway, tmp_p
                 assert cause in row["last_error"] and not receiver.posts if cause else row["status"] == "DELIVERED"
 
 
+def test_authorities_come_from_a_directory_as_well_as_a_file(new_gateway, tmp_path):
+    in_file, in_directory = Authority(tmp_path, "in-file"), Authority(tmp_path, "in-directory")
+    (directory := tmp_path / "authorities").mkdir()
+    (directory / "authority.pem").write_bytes(in_directory.certificate.read_bytes())
+    run("openssl", "rehash", directory)
+    gateway = new_gateway(environment={"SSL_CERT_FILE": str(in_file.certificate), "SSL_CERT_DIR": str(directory)})
+    gateway.start()
+    for authority in (in_file, in_directory):
+        with Receiver(tls=authority.issue()) as receiver:
+            assert callback_of(gateway, gateway.upload(ONE, callback_url=receiver.url()))["status"] == "DELIVERED"
+
+
 def test_url_secret_and_headers_move_as_one_bundle(new_gateway, receiver):
     defaults = {
         "CALLBACK_URL": receiver.url("/default"),

@@ -16,10 +16,10 @@ class TargetGuardTest : public QObject
 {
     Q_OBJECT
 
-    static bool permits(const QString& url, const QString& address, AllowedAddresses reach = AllowedAddresses::Public,
-                        const QStringList& allowed = {})
+    static bool permits(const QString& url, const QString& address, AllowedAddresses allowed = AllowedAddresses::Public,
+                        const QStringList& listed = {})
     {
-        return !TargetGuard(allowed).permitted(QUrl(url), reach, {QHostAddress(address)}).isEmpty();
+        return !TargetGuard(listed).permitted(QUrl(url), allowed, {QHostAddress(address)}).isEmpty();
     }
 
 private Q_SLOTS:
@@ -95,7 +95,7 @@ class OutboxTest : public QObject
 
     static QString newJob(jobs::JobTable& table, const QString& url)
     {
-        const jobs::Job job{.tenant = "t", .workspace = "w", .home = {"here", "here"}, .actor = "test"};
+        const jobs::Job job{.tenant = "t", .workspace = "w", .location = {"here", "here"}, .actor = "test"};
         return table
             .create(job, callbacks::CallbackTarget{url, {}, {}, AllowedAddresses::Loopback}, {},
                     [](Database&, jobs::Job&) {})

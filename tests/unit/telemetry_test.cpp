@@ -21,11 +21,11 @@ class TelemetryTest : public QObject
         History history;
         ObjectiveWatch watch;
         for (int second = 0; second < 3600; ++second) {
-            StatusSnapshot readings{.time = fromEpochMillis(0) + std::chrono::seconds(second), .partitions = {{}}};
+            StatusSnapshot snapshot{.time = fromEpochMillis(0) + std::chrono::seconds(second), .partitions = {{}}};
             if (second > 0)
-                eachSecond(counters, readings, second);
-            history.add(Sample::take(counters, readings), counters.delivered);
-            watch.update({scratch.settings, readings, history, {{}}});
+                eachSecond(counters, snapshot, second);
+            history.add(Sample::take(counters, snapshot), counters.delivered);
+            watch.update({scratch.settings, snapshot, history, {{}}});
             if (std::ranges::any_of(watch.all(), [&](const QJsonValue& each) {
                     return each["name"] == name && each["state"] == "breached";
                 }))

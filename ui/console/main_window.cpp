@@ -113,7 +113,7 @@ QPushButton* MainWindow::makeAppearanceButton()
         action->setCheckable(true);
         action->setChecked(appearance == theme::savedAppearance());
     }
-    QPushButton* opener = button({.icon = "appearance", .look = ButtonStyle::Quiet, .name = "Appearance"}, [] {});
+    QPushButton* opener = button({.icon = "appearance", .style = ButtonStyle::Quiet, .name = "Appearance"}, [] {});
     opener->setMenu(menu);
     return opener;
 }

@@ -16,7 +16,8 @@ Banner::Banner(bool dismissible)
 {
     QBoxLayout* layout = row({Grow{column({m_headline, m_detail}, 2)}, m_button});
     if (dismissible)
-        layout->addWidget(button({.icon = "close", .look = ButtonStyle::Quiet, .name = "Dismiss"}, [this] { hide(); }));
+        layout->addWidget(
+            button({.icon = "close", .style = ButtonStyle::Quiet, .name = "Dismiss"}, [this] { hide(); }));
     layout->setContentsMargins(2 * space::apart + bannerIcon, space::near + 1, space::apart, space::near + 1);
     setLayout(layout);
     hide();

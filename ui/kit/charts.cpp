@@ -173,14 +173,14 @@ public:
 
     QStringList readingsAt(double seconds) const
     {
-        QStringList readings;
+        QStringList snapshot;
         for (qsizetype i = 0; i < m_points.size(); ++i) {
             const auto nearest = std::ranges::min_element(
                 m_points[i], {}, [&](const QPointF& point) { return std::abs(point.x() - seconds); });
             if (nearest != m_points[i].end() && std::abs(nearest->x() - seconds) <= std::max(1.0, m_span / 50.0))
-                readings += m_lines[i].name + ": " + m_format(nearest->y());
+                snapshot += m_lines[i].name + ": " + m_format(nearest->y());
         }
-        return readings;
+        return snapshot;
     }
 
 protected:

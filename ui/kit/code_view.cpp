@@ -112,9 +112,9 @@ void CodeEdit::changeEvent(QEvent* event)
 PayloadView::PayloadView(const QString& name)
     : m_code(new CodeEdit(name)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Elide)),
-      m_earlier(button({.icon = "previous", .look = ButtonStyle::Quiet, .name = "Earlier part"},
+      m_earlier(button({.icon = "previous", .style = ButtonStyle::Quiet, .name = "Earlier part"},
                        [this] { showFrom(m_start - CodeEdit::comfortableBytes * 3 / 4); })),
-      m_later(button({.icon = "next", .look = ButtonStyle::Quiet, .name = "Later part"},
+      m_later(button({.icon = "next", .style = ButtonStyle::Quiet, .name = "Later part"},
                      [this] { showFrom(m_end - CodeEdit::comfortableBytes / 4); })),
       m_pager(widgetOf(row({Grow{m_range}, m_earlier, m_later}, 0)))
 {

@@ -133,11 +133,11 @@ QPushButton* button(const ButtonSpec& spec, const std::function<void()>& onClick
     auto* made = new QPushButton(QString(spec.text).replace('&', "&&"));
     const QString name = spec.name.isEmpty() ? spec.text : spec.name;
     made->setAccessibleName(name);
-    made->setProperty("look", looks.at(size_t(spec.look)));
+    made->setProperty("look", looks.at(size_t(spec.style)));
     made->setFocusPolicy(Qt::TabFocus);
     if (!spec.icon.isEmpty())
-        made->setIcon(spec.look == ButtonStyle::Primary ? theme::iconOnAccent(spec.icon)
-                                                        : theme::icon(spec.icon, Tone::Muted));
+        made->setIcon(spec.style == ButtonStyle::Primary ? theme::iconOnAccent(spec.icon)
+                                                         : theme::icon(spec.icon, Tone::Muted));
     // Not the button's own shortcut, which Qt clears whenever its text is set.
     if (!spec.shortcut.isEmpty())
         made->addAction(QString(), QKeySequence(spec.shortcut), made, &QPushButton::click);

@@ -65,7 +65,7 @@ struct ButtonSpec
 {
     QString text;
     QString icon;
-    ButtonStyle look = ButtonStyle::Usual;
+    ButtonStyle style = ButtonStyle::Usual;
     QString shortcut;
     // For one without text, or whose text changes.
     QString name;

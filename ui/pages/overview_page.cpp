@@ -265,7 +265,7 @@ private:
     QButtonGroup m_spans;
     Label* m_about = new Label({}, TextStyle::Body, Tone::Muted);
     bool m_showsAll = false;
-    QPushButton* m_more = button({.look = ButtonStyle::Quiet, .name = "Show more or fewer problems"}, [this] {
+    QPushButton* m_more = button({.style = ButtonStyle::Quiet, .name = "Show more or fewer problems"}, [this] {
         m_showsAll = !m_showsAll;
         showAlerts();
     });

@@ -4,9 +4,9 @@
 
 namespace forebay::ui {
 
-Page::Page(Session& session, const QString& title, Permission need)
+Page::Page(Session& session, const QString& title, Permission permission)
     : m_session(session),
-      m_need(need),
+      m_permission(permission),
       m_controls(new QWidget),
       m_notice(new Banner(true)),
       m_forbidden(new Banner),
@@ -40,7 +40,7 @@ void Page::tick()
 {
     if (!isVisible())
         return;
-    const QString whyNot = m_session.roleForbids(m_need);
+    const QString whyNot = m_session.roleForbids(m_permission);
     const bool allowed = whyNot.isEmpty();
     m_body->setVisible(allowed);
     m_controls->setEnabled(allowed);

@@ -13,7 +13,7 @@ class Page : public QWidget
     Q_OBJECT
 
 public:
-    Page(Session& session, const QString& title, Permission need);
+    Page(Session& session, const QString& title, Permission permission);
 
     // Arriving by a link from another page.
     virtual void showOnly(const client::Query& /*filter*/) {}
@@ -37,7 +37,7 @@ protected:
 
 private:
     Session& m_session;
-    const Permission m_need;
+    const Permission m_permission;
     QWidget* m_controls;
     Banner* m_notice;
     Banner* m_forbidden;

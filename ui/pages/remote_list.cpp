@@ -17,9 +17,9 @@ RemoteList::RemoteList(Session& session, const QString& name, Columns columns, c
       m_failure(new TableFailure(*m_table)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted)),
       m_previous(
-          button({.icon = "previous", .look = ButtonStyle::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
-      m_next(button({.icon = "next", .look = ButtonStyle::Quiet, .name = "Next page"}, [this] { turn(1); })),
-      m_catchUp(button({.look = ButtonStyle::Chip, .name = "Show what is new"}, [this] { turn(0); })),
+          button({.icon = "previous", .style = ButtonStyle::Quiet, .name = "Previous page"}, [this] { turn(-1); })),
+      m_next(button({.icon = "next", .style = ButtonStyle::Quiet, .name = "Next page"}, [this] { turn(1); })),
+      m_catchUp(button({.style = ButtonStyle::Chip, .name = "Show what is new"}, [this] { turn(0); })),
       m_pager(widgetOf(row({m_catchUp, Stretch{}, m_range, m_previous, m_next}, space::tight)))
 {
     setLayout(column({Grow{m_table}, m_failure, m_pager}, space::tight));

@@ -275,7 +275,7 @@ private:
     ReplayWatch* m_dryRun = new ReplayWatch(session());
     QPushButton* m_new = button({"New version", "add", ButtonStyle::Usual, "Ctrl+N"}, [this] { startNew(); });
     QPushButton* m_save =
-        button({.text = "Save", .look = ButtonStyle::Primary, .shortcut = "Ctrl+S"}, [this] { save(); });
+        button({.text = "Save", .style = ButtonStyle::Primary, .shortcut = "Ctrl+S"}, [this] { save(); });
     QPushButton* m_revert = button({.text = "Revert"}, [this] {
         m_text->document()->setModified(false);
         openChosen();

@@ -56,22 +56,23 @@ void Session::settle(const client::Reply& reply, const std::function<void(QJsonO
     onAnswer(reply.json());
 }
 
-QString Session::roleForbids(Permission need) const
+QString Session::roleForbids(Permission permission) const
 {
     const QString role = m_identity["role"].toString();
-    const bool allowed =
-        role.isEmpty() || role == "operator" || need == Permission::Follow ||
-        (role == "ingest" ? need == Permission::Send : need == Permission::Read || need == Permission::ReadGateway);
+    const bool allowed = role.isEmpty() || role == "operator" || permission == Permission::Follow ||
+                         (role == "ingest" ? permission == Permission::Send
+                                           : permission == Permission::Read || permission == Permission::ReadGateway);
     if (!allowed)
         return "A token with the role " + role + " may not do this.";
-    if (m_identity["tenant_id"].isString() && (need == Permission::ReadGateway || need == Permission::OperateGateway))
+    if (m_identity["tenant_id"].isString() &&
+        (permission == Permission::ReadGateway || permission == Permission::OperateGateway))
         return "This is about the whole gateway, and the token is bound to one tenant.";
     return {};
 }
 
-QString Session::forbids(Permission need) const
+QString Session::forbids(Permission permission) const
 {
-    return m_link == ConnectionState::Live ? roleForbids(need) : "The gateway cannot be reached.";
+    return m_link == ConnectionState::Live ? roleForbids(permission) : "The gateway cannot be reached.";
 }
 
 void LatestRequest::ask(const client::Request& request, const client::ApiClient::Handler& onReply)

@@ -36,9 +36,9 @@ public:
     const Timeline& timeline() const { return m_timeline; }
 
     // Empty if the token's role allows it.
-    QString roleForbids(Permission need) const;
+    QString roleForbids(Permission permission) const;
     // Also if the gateway is away.
-    QString forbids(Permission need) const;
+    QString forbids(Permission permission) const;
 
     void poll();
 

@@ -21,7 +21,7 @@ ReplayPanel::ReplayPanel(Session& session)
     m_rate->setSuffix(" a second");
     m_rate->setButtonSymbols(QSpinBox::NoButtons);
     setLayout(column(
-        {row({Grow{m_title}, button({.icon = "close", .look = ButtonStyle::Quiet, .name = "Close the replay panel"},
+        {row({Grow{m_title}, button({.icon = "close", .style = ButtonStyle::Quiet, .name = "Close the replay panel"},
                                     [this] { Q_EMIT closed(); })}),
          m_advice, form({{"Set", m_set}, {"Remove", m_remove}, {"Rate", m_rate}}), row({Stretch{}, m_dryRun, m_replay}),
          m_watch, Stretch{}}));

@@ -346,7 +346,7 @@ private:
     Banner* m_attached = new Banner;
     Banner* m_summary = new Banner;
     Table* m_verdicts = new Table("Verdicts", verdictColumns(), {});
-    QPushButton* m_example = button({.text = "Example", .icon = "add", .look = ButtonStyle::Quiet},
+    QPushButton* m_example = button({.text = "Example", .icon = "add", .style = ButtonStyle::Quiet},
                                     [this] { append(QString::fromUtf8(indented(view(exampleEnvelope())))); });
     QPushButton* m_open = button({"Open…", "jobs", ButtonStyle::Quiet, "Ctrl+O", "Open a file"}, [this] {
         chooseFileToOpen(this, "Open plans or envelopes", [this](const QString& path) { attachFile(path); });
