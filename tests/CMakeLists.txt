@@ -13,7 +13,7 @@ function(forebay_test_program name directory)
     target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O0>)
 endfunction()
 
-forebay_test_program(unit-tests unit forebay::harness forebay::api forebay::capture Boost::json)
+forebay_test_program(unit-tests unit forebay::harness forebay::api forebay::capture forebay::client Boost::json)
 if(FOREBAY_CONSOLE)
     forebay_test_program(console-tests console forebay::harness forebay::console forebay::gateway)
     forebay_test_program(console-probe probe forebay::harness forebay::console forebay::demo forebay::gateway)

@@ -5,8 +5,8 @@
 
 namespace forebay::commands {
 
-BatchSender::BatchSender(const Invocation& invocation, SendReport& report, std::optional<Millis> patience)
-    : m_invocation(invocation), m_report(report), m_patience(patience)
+BatchSender::BatchSender(const Invocation& invocation, SendReport& report, std::optional<Millis> retryFor)
+    : m_invocation(invocation), m_report(report), m_retryFor(retryFor)
 {
 }
 
@@ -30,15 +30,15 @@ void BatchSender::wait()
         m_underWay.get();
 }
 
-client::Reply BatchSender::attempt(const client::Request& request)
+client::Reply<protocol::Receipt> BatchSender::attempt(const client::Request<protocol::Receipt>& request)
 {
     try {
         if (!m_api)
             m_api = std::make_unique<client::ApiClient>(m_invocation.endpoint());
     } catch (const Failure& failure) {
-        return {.failure = failure};
+        return {{.failure = failure}};
     }
-    client::Reply reply = m_api->wait(request);
+    auto reply = m_api->wait(request);
     m_hasReachedGateway = m_hasReachedGateway || reply.status != 0;
     if (reply.status == 0)
         m_api.reset(); // it may come back on another port
@@ -47,13 +47,13 @@ client::Reply BatchSender::attempt(const client::Request& request)
 
 void BatchSender::deliver(const Batch& batch, const QString& key)
 {
-    const client::Request request{"POST", "plans", {}, batch.body(), {{"Idempotency-Key", key.toLatin1()}}};
+    const auto request = client::sendPlans(batch.body(), key);
     const auto started = Steady::now();
     std::optional<FailureCode> told;
     for (Millis pause = 100ms;; pause = std::min<Millis>(2 * pause, 2s)) {
-        const client::Reply reply = attempt(request);
-        if (!reply.failure && reply.json().contains("accepted")) {
-            m_report.answered(batch, reply.json());
+        const auto reply = attempt(request);
+        if (reply.value.accepted + reply.value.rejected > 0) {
+            m_report.answered(batch, reply.value);
             return;
         }
         const Failure failure = reply.failure.value_or(
@@ -61,8 +61,8 @@ void BatchSender::deliver(const Batch& batch, const QString& key)
         if (failure.code() == FailureCode::EmptyBody) // as for "[]"
             return;
         // A gateway that was never there is more likely a wrong address than an outage.
-        const bool outOfPatience = m_patience && (!m_hasReachedGateway || Steady::now() - started >= *m_patience);
-        if (!failure.worthRetrying() || outOfPatience || StopSignals::received())
+        const bool givesUp = m_retryFor && (!m_hasReachedGateway || Steady::now() - started >= *m_retryFor);
+        if (!failure.worthRetrying() || givesUp || StopSignals::received())
             throw Failure(failure);
         if (std::exchange(told, failure.code()) != failure.code())
             tell("Waiting to retry. " + failure.message());

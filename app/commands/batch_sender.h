@@ -9,8 +9,8 @@ namespace forebay::commands {
 class BatchSender
 {
 public:
-    // With no `patience`, it waits for a gateway for ever.
-    BatchSender(const Invocation& invocation, SendReport& report, std::optional<Millis> patience);
+    // With no `retryFor`, it waits for a gateway for ever.
+    BatchSender(const Invocation& invocation, SendReport& report, std::optional<Millis> retryFor);
     ~BatchSender();
     Q_DISABLE_COPY_MOVE(BatchSender)
 
@@ -20,11 +20,11 @@ public:
 
 private:
     void deliver(const Batch& batch, const QString& key);
-    client::Reply attempt(const client::Request& request);
+    client::Reply<protocol::Receipt> attempt(const client::Request<protocol::Receipt>& request);
 
     const Invocation& m_invocation;
     SendReport& m_report;
-    const std::optional<Millis> m_patience;
+    const std::optional<Millis> m_retryFor;
     std::future<void> m_underWay;
     std::unique_ptr<client::ApiClient> m_api;
     bool m_hasReachedGateway = false;

@@ -5,54 +5,47 @@
 namespace forebay::commands {
 namespace {
 
-using client::Request;
+using protocol::CallbackStatus;
 
 Exit listAttempts(Invocation& invocation)
 {
-    const QJsonObject list =
-        invocation.api().json(Request::get("callbacks/" + client::segment(invocation.arguments()[0]) + "/attempts",
-                                           invocation.query({"limit", "offset"})));
-    return invocation.show(list, [&] {
-        printList(list, "No attempt yet.", {"TIME", "TOOK>", "STATUS>", "ERROR", "REPLY"},
-                  [](const QJsonObject& attempt) {
-                      return QStringList{timeCell(attempt["attempted_at"]),
-                                         formatDuration(attempt["duration_ms"].toDouble() / 1000),
-                                         cell(attempt["status_code"]), cell(attempt["error"]),
-                                         elided(attempt["reply"].toString(), 80)};
-                  });
-    });
+    const auto list = invocation.api().call(client::listCallbackAttempts(invocation.arguments()[0], invocation.page()));
+    const auto toRow = [](const protocol::CallbackAttempt& attempt) {
+        return cells(attempt.attemptedAt, formatDuration(toSeconds(Millis(attempt.durationMs))), attempt.statusCode,
+                     attempt.error, elided(attempt.reply, 80));
+    };
+    return invocation.show(
+        list, [&] { printList(list.value, "No attempt yet.", {"TIME", "TOOK>", "STATUS>", "ERROR", "REPLY"}, toRow); });
 }
 
 Exit listCallbacks(Invocation& invocation)
 {
     if (!invocation.arguments().isEmpty())
         return listAttempts(invocation);
-    const QJsonObject list =
-        invocation.api().json(Request::get("callbacks", invocation.query({"status", "job-id", "limit", "offset"})));
+    const protocol::CallbackFilter filter{invocation.filter<CallbackStatus>("status"), invocation.option("job-id")};
+    const auto list = invocation.api().call(client::listCallbacks(filter, invocation.page()));
+    const auto toRow = [](const protocol::Callback& callback) {
+        return cells(callback.id, callback.eventType, callback.status, callback.attempts, callback.nextAttemptAt,
+                     elided(callback.callbackUrl, 60), callback.lastError);
+    };
     return invocation.show(list, [&] {
-        printList(
-            list, "No callbacks.", {"ID", "EVENT", "STATUS", "ATTEMPTS>", "NEXT", "URL", "LAST ERROR"},
-            [](const QJsonObject& row) {
-                return QStringList{
-                    cell(row["id"]),        cell(row["event_type"]),          cell(row["status"]),
-                    cell(row["attempts"]),  timeCell(row["next_attempt_at"]), elided(cell(row["callback_url"]), 60),
-                    cell(row["last_error"])};
-            });
+        printList(list.value, "No callbacks.", {"ID", "EVENT", "STATUS", "ATTEMPTS>", "NEXT", "URL", "LAST ERROR"},
+                  toRow);
     });
 }
 
 Exit redeliverCallbacks(Invocation& invocation)
 {
-    const client::Query filter = invocation.query({"status", "job-id"});
-    if (invocation.arguments().isEmpty() == (filter.isEmpty() && !invocation.has("all")))
+    const QStringList& ids = invocation.arguments();
+    const protocol::CallbackFilter filter{invocation.option<CallbackStatus>("status"), invocation.option("job-id")};
+    const bool hasFilter = filter.status || filter.jobId || invocation.has("all");
+    if (ids.isEmpty() != hasFilter)
         throw Failure::usage("Give either the ids of callbacks, or --status, --job-id or --all.");
-    const QJsonObject reply = invocation.api().json(Request::post(
-        "callbacks:redeliver", invocation.arguments().isEmpty()
-                                   ? QJsonObject{{"filter", client::toJson(filter)}}
-                                   : QJsonObject{{"ids", QJsonArray::fromStringList(invocation.arguments())}}));
-    const qint64 count = reply["count"].toInteger();
-    invocation.show(reply, [&] { print(formatCount(count, "callback") + " will be sent again."); });
-    return count < invocation.arguments().size() ? Exit::Failed : Exit::Done;
+    using Request = protocol::RedeliveryRequest;
+    const auto reply =
+        invocation.api().call(client::redeliverCallbacks(hasFilter ? Request{.filter = filter} : Request{.ids = ids}));
+    invocation.show(reply, [&] { print(formatCount(reply.value.count, "callback") + " will be sent again."); });
+    return reply.value.count < ids.size() ? Exit::Failed : Exit::Done;
 }
 
 } // namespace

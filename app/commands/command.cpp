@@ -1,30 +1,10 @@
 #include "commands/command.h"
 
+#include "base/json.h"
 #include "commands/terminal.h"
 #include "crypto/ids.h"
 
 namespace forebay::commands {
-
-std::optional<qint64> Invocation::number(const QString& option, qint64 least) const
-{
-    if (!has(option))
-        return std::nullopt;
-    bool isNumber = false;
-    const qint64 given = value(option).toLongLong(&isNumber);
-    if (!isNumber || given < least)
-        throw Failure::usage(QString("--%1 must be a whole number, %2 or more.").arg(option).arg(least));
-    return given;
-}
-
-client::Query Invocation::query(const QStringList& options) const
-{
-    client::Query query;
-    for (const QString& option : options) {
-        if (has(option))
-            query[QString(option).replace('-', '_')] = value(option);
-    }
-    return query;
-}
 
 SettingValues Invocation::settingFlags() const
 {
@@ -63,8 +43,13 @@ client::ApiClient& Invocation::api()
 
 Exit Invocation::show(const QJsonObject& result, const std::function<void()>& inWords) const
 {
+    return showJson(toJsonText(result), inWords);
+}
+
+Exit Invocation::showJson(const QByteArray& json, const std::function<void()>& inWords) const
+{
     if (wantsJson())
-        printJson(result);
+        printBytes(json.trimmed() + '\n');
     else
         inWords();
     return Exit::Done;

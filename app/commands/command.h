@@ -2,8 +2,8 @@
 
 #include "client/api_client.h"
 #include "client/console_targets.h"
-
-#include <QCommandLineParser>
+#include "client/routes.h"
+#include "protocol/codec.h"
 
 class QCoreApplication;
 
@@ -25,24 +25,49 @@ struct Option
     QString help;
 };
 
+// The options that were given, by name. A switch has one value for each time.
+using OptionValues = QMap<QString, QStringList>;
+
 // One run of a command: its arguments, and what most commands need.
 class Invocation
 {
 public:
-    Invocation(const QCommandLineParser& parser, const std::vector<Option>& ownOptions, QStringList arguments,
+    Invocation(OptionValues options, const std::vector<Option>& ownOptions, QStringList arguments,
                const Console& console)
-        : m_parser(parser), m_ownOptions(ownOptions), m_arguments(std::move(arguments)), m_console(console)
+        : m_options(std::move(options)), m_ownOptions(ownOptions), m_arguments(std::move(arguments)), m_console(console)
     {
     }
 
     const QStringList& arguments() const { return m_arguments; }
-    bool has(const QString& option) const { return m_parser.isSet(option); }
-    QString value(const QString& option) const { return m_parser.value(option); }
-    QStringList values(const QString& option) const { return m_parser.values(option); }
-    // Throws a Failure unless it is a whole number, `least` or more.
-    std::optional<qint64> number(const QString& option, qint64 least) const;
-    // Of `options`, those that are set, under the API's names for them.
-    client::Query query(const QStringList& options) const;
+    bool has(const QString& option) const { return m_options.contains(option); }
+    // The last that was given.
+    QString value(const QString& option) const { return has(option) ? values(option).constLast() : QString(); }
+    QStringList values(const QString& option) const { return m_options.value(option); }
+
+    // The value as the API reads a T, if the option is given. Throws a Failure if it is not one.
+    template <typename T = QString>
+    std::optional<T> option(const QString& name) const
+    {
+        if (!has(name))
+            return std::nullopt;
+        T read{};
+        const QByteArray flag = "--" + name.toLatin1();
+        protocol::JsonReader(protocol::JsonReader::Source::Query).read(value(name), QLatin1String(flag), read);
+        return read;
+    }
+
+    // For a list, where an empty value means any.
+    template <typename T>
+    std::optional<T> filter(const QString& name) const
+    {
+        return value(name).isEmpty() ? std::nullopt : option<T>(name);
+    }
+
+    // From pageOptions().
+    protocol::PageQuery page() const
+    {
+        return {filter<protocol::Bounded<1>>("limit"), filter<protocol::Bounded<0>>("offset")};
+    }
     // Throws a Failure if one of `options` is set, since it would have no effect.
     void refuse(const QStringList& options, const QString& beside) const;
     bool wantsJson() const { return has("json"); }
@@ -54,11 +79,22 @@ public:
     client::ApiClient& api();
     const Console& console() const { return m_console; }
 
-    // Prints `result` for --json, and otherwise calls `inWords`.
+    // These print the result for --json, and otherwise call `inWords`. A reply is printed as the gateway gave it.
+    Exit show(const client::RawReply& reply, const std::function<void()>& inWords) const
+    {
+        return showJson(reply.body, inWords);
+    }
     Exit show(const QJsonObject& result, const std::function<void()>& inWords) const;
+    template <protocol::Message T>
+    Exit show(const T& result, const std::function<void()>& inWords) const
+    {
+        return showJson(protocol::encode(result), inWords);
+    }
 
 private:
-    const QCommandLineParser& m_parser;
+    Exit showJson(const QByteArray& json, const std::function<void()>& inWords) const;
+
+    const OptionValues m_options;
     const std::vector<Option>& m_ownOptions; // these hide a setting of the same name
     const QStringList m_arguments;
     const Console& m_console;
@@ -99,7 +135,7 @@ const Commands& allCommands();
 std::vector<Option> optionsOf(const Command& command);
 
 // Whether this run opens a window, which has to be known before Qt starts.
-bool opensConsole(const QCommandLineParser& parser);
+bool opensConsole(const OptionValues& options);
 
 std::vector<Option> pageOptions();
 std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second);

@@ -1,10 +1,10 @@
 #include "commands/command_line.h"
 
+#include "arguments/arguments.h"
 #include "commands/help.h"
 #include "commands/terminal.h"
 
 #include <QCoreApplication>
-#include <QSet>
 
 #include <clocale>
 #include <langinfo.h>
@@ -13,71 +13,93 @@
 namespace forebay::commands {
 namespace {
 
-void addOptions(QCommandLineParser& parser, const std::vector<Option>& options, QSet<QString>& added)
+// A command line, with its words as Qt's strings.
+struct CommandLine
 {
-    for (const Option& option : options) {
-        if (!added.contains(option.name))
-            parser.addOption(
-                {option.name == "help" ? QStringList{"h", "help"} : QStringList{option.name}, {}, option.valueName});
-        added += option.name;
-    }
-}
-
-std::vector<Option> settingOptions()
-{
-    std::vector<Option> options;
-    // Also those that have no flag, so that loadSettings() can say why not.
-    for (const SettingDeclaration& declaration : settingDeclarations())
-        options.push_back({declaration.flag(), "VALUE", {}});
-    return options;
-}
-
-// A switch among the settings takes a value like any other, but may go without.
-QStringList argumentsOf(int argc, char** argv)
-{
+    QStringList commandWords;
+    OptionValues options;
     QStringList arguments;
-    for (const char* argument : std::span(argv, size_t(argc)))
-        arguments += QString::fromUtf8(argument);
-    for (const SettingDeclaration& declaration : settingDeclarations()) {
-        const qsizetype at =
-            declaration.form == SettingDeclaration::Form::Switch ? arguments.indexOf("--" + declaration.flag()) : -1;
-        if (at > 0 && arguments.value(at + 1) != "true" && arguments.value(at + 1) != "false")
-            arguments[at] += "=true";
-    }
-    return arguments;
+};
+
+QStringList textsOf(const std::vector<std::string>& words)
+{
+    QStringList texts;
+    for (const std::string& word : words)
+        texts += QString::fromStdString(word);
+    return texts;
 }
 
-// Options may come before the command's name, and only the parser knows which of them take a value.
-QStringList wordsIn(const QStringList& arguments)
+arguments::Grammar grammar()
 {
-    QCommandLineParser lenient;
-    QSet<QString> added;
-    for (const Command& command : allCommands())
-        addOptions(lenient, optionsOf(command), added);
-    addOptions(lenient, settingOptions(), added);
-    // What follows an unknown option may be its value, and so is no command's name.
-    if (!lenient.parse(arguments) && !lenient.unknownOptionNames().isEmpty())
-        throw Failure::usage(lenient.errorText() +
-                             " `forebay --help` lists the commands, and `forebay --help settings` the settings.");
-    const QStringList words = lenient.isSet("connect") ? QStringList() : lenient.positionalArguments();
-    return lenient.isSet("help") && words.value(0) != "help" ? QStringList{"help"} + words : words;
-}
-
-const Command& commandNamedBy(const QStringList& words)
-{
-    for (const qsizetype length : {2, 1}) {
-        if (const auto found = std::ranges::find(allCommands(), words.mid(0, length).join(' '), &Command::name);
-            found != allCommands().end())
-            return *found;
-    }
-    QStringList seconds;
+    using arguments::Arity;
+    arguments::Grammar all{.commands = {{"help"}}};
     for (const Command& command : allCommands()) {
-        if (command.name.startsWith(words[0] + ' '))
-            seconds += command.name.section(' ', 1);
+        std::vector<std::string>& words = all.commands.emplace_back();
+        for (const QString& word : command.name.split(' ', Qt::SkipEmptyParts))
+            words.push_back(word.toStdString());
+        for (const Option& option : optionsOf(command))
+            all.options[option.name.toStdString()] = option.valueName.isEmpty() ? Arity::Switch : Arity::OneValue;
     }
-    throw Failure::usage(seconds.isEmpty()
-                             ? "There is no command named " + words[0] + ". `forebay --help` lists them."
-                             : "`forebay " + words[0] + "` goes on with one of: " + seconds.join(", ") + ".");
+    // Also the settings that have no flag, so that loadSettings() can say why not.
+    for (const SettingDeclaration& setting : settingDeclarations())
+        all.options[setting.flag().toStdString()] =
+            setting.form == SettingDeclaration::Form::Switch ? Arity::OptionalValue : Arity::OneValue;
+    return all;
+}
+
+CommandLine parseCommandLine(int argc, char** argv)
+{
+    const arguments::Parsed parsed = arguments::parse(grammar(), std::span(argv, size_t(argc)).subspan(1));
+    if (!parsed.error.empty())
+        throw Failure::usage(QString::fromStdString(parsed.error) +
+                             " `forebay --help` lists the commands, and `forebay --help settings` the settings.");
+    CommandLine line{.commandWords = textsOf(parsed.command), .arguments = textsOf(parsed.arguments)};
+    for (const auto& [name, values] : parsed.options)
+        line.options[QString::fromStdString(name)] = textsOf(values);
+    return line;
+}
+
+const Command* findCommand(const QStringList& words)
+{
+    const auto found = std::ranges::find(allCommands(), words.join(' '), &Command::name);
+    return found == allCommands().end() ? nullptr : &*found;
+}
+
+// Nothing unless the line asks for help.
+std::optional<QString> helpTopicOf(const CommandLine& line)
+{
+    QStringList words = line.commandWords + (line.options.contains("connect") ? QStringList() : line.arguments);
+    if (words.value(0) == "help")
+        words.removeFirst();
+    else if (!line.options.contains("help"))
+        return std::nullopt;
+    return words.mid(0, findCommand(words.mid(0, 2)) ? 2 : 1).join(' ');
+}
+
+const Command& commandOf(const CommandLine& line)
+{
+    if (line.commandWords.isEmpty() && !line.arguments.isEmpty() && !line.options.contains("connect"))
+        throw Failure::usage("There is no command named " + line.arguments[0] + ". `forebay --help` lists them.");
+    if (const Command* command = findCommand(line.commandWords))
+        return *command;
+    const QString& group = line.commandWords[0];
+    QStringList choices;
+    for (const Command& command : allCommands()) {
+        if (command.name.startsWith(group + ' '))
+            choices += command.name.section(' ', 1);
+    }
+    throw Failure::usage("`forebay " + group + "` goes on with one of: " + choices.join(", ") + ".");
+}
+
+void checkOptions(const Command& command, OptionValues given)
+{
+    for (const Option& option : optionsOf(command))
+        given.remove(option.name);
+    for (const SettingDeclaration& setting : settingDeclarations())
+        given.remove(setting.flag());
+    if (!given.isEmpty())
+        throw Failure::usage("Unknown option '" + given.firstKey() + "'. `" + ("forebay " + command.name).trimmed() +
+                             " --help` lists the options.");
 }
 
 void checkArgumentCount(const Command& command, qsizetype given)
@@ -107,36 +129,26 @@ std::unique_ptr<QCoreApplication> consoleApplication(int& argc, char** argv, con
     return console.makeApplication(argc, argv);
 }
 
-Exit dispatch(const QStringList& arguments, char** argv, const Console& console)
+Exit dispatch(int argc, char** argv, const Console& console)
 {
-    const QStringList words = wordsIn(arguments);
-    if (words.value(0) == "help") {
-        const QStringList topic = words.mid(1);
-        const bool twoWords =
-            std::ranges::find(allCommands(), topic.mid(0, 2).join(' '), &Command::name) != allCommands().end();
-        printHelp(topic.mid(0, twoWords ? 2 : 1).join(' '));
+    const CommandLine line = parseCommandLine(argc, argv);
+    if (const std::optional<QString> topic = helpTopicOf(line)) {
+        printHelp(*topic);
         return Exit::Done;
     }
-
-    const Command& command = commandNamedBy(words);
-    QCommandLineParser parser;
-    QSet<QString> added;
-    addOptions(parser, joined(optionsOf(command), settingOptions()), added);
-    if (!parser.parse(arguments))
-        throw Failure::usage(parser.errorText() + " `" + ("forebay " + command.name).trimmed() + " --help`" +
-                             " lists the options.");
-    const QStringList given = parser.positionalArguments().mid(command.name.split(' ', Qt::SkipEmptyParts).size());
-    checkArgumentCount(command, given.size());
+    const Command& command = commandOf(line);
+    checkOptions(command, line.options);
+    checkArgumentCount(command, line.arguments.size());
 
     useUtf8Locale();
     // Qt is shown no arguments, or it would take some for its own.
     static int onlyTheName = 1;
-    const bool windowed = command.name.isEmpty() && opensConsole(parser);
+    const bool windowed = command.name.isEmpty() && opensConsole(line.options);
     if (!windowed)
         qputenv("QT_NO_GLIB", "1"); // GLib's loop costs more for each wake-up, and only desktop themes need it
     const auto application = windowed ? consoleApplication(onlyTheName, argv, console)
                                       : std::make_unique<QCoreApplication>(onlyTheName, argv);
-    Invocation invocation(parser, command.options, given, console);
+    Invocation invocation(line.options, command.options, line.arguments, console);
     return command.run(invocation);
 }
 
@@ -144,9 +156,9 @@ Exit dispatch(const QStringList& arguments, char** argv, const Console& console)
 
 Exit run(int argc, char** argv, const Console& console)
 {
-    const QStringList arguments = argumentsOf(argc, argv);
+
     try {
-        const Exit exit = dispatch(arguments, argv, console);
+        const Exit exit = dispatch(argc, argv, console);
         flushOutput();
         return exit;
     } catch (const Failure& failure) {

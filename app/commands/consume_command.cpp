@@ -7,28 +7,34 @@
 namespace forebay::commands {
 namespace {
 
-using client::Request;
-
 constexpr auto tailInterval = 200ms;
 
+// A line of `consume --json`.
+struct PrintedRecord : protocol::TopicRecord
+{
+    int partition = 0;
+};
+BOOST_DESCRIBE_STRUCT(PrintedRecord, (protocol::TopicRecord), (partition))
+
 class Consumer
+
 {
 public:
     explicit Consumer(Invocation& invocation)
         : m_api(invocation.api()),
           m_asJson(invocation.wantsJson()),
-          m_left(invocation.number("limit", 1).value_or(std::numeric_limits<qint64>::max()))
+          m_left(invocation.option<protocol::Bounded<1>>("limit").value_or(std::numeric_limits<qint64>::max())),
+          m_topic(invocation.has("topic") ? invocation.value("topic") : m_api.call(client::whoAmI()).value.topic),
+          m_group(invocation.option("group"))
     {
-        const QString topic = invocation.has("topic") ? invocation.value("topic")
-                                                      : m_api.json(Request::get("whoami")).value("topic").toString();
-        m_topicPath = "topics/" + client::segment(topic);
-        if (invocation.has("group")) {
-            m_groupPath = m_topicPath + "/groups/" + client::segment(invocation.value("group"));
-            m_positions = m_api.json(Request::get(m_groupPath)).value("offsets").toObject();
-        }
+        if (!m_group)
+            return;
+        const protocol::ConsumerGroup group = m_api.call(client::readGroup(m_topic, *m_group)).value;
+        for (const auto& [partition, offset] : group.offsets)
+            m_positions[partition.toInt()] = offset;
     }
 
-    bool isSated() const { return m_left == 0 || StopSignals::received(); }
+    bool isDone() const { return m_left == 0 || StopSignals::received(); }
 
     // Throws a Failure if it has passed over lost records.
     Exit finish() const
@@ -43,58 +49,52 @@ public:
     int catchUp()
     {
         int unreachable = 0;
-        for (const QJsonValue partition : m_api.json(Request::get(m_topicPath)).value("partitions").toArray()) {
-            const QString index = QString::number(partition["partition"].toInt());
-            unreachable += partition["end_offset"].isNull() ? 1 : 0;
-            // Also for an empty partition, so that the group has a place, and a lag, in each.
-            if (!m_positions.contains(index) && !partition["first_offset"].isNull())
-                moveTo(index, partition["first_offset"].toInteger());
-            while (!isSated() && m_positions.value(index).toInteger() < partition["end_offset"].toInteger())
-                readPage(index);
+        const protocol::Topic topic = m_api.call(client::readTopic(m_topic)).value;
+        for (const auto& [partition, firstOffset, endOffset] : topic.partitions) {
+            unreachable += endOffset ? 0 : 1;
+            // Also for an empty partition, so that the group has an offset, and a lag, in each.
+            if (!m_positions.contains(partition) && firstOffset)
+                moveTo(partition, *firstOffset);
+            while (!isDone() && m_positions.value(partition) < endOffset.value_or(0))
+                readPage(partition);
         }
         return unreachable;
     }
 
 private:
-    void readPage(const QString& partition)
+    void readPage(int partition)
     {
-        const QJsonObject page =
-            m_api.json(Request::get(m_topicPath + "/partitions/" + partition + "/records",
-                                    {{"offset", QString::number(m_positions.value(partition).toInteger())},
-                                     {"limit", QString::number(std::min<qint64>(m_left, limits::topicPageRecords))}}));
-        for (const QJsonValue item : page["items"].toArray()) {
-            if (m_asJson)
-                printJson(merged(item.toObject(), {{"partition", partition.toInt()}}));
-            else
-                printBytes(QByteArray::fromBase64(item["value_base64"].toString().toLatin1()) + '\n');
+        const protocol::RecordQuery query{m_positions.value(partition),
+                                          std::min<qint64>(m_left, limits::topicPageRecords)};
+        const protocol::RecordPage page = m_api.call(client::readRecords(m_topic, partition, query)).value;
+        for (const protocol::TopicRecord& record : page.items) {
+            printBytes((m_asJson ? protocol::encode(PrintedRecord{record, partition}) : record.valueBase64.bytes) +
+                       '\n');
             --m_left;
         }
-        for (const QJsonValue range : page["missing"].toArray()) {
-            const qint64 first = range["first_offset"].toInteger();
-            const qint64 count = range["end_offset"].toInteger() - first;
-            m_missing += count;
+        for (const auto& [first, end] : page.missing) {
+            m_missing += end - first;
             tell(QString("Partition %1 lacks %2 from offset %3: they were lost to damage on the gateway's disk.")
-                     .arg(partition, formatCount(count, "record"), QString::number(first)));
+                     .arg(QString::number(partition), formatCount(end - first, "record"), QString::number(first)));
         }
         flushOutput(); // before the commit, so that nothing counts as read that was not written
-        moveTo(partition, page["next_offset"].toInteger());
+        moveTo(partition, page.nextOffset);
     }
 
-    void moveTo(const QString& partition, qint64 offset)
+    void moveTo(int partition, qint64 offset)
     {
         m_positions[partition] = offset;
-        if (!m_groupPath.isEmpty())
-            m_api.json(
-                {"PUT", m_groupPath, {}, toJsonText(QJsonObject{{"offsets", QJsonObject{{partition, offset}}}})});
+        if (m_group)
+            m_api.call(client::commitGroup(m_topic, *m_group, {.offsets = {{QString::number(partition), offset}}}));
     }
 
     client::ApiClient& m_api;
     const bool m_asJson;
     qint64 m_left;
     qint64 m_missing = 0;
-    QString m_topicPath;
-    QString m_groupPath;
-    QJsonObject m_positions;
+    const QString m_topic;
+    const std::optional<QString> m_group;
+    QMap<int, qint64> m_positions;
 };
 
 Exit consume(Invocation& invocation)
@@ -106,7 +106,7 @@ Exit consume(Invocation& invocation)
                           QString("%1 of the partitions have no leader, and were not read.").arg(unreachable));
         return consumer.finish();
     }
-    for (bool waiting = false; !consumer.isSated(); StopSignals::sleep(tailInterval)) {
+    for (bool waiting = false; !consumer.isDone(); StopSignals::sleep(tailInterval)) {
         try {
             consumer.catchUp();
             waiting = false;

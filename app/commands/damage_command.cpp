@@ -5,30 +5,24 @@
 namespace forebay::commands {
 namespace {
 
-using client::Request;
+QStringList damageRow(const protocol::DamageReport& report)
+{
+    const QString lostRecords = cell(report.lostRecords) + (report.fullyCounted ? "" : " or more");
+    return cells(report.foundAt, report.store, lostRecords, report.lostUploads, report.acknowledgedAt, report.keptIn,
+                 report.cause);
+}
 
 Exit showDamage(Invocation& invocation)
 {
     if (invocation.has("acknowledge")) {
         invocation.refuse({"limit", "offset"}, "--acknowledge");
-        const QJsonObject reply = invocation.api().json(Request::post("damage:acknowledge"));
-        return invocation.show(reply,
-                               [&] { print(formatCount(reply["count"].toInteger(), "report") + " acknowledged."); });
+        const auto reply = invocation.api().call(client::acknowledgeDamage({}));
+        return invocation.show(reply, [&] { print(formatCount(reply.value.count, "report") + " acknowledged."); });
     }
-    const QJsonObject list = invocation.api().json(Request::get("damage", invocation.query({"limit", "offset"})));
+    const auto list = invocation.api().call(client::listDamage(invocation.page()));
     return invocation.show(list, [&] {
-        printList(list, "No damage has been found.",
-                  {"FOUND", "STORE", "RECORDS LOST>", "UPLOADS>", "ACKNOWLEDGED", "KEPT IN", "CAUSE"},
-                  [](const QJsonObject& report) {
-                      return QStringList{timeCell(report["found_at"]),
-                                         cell(report["store"]),
-                                         cell(report["lost_records"]) +
-                                             (report["fully_counted"].toBool() ? "" : " or more"),
-                                         cell(report["lost_uploads"]),
-                                         timeCell(report["acknowledged_at"]),
-                                         cell(report["kept_in"]),
-                                         cell(report["cause"])};
-                  });
+        printList(list.value, "No damage has been found.",
+                  {"FOUND", "STORE", "RECORDS LOST>", "UPLOADS>", "ACKNOWLEDGED", "KEPT IN", "CAUSE"}, damageRow);
     });
 }
 

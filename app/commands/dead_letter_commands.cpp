@@ -1,6 +1,6 @@
 #include "base/files.h"
 #include "base/format.h"
-#include "client/documents.h"
+#include "client/export_progress.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
 
@@ -10,8 +10,9 @@
 namespace forebay::commands {
 namespace {
 
-using client::Query;
-using client::Request;
+using protocol::DeadLetterFilter;
+using protocol::GroupBy;
+using protocol::StateFilter;
 
 std::vector<Option> filterOptions()
 {
@@ -27,199 +28,246 @@ std::vector<Option> filterOptions()
             {"search", "TEXT", "Only those whose payload holds this text"}};
 }
 
-QString timeMeantBy(const QString& text)
+std::optional<Timestamp> timeOption(const Invocation& invocation, const QString& name)
 {
     static const QRegularExpression age(R"(^(\d{1,6})([smhd])$)");
-    const QRegularExpressionMatch match = age.match(text);
+    const QRegularExpressionMatch match = age.match(invocation.value(name));
     if (!match.hasMatch())
-        return text;
+        return invocation.option<Timestamp>(name);
     const QMap<QString, Millis> units = {{"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}};
-    return formatTime(wallClock() - match.captured(1).toInt() * units[match.captured(2)]);
+    return wallClock() - match.captured(1).toInt() * units[match.captured(2)];
 }
 
-Query filterOf(const Invocation& invocation)
+DeadLetterFilter filterOf(const Invocation& invocation)
 {
-    Query filter;
-    for (const Option& option : filterOptions())
-        filter.insert(invocation.query({option.name}));
-    if (filter.contains("search"))
-        filter["q"] = filter.take("search");
-    for (const char* name : {"since", "until"}) {
-        if (filter.contains(name))
-            filter[name] = timeMeantBy(filter[name]);
-    }
-    return filter;
+    return {.state = invocation.option<StateFilter>("state"),
+            .reason = invocation.option<Reason>("reason"),
+            .detail = invocation.option("detail"),
+            .queryHash = invocation.option("query-hash"),
+            .planVersion = invocation.option("plan-version"),
+            .source = invocation.option("source"),
+            .jobId = invocation.option("job-id"),
+            .since = timeOption(invocation, "since"),
+            .until = timeOption(invocation, "until"),
+            .q = invocation.option("search")};
 }
 
-void printGroups(const QJsonObject& groups, const QString& by)
+QString senderOf(const protocol::DeadLetter& letter)
 {
+    return letter.source + " at " + cell(letter.peerAddress);
+}
+
+void printGroups(const protocol::DeadLetterGroupList& groups, GroupBy by)
+{
+    const bool byCause = by == GroupBy::Detail;
+    const auto toRow = [&](const protocol::DeadLetterGroup& group) {
+        const QString reason = byCause ? cell(group.newest.reason) + ": " : QString();
+        return cells(group.count, group.firstSeen, group.lastSeen, senderOf(group.newest), reason + cell(group.value));
+    };
     printList(groups, "No dead letters match.",
-              {"COUNT>", "FIRST SEEN", "LAST SEEN", "LATEST SOURCE", by == "detail" ? "CAUSE" : by.toUpper()},
-              [&](const QJsonObject& group) {
-                  const QJsonValue newest = group["newest"];
-                  return QStringList{cell(group["count"]), timeCell(group["first_seen"]), timeCell(group["last_seen"]),
-                                     cell(newest["source"]) + " at " + cell(newest["peer_address"]),
-                                     (by == "detail" ? cell(newest["reason"]) + ": " : QString()) +
-                                         cell(group["value"])};
-              });
+              {"COUNT>", "FIRST SEEN", "LAST SEEN", "LATEST SOURCE", byCause ? "CAUSE" : nameOf(by).toUpper()}, toRow);
+}
+
+Exit listGroups(Invocation& invocation)
+{
+    const std::optional<GroupBy> by = enumeratorNamed<GroupBy>(invocation.value("by").replace('-', '_'));
+    if (!by)
+        throw Failure::usage("--by must be one of " + namesOf(GroupBy()).join(", ") + ".");
+    const auto groups = invocation.api().call(client::groupDeadLetters(filterOf(invocation), *by, invocation.page()));
+    return invocation.show(groups, [&] { printGroups(groups.value, *by); });
 }
 
 Exit listLetters(Invocation& invocation)
 {
-    const Query filter = filterOf(invocation);
-    if (invocation.has("by")) {
-        const QString by = invocation.value("by").replace('-', '_');
-        const QJsonObject groups = invocation.api().json(Request::search(
-            "dead-letters/groups", filter, client::with({{"by", by}}, invocation.query({"limit", "offset"}))));
-        return invocation.show(groups, [&] { printGroups(groups, by); });
-    }
-    const QJsonObject list = invocation.api().json(Request::search(
-        "dead-letters", filter,
-        client::with({{"limit", invocation.wantsJson() ? "50" : "10"}}, invocation.query({"limit", "offset"}))));
+    constexpr qint64 shownByDefault = 10;
+    if (invocation.has("by"))
+        return listGroups(invocation);
+    const DeadLetterFilter filter = filterOf(invocation);
+    protocol::PageQuery page = invocation.page();
+    if (!page.limit && !invocation.wantsJson())
+        page.limit = shownByDefault;
+    const auto list = invocation.api().call(client::listDeadLetters(filter, page));
+    const auto toRow = [](const protocol::DeadLetter& letter) {
+        return cells(letter.id, letter.receivedAt, letter.state, letter.source, formatBytes(letter.size),
+                     cell(letter.reason) + ": " + letter.detail);
+    };
     return invocation.show(list, [&] {
-        if (list["total"].toInteger() > 1 && !filter.contains("q")) {
-            printGroups(invocation.api().json(
-                            Request::search("dead-letters/groups", filter, {{"by", "detail"}, {"limit", "10"}})),
-                        "detail");
+        if (list.value.total > 1 && !filter.q) {
+            const auto causes =
+                invocation.api().call(client::groupDeadLetters(filter, GroupBy::Detail, {shownByDefault}));
+            printGroups(causes.value, GroupBy::Detail);
             print();
         }
-        printList(list, "No dead letters match.", {"ID", "RECEIVED", "STATE", "SOURCE", "SIZE>", "CAUSE"},
-                  [](const QJsonObject& item) {
-                      return QStringList{cell(item["id"]),
-                                         timeCell(item["received_at"]),
-                                         cell(item["state"]),
-                                         cell(item["source"]),
-                                         formatBytes(item["size"].toInteger()),
-                                         cell(item["reason"]) + ": " + cell(item["detail"])};
-                  });
+        printList(list.value, "No dead letters match.", {"ID", "RECEIVED", "STATE", "SOURCE", "SIZE>", "CAUSE"}, toRow);
     });
+}
+
+void printLetter(const protocol::DeadLetterWithHistory& letter)
+{
+    printFields({{"State", cell(letter.state)},
+                 {"Reason", cell(letter.reason)},
+                 {"Detail", letter.detail},
+                 {"At byte", cell(letter.position) + " of " + cell(letter.size)},
+                 {"Fingerprint", cell(letter.queryHash)},
+                 {"Plan version", cell(letter.planVersion)},
+                 {"Source", senderOf(letter)},
+                 {"Tenant", letter.tenantId},
+                 {"Job", cell(letter.jobId)}});
+    print();
+    QList<QStringList> history;
+    for (const protocol::LetterEvent& event : letter.history)
+        history += cells(event.createdAt, event.event, event.actor, event.detail);
+    printTable({"TIME", "EVENT", "BY", "DETAIL"}, history);
+}
+
+void printAround(const QByteArray& payload, qint64 position)
+{
+    constexpr qsizetype shownBytes = 2000;
+    const bool isCut = payload.size() > shownBytes;
+    const qint64 from = isCut ? std::max<qint64>(0, position - shownBytes / 2) : 0;
+    print('\n' + escapeControls(payload.mid(from, shownBytes), LineBreaks::Keep));
+    if (isCut)
+        print("\nThat is the part from byte " + formatCount(from) + ". --payload prints all of it.");
 }
 
 Exit showLetter(Invocation& invocation)
 {
-    constexpr qsizetype shownBytes = 2000;
-    const QString path = "dead-letters/" + client::segment(invocation.arguments()[0]);
-    const QJsonObject item = invocation.api().json(Request::get(path));
-    if (invocation.wantsJson() && !invocation.has("payload"))
-        return invocation.show(item, {});
-    const client::Reply payload = invocation.api().wait(Request::get(path + "/payload"));
+    const QString& id = invocation.arguments()[0];
     if (invocation.has("payload")) {
-        if (payload.failure)
-            throw Failure(*payload.failure);
-        printBytes(payload.body);
+        printBytes(invocation.api().call(client::readPayload(id)).body);
         return Exit::Done;
     }
-
-    printFields({{"State", cell(item["state"])},
-                 {"Reason", cell(item["reason"])},
-                 {"Detail", cell(item["detail"])},
-                 {"At byte", cell(item["position"]) + " of " + cell(item["size"])},
-                 {"Fingerprint", cell(item["query_hash"])},
-                 {"Plan version", cell(item["plan_version"])},
-                 {"Source", cell(item["source"]) + " at " + cell(item["peer_address"])},
-                 {"Tenant", cell(item["tenant_id"])},
-                 {"Job", cell(item["job_id"])}});
-    print();
-    printList({{"items", item["history"]}}, {}, {"TIME", "EVENT", "BY", "DETAIL"}, [](const QJsonObject& event) {
-        return QStringList{timeCell(event["created_at"]), cell(event["event"]), cell(event["actor"]),
-                           cell(event["detail"])};
+    const auto letter = invocation.api().call(client::readDeadLetter(id));
+    return invocation.show(letter, [&] {
+        printLetter(letter.value);
+        if (const auto payload = invocation.api().wait(client::readPayload(id)); payload.failure)
+            print("\nThe payload is not shown: " + payload.failure->message());
+        else
+            printAround(payload.body, letter.value.position);
     });
-    const qint64 from =
-        payload.body.size() > shownBytes ? std::max<qint64>(0, item["position"].toInteger() - shownBytes / 2) : 0;
-    print('\n' + (payload.failure ? "The payload is not shown: " + payload.failure->message()
-                                  : escapeControls(payload.body.mid(from, shownBytes), LineBreaks::Keep)));
-    if (!payload.failure && payload.body.size() > shownBytes)
-        print("\nThat is the part from byte " + formatCount(from) + ". --payload prints all of it.");
-    return Exit::Done;
 }
 
-// The request for what the arguments or filters name, pinned to what is there now, and the count of that.
-std::pair<QJsonObject, qint64> selectionOf(Invocation& invocation, const QString& usualState)
+struct CountedSelection
 {
-    Query filter = filterOf(invocation);
-    if (invocation.arguments().isEmpty() == (filter.isEmpty() && !invocation.has("all")))
+    protocol::LetterSelection selection;
+    qint64 count = 0;
+};
+
+// What the arguments or filters name, pinned to what is there now.
+CountedSelection selectionOf(Invocation& invocation, StateFilter defaultState)
+{
+    const QStringList& ids = invocation.arguments();
+    DeadLetterFilter filter = filterOf(invocation);
+    if (ids.isEmpty() == (filter == DeadLetterFilter() && !invocation.has("all")))
         throw Failure::usage("Give either the ids of dead letters, or filters such as --reason, or --all.");
-    if (!invocation.arguments().isEmpty())
-        return {{{"ids", QJsonArray::fromStringList(invocation.arguments())}}, invocation.arguments().size()};
-    filter = client::with({{"state", usualState}}, filter);
-    const QJsonObject counted = invocation.api().json(Request::search("dead-letters", filter, {{"limit", "1"}}));
-    return {{{"filter", client::toJson(filter)}, {"as_of", counted["as_of"]}}, counted["total"].toInteger()};
+    if (!ids.isEmpty())
+        return {{.ids = ids}, ids.size()};
+    filter.state = filter.state.value_or(defaultState);
+    const protocol::DeadLetterList counted = invocation.api().call(client::listDeadLetters(filter, {1})).value;
+    return {{.filter = filter, .asOf = counted.asOf}, counted.total};
 }
 
-Exit act(Invocation& invocation, const QString& action, const QString& usualState, const QString& question,
-         const QString& done)
+struct ActionWording
 {
-    const auto [request, count] = selectionOf(invocation, usualState);
-    if (count > 0 && !question.isEmpty() && !invocation.has("yes"))
-        confirm(question.arg(formatCount(count, "dead letter")));
-    const QJsonObject reply = invocation.api().json(Request::post("dead-letters:" + action, request));
-    const qint64 changed = reply["count"].toInteger();
-    if (reply.contains("warning"))
-        tell(reply["warning"].toString());
+    // With %1 for the count. Empty if it need not be asked.
+    QString question;
+    QString pastTense;
+};
+
+template <typename Result>
+Exit runAction(Invocation& invocation, client::Request<Result> (*requestFor)(const protocol::LetterActionRequest&),
+               StateFilter defaultState, const ActionWording& wording)
+{
+    const auto [selection, count] = selectionOf(invocation, defaultState);
+    if (count > 0 && !wording.question.isEmpty() && !invocation.has("yes"))
+        confirm(wording.question.arg(formatCount(count, "dead letter")));
+    const client::Reply<Result> reply = invocation.api().call(requestFor({selection}));
+    const qint64 changed = reply.value.count;
+    if constexpr (std::is_same_v<Result, protocol::RestoreResult>) {
+        if (reply.value.warning)
+            tell(*reply.value.warning);
+    }
     if (changed < count)
-        tell(formatCount(count - changed) + " were left as they are: they are not " + usualState +
+        tell(formatCount(count - changed) + " were left as they are: they are not " + nameOf(defaultState) +
              ", are being replayed, or do not exist.");
-    invocation.show(reply, [&] { print(formatCount(changed, "dead letter") + ' ' + done + '.'); });
+    invocation.show(reply, [&] { print(formatCount(changed, "dead letter") + ' ' + wording.pastTense + '.'); });
     return changed == 0 && count > 0 ? Exit::Failed : Exit::Done;
+}
+
+Exit discardLetters(Invocation& invocation)
+{
+    return runAction(invocation, client::discardDeadLetters, StateFilter::Open,
+                     {"Discard %1? They can be restored until they are purged or their room is needed.", "discarded"});
+}
+
+Exit restoreLetters(Invocation& invocation)
+{
+    // Restoring what was discarded is harmless; what was replayed could then reach the topic twice.
+    const bool mayRepeat = filterOf(invocation).state.value_or(StateFilter::Discarded) != StateFilter::Discarded;
+    return runAction(
+        invocation, client::restoreDeadLetters, StateFilter::Discarded,
+        {mayRepeat ? "Open %1 again? Those that were replayed could then be sent twice." : "", "restored"});
+}
+
+Exit purgeLetters(Invocation& invocation)
+{
+    return runAction(invocation, client::purgeDeadLetters, StateFilter::Resolved, {"Delete %1 for good?", "deleted"});
 }
 
 Exit resubmitLetter(Invocation& invocation)
 {
-    if (invocation.arguments().size() != 1 || !filterOf(invocation).isEmpty())
+    if (invocation.arguments().size() != 1 || filterOf(invocation) != DeadLetterFilter())
         throw Failure::usage("--edited goes with the id of one dead letter.");
     invocation.refuse({"all", "dry-run", "set", "remove", "rate", "schema", "no-wait", "callback-url"}, "--edited");
-    const QJsonObject reply =
-        invocation.api().json({"POST",
-                               "dead-letters/" + client::segment(invocation.arguments()[0]) + ":resubmit",
-                               {},
-                               readFile(invocation.value("edited"))});
-    const bool accepted = reply["accepted"] == 1;
+    const auto reply = invocation.api().call(
+        client::resubmitDeadLetter(invocation.arguments()[0], readFile(invocation.value("edited"))));
     invocation.show(reply, [&] {
-        print(accepted ? "The edited copy was accepted."
-                       : "The edited copy was rejected too: " + escapeControls(cell(reply["rejections"][0]["detail"])));
+        if (reply.value.accepted > 0)
+            print("The edited copy was accepted.");
+        for (const protocol::RejectedRecord& rejection : reply.value.rejections)
+            print("The edited copy was rejected too: " + escapeControls(rejection.detail));
     });
-    return accepted ? Exit::Done : Exit::SomeRejected;
+    return reply.value.accepted > 0 ? Exit::Done : Exit::SomeRejected;
 }
 
 Exit replayLetters(Invocation& invocation)
 {
     if (invocation.has("edited"))
         return resubmitLetter(invocation);
-    QJsonObject request =
-        merged(selectionOf(invocation, "open").first, {{"dry_run", invocation.has("dry-run")},
-                                                       {"rate", numberOrNull(invocation.number("rate", 1))},
-                                                       {"callback", callbackOf(invocation)}});
+    protocol::ReplayRequest request{selectionOf(invocation, StateFilter::Open).selection};
+    request.dryRun = invocation.has("dry-run");
+    request.rate = invocation.option<protocol::ReplayRate>("rate");
+    request.callback = callbackOf(invocation);
     if (invocation.has("set"))
-        request["set"] = objectOfPairs(invocation.values("set"), "set");
+        request.set = objectOfPairs(invocation.values("set"), "set");
     if (invocation.has("remove"))
-        request["remove"] = QJsonArray::fromStringList(invocation.values("remove"));
+        request.remove = invocation.values("remove");
     if (const QString path = invocation.value("schema"); !path.isEmpty())
-        request["draft"] = QJsonObject{{"version", QFileInfo(path).completeBaseName()}, {"text", readTextFile(path)}};
-    const QJsonObject job = invocation.api().json(Request::post("dead-letters:replay", request));
+        request.draft = protocol::DraftSchema{QFileInfo(path).completeBaseName(), readTextFile(path)};
+
+    const auto job = invocation.api().call(client::replayDeadLetters(request));
     if (invocation.has("no-wait"))
         return showOutcome(invocation, job);
     if (!invocation.has("dry-run"))
-        tell("Replaying as job " + job["id"].toString() +
-             ". It goes on if you stop waiting; `forebay jobs cancel` stops it.");
-    return showOutcome(invocation, waitForJob(invocation.api(), job["id"].toString()));
+        tell("Replaying as job " + job.value.id + ". It goes on if you stop waiting; `forebay jobs cancel` stops it.");
+    return showOutcome(invocation, waitForJob(invocation.api(), job.value.id));
 }
 
 Exit exportLetters(Invocation& invocation)
 {
-    qint64 count = 0;
-    qint64 damaged = 0;
-    const Query filter = filterOf(invocation);
-    for (QJsonValue after = 0; after.isDouble();) {
-        const QJsonObject page = invocation.api().json(
-            Request::search("dead-letters:export", filter, {{"after", QString::number(after.toInteger())}}));
-        for (const QJsonValue item : page["items"].toArray()) {
-            ++count;
-            damaged += item["payload_base64"].isNull() ? 1 : 0;
-            printBytes(invocation.wantsJson() ? toJsonText(item) + '\n' : client::exportLineOf(item));
+    client::ExportProgress progress(filterOf(invocation));
+    while (!progress.isDone()) {
+        const protocol::ExportPage page = invocation.api().call(progress.nextRequest()).value;
+        const QByteArray payloads = progress.add(page);
+        if (!invocation.wantsJson()) {
+            printBytes(payloads);
+            continue;
         }
-        after = page["next"];
+        for (const protocol::ExportedDeadLetter& letter : page.items)
+            printBytes(protocol::encode(letter) + '\n');
     }
-    tell(formatCount(count - damaged, "dead letter") + " exported" +
+    const qint64 damaged = progress.damaged();
+    tell(formatCount(progress.exported(), "dead letter") + " exported" +
          (damaged > 0 ? "; " + formatCount(damaged) + " more are damaged in the store." : "."));
     return damaged > 0 ? Exit::Failed : Exit::Done;
 }
@@ -249,24 +297,9 @@ Commands deadLetterCommands()
                                    {"edited", "FILE", "Send this copy in place of one dead letter"},
                                    {"no-wait", "", "Return once the job is created"}}),
                 callbackOptions())},
-        {"dlq discard", "[ID...]", "Marks open dead letters as not to be sent",
-         [](Invocation& invocation) {
-             return act(invocation, "discard", "open",
-                        "Discard %1? They can be restored until they are purged or their room is needed.", "discarded");
-         },
-         asking},
-        {"dlq restore", "[ID...]", "Opens resolved dead letters again",
-         [](Invocation& invocation) { // Restoring what was discarded is harmless; what was replayed could then reach
-                                      // the topic twice.
-             const bool mayRepeat = invocation.has("state") && invocation.value("state") != "discarded";
-             return act(invocation, "restore", "discarded",
-                        mayRepeat ? "Open %1 again? Those that were replayed could then be sent twice." : "",
-                        "restored");
-         },
-         asking},
-        {"dlq purge", "[ID...]", "Deletes dead letters that were replayed or discarded",
-         [](Invocation& invocation) { return act(invocation, "purge", "resolved", "Delete %1 for good?", "deleted"); },
-         asking},
+        {"dlq discard", "[ID...]", "Marks open dead letters as not to be sent", discardLetters, asking},
+        {"dlq restore", "[ID...]", "Opens resolved dead letters again", restoreLetters, asking},
+        {"dlq purge", "[ID...]", "Deletes dead letters that were replayed or discarded", purgeLetters, asking},
         {"dlq export", "", "Prints the payloads of dead letters, oldest first, as `forebay send` takes them",
          exportLetters, filterOptions()},
     };

@@ -1,5 +1,5 @@
-#include "client/documents.h"
-#include "client/wording.h"
+#include "client/alerts.h"
+#include "commands/advice.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
 #include "config/data_directory.h"
@@ -8,27 +8,59 @@
 namespace forebay::commands {
 namespace {
 
-Check checkRunningGateway(Invocation& invocation)
+// These three are the output of `doctor --json`.
+struct Fault
 {
-    Check check{"gateway"};
+    // A problem's code, or an objective's name.
+    QString code;
+    bool blocking = false;
+    QString what;
+    QString remedy;
+};
+BOOST_DESCRIBE_STRUCT(Fault, (), (code, blocking, what, remedy))
+
+struct CheckResult
+{
+    QString subject;
+    QString summary;
+    std::vector<Fault> problems;
+    bool ok = true;
+
+    void add(const Problem& problem)
+    {
+        problems.push_back(
+            {nameOf(problem.code), problem.blocking, problem.what, withCommand(problem.remedy, problem.action)});
+    }
+};
+BOOST_DESCRIBE_STRUCT(CheckResult, (), (subject, summary, problems, ok))
+
+struct Diagnosis
+{
+    bool ok = true;
+    std::vector<CheckResult> checks;
+};
+BOOST_DESCRIBE_STRUCT(Diagnosis, (), (ok, checks))
+
+CheckResult checkRunningGateway(Invocation& invocation)
+{
+    CheckResult check{"gateway"};
     try {
-        const QJsonObject status = invocation.api().json(client::statusRequest(wallClock()));
+        const protocol::GatewayStatus status = invocation.api().call(client::readStatus(wallClock())).value;
         check.summary = "Running at " + invocation.api().endpoint().url.toString() + ", on the " +
-                        status["broker"]["kind"].toString() + " broker and the " + status["store"]["kind"].toString() +
-                        " store.";
-        if (status["gateway"]["state"] == "draining")
-            check.problems.push_back({"draining", false, "It is being drained, and refuses new records.",
-                                      "`forebay drain --cancel` ends that."});
-        for (const client::Alert& alert : client::alertsIn(status))
-            check.problems.push_back(
-                {alert.name,
-                 alert.severity == client::Alert::Severity::Urgent || !status["store"]["available"].toBool(),
-                 (alert.summary + ' ' + alert.cause).trimmed(), alert.nextStep});
+                        nameOf(status.broker.kind) + " broker and the " + nameOf(status.store.kind) + " store.";
+        if (status.gateway.state == protocol::GatewayState::Draining)
+            check.add({FailureCode::Draining, false, "It is being drained, and refuses new records.",
+                       "`forebay drain --cancel` ends that."});
+        for (const client::Alert& alert : client::alertsIn(status)) {
+            const bool blocking = alert.severity == client::Alert::Severity::Urgent || !status.store.available;
+            check.problems.push_back({alert.name, blocking, (alert.summary + ' ' + alert.cause).trimmed(),
+                                      withCommand(alert.nextStep, alert.action)});
+        }
     } catch (const Failure& failure) {
         if (failure.code() == FailureCode::NoGateway)
             check.summary = "Not running.";
         else
-            check.problems.push_back({nameOf(failure.code()), true, failure.message(), {}});
+            check.add({failure.code(), true, failure.message()});
     }
     return check;
 }
@@ -42,50 +74,55 @@ bool isAboutAnotherGateway(Invocation& invocation, const Settings& settings)
     return invocation.api().endpoint().url != QUrl(own.url);
 }
 
-std::vector<Check> allChecks(Invocation& invocation)
+std::vector<CheckResult> checkThisMachine(Invocation& invocation, const Settings& settings)
+{
+    std::vector<CheckResult> results;
+    CheckResult running = checkRunningGateway(invocation);
+    for (const Check& check : diagnose(settings, DataDirectoryLock::isHeld(settings.dataDir))) {
+        results.push_back({check.subject, check.summary});
+        for (const Problem& problem : check.problems) {
+            results.back().add(problem);
+            std::erase_if(running.problems, [&](const Fault& again) { return again.what == problem.what; });
+        }
+    }
+    for (const QString& warning : unknownVariableWarnings(invocation.environment()))
+        results.front().add(
+            {FailureCode::UnknownVariable, false, warning, "Check its spelling against `forebay --help settings`."});
+    results.push_back(running);
+    return results;
+}
+
+std::vector<CheckResult> allChecks(Invocation& invocation)
 {
     try {
         const Settings settings = invocation.settings();
         // This machine's settings say nothing of a gateway that runs under others.
         if (isAboutAnotherGateway(invocation, settings))
             return {checkRunningGateway(invocation)};
-        std::vector<Check> checks = diagnose(settings, DataDirectoryLock::isHeld(settings.dataDir));
-        for (const QString& warning : unknownVariableWarnings(invocation.environment()))
-            checks.front().problems.push_back(
-                {"unknown_variable", false, warning, "Check its spelling against `forebay --help settings`."});
-        Check running = checkRunningGateway(invocation);
-        for (const Check& check : checks) {
-            for (const Problem& known : check.problems)
-                std::erase_if(running.problems, [&](const Problem& again) { return again.what == known.what; });
-        }
-        checks.push_back(running);
-        return checks;
+        return checkThisMachine(invocation, settings);
     } catch (const Failure& failure) {
-        return {{"settings", {}, {{nameOf(failure.code()), true, failure.message(), {}}}}};
+        CheckResult check{"settings"};
+        check.add({failure.code(), true, failure.message()});
+        return {check};
     }
 }
 
 Exit runDoctor(Invocation& invocation)
 {
-    bool healthy = true;
-    QJsonArray listed;
+    Diagnosis diagnosis{.checks = allChecks(invocation)};
     QList<QStringList> rows;
-    for (const Check& check : allChecks(invocation)) {
-        const bool passed = std::ranges::none_of(check.problems, &Problem::blocking);
-        healthy = healthy && passed;
-        listed.append(QJsonObject{{"subject", check.subject},
-                                  {"ok", passed},
-                                  {"summary", check.summary},
-                                  {"problems", toJsonArray(check.problems, &Problem::toJson)}});
+    for (CheckResult& check : diagnosis.checks) {
+        check.ok = std::ranges::none_of(check.problems, &Fault::blocking);
+        diagnosis.ok = diagnosis.ok && check.ok;
         if (check.problems.empty())
             rows += {"ok", check.subject, check.summary};
-        for (const Problem& problem : check.problems) {
+        for (const Fault& problem : check.problems) {
             rows += {problem.blocking ? "FAULT" : "warning", check.subject, problem.what};
             rows += {"", "", problem.remedy};
         }
     }
-    invocation.show({{"ok", healthy}, {"checks", listed}}, [&] { printTable({"", "", ""}, rows); });
-    return healthy ? Exit::Done : Exit::Failed;
+    invocation.show(diagnosis, [&] { printTable({"", "", ""}, rows); });
+    return diagnosis.ok ? Exit::Done : Exit::Failed;
 }
 
 } // namespace

@@ -1,5 +1,5 @@
 #include "base/format.h"
-#include "client/documents.h"
+#include "commands/advice.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
 
@@ -8,41 +8,79 @@
 namespace forebay::commands {
 namespace {
 
-using client::Request;
+using protocol::DrainProgress;
 
-QStringList leftBehind(const QJsonObject& progress)
+QStringList leftBehind(const DrainProgress& progress)
 {
     QStringList lines;
-    if (const qint64 count = progress["open_dead_letters"].toInteger(); count > 0)
-        lines +=
-            formatCount(count, "open dead letter") + ": replay or discard them; `forebay dlq export` makes a copy.";
-    if (const qint64 count = progress["pending_callbacks"].toInteger(); count > 0)
-        lines += formatCount(count, "pending callback") + ": wait for them (forebay callbacks list --status PENDING).";
-    for (const QJsonValue id : progress["unsent_uploads"].toArray())
-        lines += "The unsent upload " + id.toString() + ": send it with a REPARSE job, or delete it.";
+    if (progress.openDeadLetters > 0)
+        lines += formatCount(progress.openDeadLetters, "open dead letter") +
+                 ": replay or discard them; `forebay dlq export` makes a copy.";
+    if (progress.pendingCallbacks > 0)
+        lines += formatCount(progress.pendingCallbacks, "pending callback") +
+                 ": wait for them (forebay callbacks list --status PENDING).";
+    for (const QString& id : progress.unsentUploads)
+        lines += "The unsent upload " + id + ": send it with a REPARSE job, or delete it.";
     return lines;
 }
 
-QJsonObject statusOf(client::ApiClient& api)
+// Empty if the gateway does not answer.
+protocol::GatewayStatus statusOf(client::ApiClient& api)
 {
-    return api.wait(client::statusRequest(wallClock())).json();
+    return api.wait(client::readStatus(wallClock())).value;
 }
 
 QString obstacleOf(client::ApiClient& api)
 {
-    for (const QJsonValue problem : statusOf(api).value("problems").toArray()) {
-        if (problem["blocking"].toBool())
-            return escapeControls(problem["what"].toString() + ' ' + problem["remedy"].toString());
+    for (const protocol::Problem& problem : statusOf(api).problems) {
+        if (problem.blocking)
+            return escapeControls(problem.what + ' ' + withCommand(problem.remedy, problem.action));
     }
     return {};
 }
 
-void tellOfUnreadRecords(client::ApiClient& api)
+void warnOfUnreadRecords(client::ApiClient& api)
 {
-    for (const QJsonValue store : statusOf(api).value("stores").toArray()) {
-        if (store["name"] == "embedded_broker" && store["bytes"].toInteger() > 0)
-            tell("Its embedded broker holds " + formatBytes(store["bytes"].toInteger()) +
+    for (const protocol::StoreUsage& store : statusOf(api).stores) {
+        if (store.name == protocol::CappedStore::EmbeddedBroker && store.bytes > 0)
+            tell("Its embedded broker holds " + formatBytes(store.bytes) +
                  " of records that no group, or not every group, has read. `forebay consume` prints them.");
+    }
+}
+
+client::Reply<DrainProgress> waitUntilDrained(client::ApiClient& api)
+{
+    Progress progress;
+    qint64 largestBacklog = 0;
+    bool hasAnswered = false;
+    QString lastObstacle;
+    const auto reportOnce = [&](const QString& obstacle) {
+        if (!obstacle.isEmpty() && std::exchange(lastObstacle, obstacle) != obstacle)
+            tell("Still waiting. " + obstacle);
+    };
+    for (;; QThread::msleep(100)) {
+        const auto reply = api.wait(client::readDrain());
+        if (reply.failure) {
+            const bool willPass =
+                reply.status == int(Status::Unavailable) || (hasAnswered && reply.failure->worthRetrying());
+            if (!willPass)
+                throw Failure(*reply.failure);
+            reportOnce(reply.failure->message());
+            continue;
+        }
+        hasAnswered = true;
+        const DrainProgress& state = reply.value;
+        if (!state.draining)
+            throw Failure(Status::Conflict, FailureCode::DrainCancelled,
+                          "The drain was cancelled, and the gateway takes records again.");
+        if (state.drained)
+            return reply;
+        reportOnce(obstacleOf(api));
+        largestBacklog = std::max(largestBacklog, state.spoolRecords);
+        progress.update(largestBacklog - state.spoolRecords, largestBacklog, [&] {
+            return "draining: " + formatCount(state.spoolRecords, "record") + " in the spool, " +
+                   formatCount(state.jobs, "job");
+        });
     }
 }
 
@@ -50,39 +88,13 @@ Exit drainGateway(Invocation& invocation)
 {
     client::ApiClient& api = invocation.api();
     if (invocation.has("cancel"))
-        return invocation.show(api.json({"DELETE", "drain"}), [] { print("The gateway takes records again."); });
+        return invocation.show(api.call(client::cancelDrain()), [] { print("The gateway takes records again."); });
 
-    api.json(Request::post("drain"));
-    Progress progress;
-    QJsonObject state;
-    qint64 backlog = 0;
-    for (QString told; !state.value("drained").toBool(); QThread::msleep(100)) {
-        const client::Reply reply = api.wait(Request::get("drain"));
-        if (reply.failure &&
-            (reply.status != int(Status::Unavailable) && (state.isEmpty() || !reply.failure->worthRetrying())))
-            throw Failure(*reply.failure);
-        if (reply.failure) {
-            if (std::exchange(told, reply.failure->message()) != reply.failure->message())
-                tell("Still waiting. " + told);
-            continue;
-        }
-        state = reply.json();
-        if (!state.value("draining").toBool())
-            throw Failure(Status::Conflict, FailureCode::DrainCancelled,
-                          "The drain was cancelled, and the gateway takes records again.");
-        if (const QString obstacle = obstacleOf(api); !obstacle.isEmpty() && std::exchange(told, obstacle) != obstacle)
-            tell("Still waiting. " + obstacle);
-        const qint64 left = state.value("spool_records").toInteger();
-        backlog = std::max(backlog, left);
-        progress.update(backlog - left, backlog, [&] {
-            return "draining: " + formatCount(left, "record") + " in the spool, " +
-                   formatCount(state.value("jobs").toInteger(), "job");
-        });
-    }
-
-    tellOfUnreadRecords(api);
-    const QStringList left = leftBehind(state);
-    invocation.show(state, [&] {
+    api.call(client::startDrain());
+    const client::Reply<DrainProgress> drained = waitUntilDrained(api);
+    warnOfUnreadRecords(api);
+    const QStringList left = leftBehind(drained.value);
+    invocation.show(drained, [&] {
         print(left.isEmpty() ? "Drained: its jobs have ended and its spool is empty. It can be stopped."
                              : "The spool is empty, but these exist only on this machine:\n  " + left.join("\n  "));
     });

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "capture/log_tailer.h"
 #include "commands/batch_sender.h"
@@ -39,15 +40,25 @@ QString statePathOf(const Invocation& invocation, const QString& target)
     return home + "/forebay/follow-" + QString::fromLatin1(sha256(view(target.toUtf8())).left(8).toHex()) + ".json";
 }
 
-std::optional<QJsonArray> savedLogs(const QString& path)
+using LogPositions = std::vector<capture::LogPosition>;
+
+struct StateFile
+{
+    int format = 0;
+    QString target;
+    LogPositions logs;
+};
+BOOST_DESCRIBE_STRUCT(StateFile, (), (format, target, logs))
+
+std::optional<LogPositions> savedPositions(const QString& path)
 {
     if (!QFile::exists(path))
         return std::nullopt;
-    const QJsonObject state = parseJsonObject(readFile(path), path);
-    if (state["format"] != stateFormat)
+    const auto state = protocol::decode<StateFile>(parseJsonObject(readFile(path), path));
+    if (state.format != stateFormat)
         throw Failure::cannotStart(
             path + " is not a follower's state of a format that this Forebay knows. It was left untouched.");
-    return state["logs"].toArray();
+    return state.logs;
 }
 
 class Follower
@@ -58,7 +69,7 @@ public:
           m_form(formNamedBy(invocation)),
           m_target(target),
           m_statePath(std::move(statePath)),
-          m_trail(target, savedLogs(m_statePath)),
+          m_tailer(target, savedPositions(m_statePath)),
           m_sender(invocation, m_report, std::nullopt)
     {
     }
@@ -69,9 +80,9 @@ public:
     {
         Progress progress;
         while (!StopSignals::received()) {
-            // One step for each look, so that an older file is always finished before a newer one.
+            // One step for each poll, so that an older file is always finished before a newer one.
             const bool advanced =
-                std::ranges::any_of(m_trail.look(), [this](LogTailer::Log* log) { return step(*log); });
+                std::ranges::any_of(m_tailer.poll(), [this](LogTailer::Log* log) { return step(*log); });
             save();
             if (advanced)
                 progress.update(0, 0, [this] { return m_report.brief(); });
@@ -181,17 +192,16 @@ private:
 
     void save()
     {
-        if (const QJsonArray logs = m_trail.state(); std::exchange(m_saved, logs) != logs)
-            replacePrivateFile(m_statePath,
-                               toJsonText(QJsonObject{{"format", stateFormat}, {"target", m_target}, {"logs", logs}}));
+        if (const LogPositions logs = m_tailer.positions(); std::exchange(m_saved, logs) != logs)
+            replacePrivateFile(m_statePath, protocol::encode(StateFile{stateFormat, m_target, logs}));
     }
 
     const capture::WrapOptions m_options;
     const Form m_form;
     const QString m_target;
     const QString m_statePath;
-    LogTailer m_trail;
-    std::optional<QJsonArray> m_saved;
+    LogTailer m_tailer;
+    std::optional<LogPositions> m_saved;
     SendReport m_report;
     BatchSender m_sender;
 };

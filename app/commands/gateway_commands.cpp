@@ -61,22 +61,24 @@ QString curlTrust(const Settings& settings)
 void greet(const Invocation& invocation, const Gateway& gateway, const Settings& settings)
 {
     const QString url = gateway.address().url;
-    invocation.show({{"url", url}, {"data_dir", settings.dataDir}, {"token_file", settings.tokenFile()}}, [&] {
-        print("Forebay is listening on " + url + ", and delivers to " +
-              (settings.usesKafka() ? "Kafka at " + settings.kafkaBrokers : "its embedded broker") + ".");
-        if (invocation.has("demo")) {
-            print("This demo's data goes when it stops. To reach it with commands:\n\nexport FOREBAY_URL=" + url +
-                  "\nexport FOREBAY_TOKEN=\"$(cat " + shellQuoted(settings.tokenFile()) + ")\"\n");
-        } else if (gateway.isFirstStart()) {
-            const QString token = settings.operatorToken.isEmpty() ? "$(cat " + shellQuoted(settings.tokenFile()) + ')'
-                                                                   : "$FOREBAY_OPERATOR_TOKEN";
-            print("Its key is " + settings.keyFile +
-                  ": back it up, for the data cannot be read without it. Send a first plan:\n\ncurl " +
-                  curlTrust(settings) + url + "/api/v1/plans -H \"Authorization: Bearer " + token + "\" -d '" +
-                  R"({"query_hash":"0123456789abcdef","execution_timestamp":")" + formatTime(wallClock()) +
-                  R"(","plan_version":"v1","raw_explain_output":{"Plan":{"Node Type":"Result"}}}')" + '\n');
-        }
-    });
+    invocation.show(
+        QJsonObject{{"url", url}, {"data_dir", settings.dataDir}, {"token_file", settings.tokenFile()}}, [&] {
+            print("Forebay is listening on " + url + ", and delivers to " +
+                  (settings.usesKafka() ? "Kafka at " + settings.kafkaBrokers : "its embedded broker") + ".");
+            if (invocation.has("demo")) {
+                print("This demo's data goes when it stops. To reach it with commands:\n\nexport FOREBAY_URL=" + url +
+                      "\nexport FOREBAY_TOKEN=\"$(cat " + shellQuoted(settings.tokenFile()) + ")\"\n");
+            } else if (gateway.isFirstStart()) {
+                const QString token = settings.operatorToken.isEmpty()
+                                          ? "$(cat " + shellQuoted(settings.tokenFile()) + ')'
+                                          : "$FOREBAY_OPERATOR_TOKEN";
+                print("Its key is " + settings.keyFile +
+                      ": back it up, for the data cannot be read without it. Send a first plan:\n\ncurl " +
+                      curlTrust(settings) + url + "/api/v1/plans -H \"Authorization: Bearer " + token + "\" -d '" +
+                      R"({"query_hash":"0123456789abcdef","execution_timestamp":")" + formatTime(wallClock()) +
+                      R"(","plan_version":"v1","raw_explain_output":{"Plan":{"Node Type":"Result"}}}')" + '\n');
+            }
+        });
     std::ignore = std::fflush(stdout);
 }
 
@@ -131,7 +133,7 @@ Exit connectConsole(Invocation& invocation)
 Exit runGateway(Invocation& invocation)
 {
     if (invocation.has("version"))
-        return invocation.show({{"version", FOREBAY_VERSION}}, [] { print("forebay " FOREBAY_VERSION); });
+        return invocation.show(QJsonObject{{"version", FOREBAY_VERSION}}, [] { print("forebay " FOREBAY_VERSION); });
     if (invocation.has("connect") || invocation.has("url"))
         return connectConsole(invocation);
     return runPipeline(invocation, !invocation.has("serve"));
@@ -150,9 +152,9 @@ Exit runCallbackWorker(Invocation& invocation)
 
 } // namespace
 
-bool opensConsole(const QCommandLineParser& parser)
+bool opensConsole(const OptionValues& options)
 {
-    return !parser.isSet("serve") && !parser.isSet("version");
+    return !options.contains("serve") && !options.contains("version");
 }
 
 Commands gatewayCommands()

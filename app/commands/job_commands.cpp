@@ -1,107 +1,94 @@
 #include "base/format.h"
-#include "client/documents.h"
-#include "client/wording.h"
+#include "base/json.h"
+#include "client/job_summary.h"
 #include "commands/job_support.h"
 #include "commands/terminal.h"
 
 namespace forebay::commands {
 namespace {
 
-using client::Request;
-
-QString jobPath(const Invocation& invocation)
-{
-    return "ingest-jobs/" + client::segment(invocation.arguments()[0]);
-}
+using protocol::JobKind;
 
 QString uploadFile(Invocation& invocation, const QString& dataset)
 {
-    const QJsonObject callback = callbackOf(invocation);
+    protocol::UploadForm form;
+    if (const std::optional<protocol::CallbackTarget> callback = callbackOf(invocation))
+        form = {callback->url, callback->secret, QString::fromUtf8(toJsonText(callback->headers))};
     Progress progress;
-    client::Upload upload{invocation.arguments()[0], {}, [&](qint64 sent, qint64 total) {
-                              progress.update(sent, total, [&] {
-                                  return "uploading, " + formatBytes(sent) + " of " + formatBytes(total);
-                              });
-                          }};
-    if (!callback.isEmpty())
-        upload.fields = {{"callback_url", callback["url"].toString()},
-                         {"callback_secret", callback["secret"].toString()},
-                         {"callback_headers", QString::fromUtf8(toJsonText(callback["headers"]))}};
-    return invocation.api().json(Request::uploadTo(dataset, upload)).value("job_id").toString();
+    const auto showProgress = [&](qint64 sent, qint64 total) {
+        progress.update(sent, total, [&] { return "uploading, " + formatBytes(sent) + " of " + formatBytes(total); });
+    };
+    return invocation.api()
+        .call(client::uploadFile(dataset, invocation.arguments()[0], form, showProgress))
+        .value.jobId;
 }
 
-QString createJob(Invocation& invocation, const QString& dataset)
+QString createJob(Invocation& invocation, const QString& dataset, JobKind kind)
 {
-    return invocation.api()
-        .json(Request::post("ingest-jobs", {{"dataset_id", dataset},
-                                            {"job_kind", invocation.value("kind")},
-                                            {"file_id", textOrNull(invocation.value("file-id"))},
-                                            {"request_json", objectOfPairs(invocation.values("request"), "request")},
-                                            {"callback", callbackOf(invocation)}}))
-        .value("id")
-        .toString();
+    const protocol::JobRequest request{.datasetId = dataset,
+                                       .jobKind = kind,
+                                       .fileId = invocation.option("file-id"),
+                                       .requestJson = objectOfPairs(invocation.values("request"), "request"),
+                                       .callback = callbackOf(invocation)};
+    return invocation.api().call(client::createJob(request)).value.id;
 }
 
 Exit submitJob(Invocation& invocation)
 {
+    const JobKind kind = invocation.option<JobKind>("kind").value_or(JobKind::ParseAndIngest);
     const bool uploads = !invocation.arguments().isEmpty();
-    if (uploads == (invocation.has("kind") && invocation.value("kind").toUpper() != "PARSE_AND_INGEST"))
+    if (uploads != (kind == JobKind::ParseAndIngest))
         throw Failure::usage(
             "Give either a FILE to upload and ingest, or a --kind of job to run on a file that was uploaded before.");
     if (uploads)
         invocation.refuse({"request", "file-id"}, "a FILE");
-    const QString dataset = invocation.has("dataset") ? invocation.value("dataset") : "default";
-    const QString id = uploads ? uploadFile(invocation, dataset) : createJob(invocation, dataset);
-    return showOutcome(invocation, invocation.has("wait") ? waitForJob(invocation.api(), id)
-                                                          : invocation.api().json(Request::get("ingest-jobs/" + id)));
+    const QString dataset = invocation.option("dataset").value_or("default");
+    const QString id = uploads ? uploadFile(invocation, dataset) : createJob(invocation, dataset, kind);
+    client::ApiClient& api = invocation.api();
+    return showOutcome(invocation, invocation.has("wait") ? waitForJob(api, id) : api.call(client::readJob(id)));
 }
 
 Exit listJobs(Invocation& invocation)
 {
-    client::Query query = invocation.query({"status", "kind", "limit", "offset"});
-    if (invocation.has("dataset"))
-        query["dataset_id"] = invocation.value("dataset");
-    const QJsonObject list = invocation.api().json(Request::get("ingest-jobs", query));
+    const protocol::JobFilter filter{invocation.filter<protocol::JobStatus>("status"),
+                                     invocation.filter<JobKind>("kind"), invocation.option("dataset")};
+    const auto list = invocation.api().call(client::listJobs(filter, invocation.page()));
+    const auto toRow = [](const protocol::Job& job) {
+        return cells(job.id, job.jobKind, job.datasetId, job.status, job.createdAt,
+                     elided(client::describeJob(job), 60));
+    };
     return invocation.show(list, [&] {
-        printList(
-            list, "No jobs.", {"ID", "KIND", "DATASET", "STATUS", "CREATED", "RESULT"}, [](const QJsonObject& job) {
-                return QStringList{
-                    cell(job["id"]),
-                    cell(job["job_kind"]),
-                    cell(job["dataset_id"]),
-                    cell(job["status"]),
-                    timeCell(job["created_at"]),
-                    elided(client::hasEnded(job) ? client::describeResult(job) : client::describeProgress(job), 60)};
-            });
+        printList(list.value, "No jobs.", {"ID", "KIND", "DATASET", "STATUS", "CREATED", "RESULT"}, toRow);
     });
 }
 
 Exit showJob(Invocation& invocation)
 {
+    const QString& id = invocation.arguments()[0];
     if (invocation.has("wait"))
-        return showOutcome(invocation, waitForJob(invocation.api(), invocation.arguments()[0]));
-    const QJsonObject job = invocation.api().json(Request::get(jobPath(invocation)));
-    showOutcome(invocation, job);
+        return showOutcome(invocation, waitForJob(invocation.api(), id));
+    const auto reply = invocation.api().call(client::readJob(id));
+    showOutcome(invocation, reply);
     if (invocation.wantsJson())
         return Exit::Done;
-    printFields({{"Kind", cell(job["job_kind"])},
-                 {"Dataset", cell(job["dataset_id"])},
-                 {"File", cell(job["file_id"])},
-                 {"Tenant", cell(job["tenant_id"])},
-                 {"Gateway", cell(job["gateway_id"])},
+    const protocol::Job& job = reply.value;
+    printFields({{"Kind", cell(job.jobKind)},
+                 {"Dataset", cell(job.datasetId)},
+                 {"File", cell(job.fileId)},
+                 {"Tenant", job.tenantId},
+                 {"Gateway", job.gatewayId},
                  {"Progress", client::describeProgress(job)}});
     print();
-    printList(invocation.api().json(Request::get(jobPath(invocation) + "/events", {{"limit", "200"}})), {},
-              {"TIME", "EVENT", "MESSAGE"}, [](const QJsonObject& event) {
-                  return QStringList{timeCell(event["created_at"]), cell(event["event"]), cell(event["message"])};
-              });
+    const auto events = invocation.api().call(client::listJobEvents(id, {limits::pageItems}));
+    printList(events.value, {}, {"TIME", "EVENT", "MESSAGE"},
+              [](const protocol::JobEvent& event) { return cells(event.createdAt, event.event, event.message); });
     return Exit::Done;
 }
 
 Exit cancelJob(Invocation& invocation)
 {
-    const QJsonObject reply = invocation.api().json(Request::post(jobPath(invocation) + ":cancel"));
-    return invocation.show(reply, [&] { print(reply["status"].toString() + ". " + reply["message"].toString()); });
+    const auto reply = invocation.api().call(client::cancelJob(invocation.arguments()[0]));
+    return invocation.show(reply, [&] { print(nameOf(reply.value.status) + ". " + reply.value.message); });
 }
 
 } // namespace

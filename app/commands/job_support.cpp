@@ -1,7 +1,8 @@
 #include "commands/job_support.h"
 
-#include "client/documents.h"
-#include "client/wording.h"
+#include "base/json.h"
+#include "client/job_summary.h"
+#include "client/key_values.h"
 #include "commands/terminal.h"
 
 #include <QJsonDocument>
@@ -16,59 +17,59 @@ std::vector<Option> callbackOptions()
              "FOREBAY_CALLBACK_HEADERS"}};
 }
 
-QJsonObject callbackOf(const Invocation& invocation)
+std::optional<protocol::CallbackTarget> callbackOf(const Invocation& invocation)
 {
     if (!invocation.has("callback-url"))
-        return {};
+        return std::nullopt;
     const QProcessEnvironment& environment = invocation.environment();
-    return {{"url", invocation.value("callback-url")},
-            {"secret", environment.value("FOREBAY_CALLBACK_SECRET")},
-            {"headers", parseJsonObject(environment.value("FOREBAY_CALLBACK_HEADERS", "{}").toUtf8(),
-                                        "FOREBAY_CALLBACK_HEADERS")}};
+    const QByteArray headers = environment.value("FOREBAY_CALLBACK_HEADERS", "{}").toUtf8();
+    return protocol::CallbackTarget{invocation.value("callback-url"), environment.value("FOREBAY_CALLBACK_SECRET"),
+                                    parseJsonObject(headers, "FOREBAY_CALLBACK_HEADERS")};
 }
 
-QJsonObject waitForJob(client::ApiClient& api, const QString& id)
+client::Reply<protocol::Job> waitForJob(client::ApiClient& api, const QString& id)
 {
     Progress progress;
-    bool waiting = false;
+    bool isAway = false;
     for (Millis pause = 10ms;; pause = std::min<Millis>(pause * 3 / 2, 200ms)) {
-        const client::Reply reply = api.wait(client::Request::get("ingest-jobs/" + client::segment(id)));
+        const auto reply = api.wait(client::readJob(id));
+        const protocol::Job& job = reply.value;
         if (reply.failure && !reply.failure->worthRetrying())
             throw Failure(*reply.failure);
         // The job outlives an outage, so the wait does too.
-        if (reply.failure && !waiting)
+        if (reply.failure && !isAway)
             tell("Still waiting. " + reply.failure->message());
-        waiting = reply.failure.has_value();
-        const QJsonObject job = reply.json();
-        if (!waiting && client::hasEnded(job))
-            return job;
-        if (!waiting)
-            progress.update(job["progress"]["done"].toInteger(), job["progress"]["total"].toInteger(),
+        isAway = reply.failure.has_value();
+        if (!isAway && job.hasEnded())
+            return reply;
+        if (!isAway)
+            progress.update(job.progress.done.value_or(0), job.progress.total.value_or(0),
                             [&] { return client::describeProgress(job); });
         QThread::msleep(ulong(pause.count()));
     }
 }
 
-Exit showOutcome(const Invocation& invocation, const QJsonObject& job)
+Exit showOutcome(const Invocation& invocation, const client::Reply<protocol::Job>& reply)
 {
-    const QJsonValue result = job["result_json"];
-    invocation.show(job, [&] {
+    const protocol::Job& job = reply.value;
+    const protocol::JobResult& result = job.resultJson;
+    invocation.show(reply, [&] {
         const QString outcome = client::describeResult(job);
-        print("Job " + job["id"].toString() + ": " + job["status"].toString() +
-              (outcome.isEmpty() ? "" : ". " + outcome));
+        print("Job " + job.id + ": " + nameOf(job.status) + (outcome.isEmpty() ? "" : ". " + outcome));
         QList<QStringList> failures;
-        for (const QJsonValue failure : result["failures"].toArray())
-            failures += {cell(failure["count"]), cell(failure["reason"]), cell(failure["detail"])};
+        for (const protocol::ReplayFailure& failure : result.failures.value_or(std::vector<protocol::ReplayFailure>()))
+            failures += cells(failure.count, failure.reason, failure.detail);
         if (!failures.isEmpty())
             printTable({"COUNT>", "REASON", "DETAIL"}, failures);
-        if (result["records"].isDouble())
-            print(QString::fromUtf8(QJsonDocument(result.toObject()).toJson()).trimmed());
+        if (result.records) // an analysis, whose result is the point
+            print(QString::fromUtf8(QJsonDocument(protocol::encodeObject(result)).toJson()).trimmed());
     });
-    if (job["status"] == "FAILED" || job["status"] == "CANCELLED")
+
+    if (job.hasEnded() && job.status != protocol::JobStatus::Succeeded)
         return Exit::Failed;
-    const qint64 refused = result["rejected"].toInteger() + result["failed"].toInteger() +
-                           (job["job_kind"] == "REPLAY" ? result["would_fail"].toInteger() : 0);
-    return client::hasEnded(job) && refused > 0 ? Exit::SomeRejected : Exit::Done;
+    const qint64 refused = result.rejected.value_or(0) + result.failed.value_or(0) +
+                           (job.jobKind == protocol::JobKind::Replay ? result.wouldFail.value_or(0) : 0);
+    return job.hasEnded() && refused > 0 ? Exit::SomeRejected : Exit::Done;
 }
 
 QJsonObject objectOfPairs(const QStringList& pairs, const QString& option)

@@ -6,13 +6,13 @@
 namespace forebay::commands {
 
 std::vector<Option> callbackOptions();
-// {url, secret, headers}, as far as they are given. Secrets come from the environment, never from a flag.
-QJsonObject callbackOf(const Invocation& invocation);
+// Secrets come from the environment, never from a flag.
+std::optional<protocol::CallbackTarget> callbackOf(const Invocation& invocation);
 
 // With a progress bar.
-QJsonObject waitForJob(client::ApiClient& api, const QString& id);
+client::Reply<protocol::Job> waitForJob(client::ApiClient& api, const QString& id);
 // Prints the job, and gives the exit status that its end deserves.
-Exit showOutcome(const Invocation& invocation, const QJsonObject& job);
+Exit showOutcome(const Invocation& invocation, const client::Reply<protocol::Job>& reply);
 
 // KEY=VALUE pairs as an object.
 QJsonObject objectOfPairs(const QStringList& pairs, const QString& option);

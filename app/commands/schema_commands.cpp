@@ -18,43 +18,55 @@ QString versionOf(const Invocation& invocation)
     return invocation.has("as") ? invocation.value("as") : QFileInfo(invocation.arguments()[0]).completeBaseName();
 }
 
-QJsonObject knownVersions(Invocation& invocation)
+protocol::List<protocol::SchemaInfo> knownVersions(Invocation& invocation)
 {
+    const protocol::PageQuery all{limits::pageItems};
     try {
-        return invocation.api().json(client::Request::get("schemas", {{"limit", "200"}}));
+        return invocation.api().call(client::listSchemas(all)).value;
     } catch (const Failure& failure) {
         if (failure.code() != FailureCode::NoGateway)
             throw;
     }
     tell("No gateway is running, so these are only the built-in versions and the files.");
-    const SchemaSetPtr schemas = Registry(invocation.settings().schemasDir()).current();
-    return Page{limits::pageItems, 0}.cutFrom(
-        toJsonArray(*schemas, [](const auto& entry) { return entry.second.toJson(); }));
+    return protocol::Page(all).cutFrom(infoOf(*Registry(invocation.settings().schemasDir()).current()));
+}
+
+QStringList schemaRow(const protocol::SchemaInfo& schema)
+{
+    QString state = "in force";
+    if (schema.error)
+        state = (schema.inForce ? "the last good one is in force. " : "not in force. ") + *schema.error;
+    return cells(schema.version, schema.source, state);
 }
 
 Exit listSchemas(Invocation& invocation)
 {
-    const QJsonObject list = knownVersions(invocation);
-    return invocation.show(list, [&] {
-        printList(list, {}, {"VERSION", "SOURCE", "STATE"}, [](const QJsonObject& schema) {
-            const QString error = schema["error"].toString();
-            return QStringList{
-                cell(schema["version"]), cell(schema["source"]),
-                error.isEmpty()
-                    ? "in force"
-                    : (schema["in_force"].toBool() ? "the last good one is in force. " : "not in force. ") + error};
-        });
-    });
+    const auto list = knownVersions(invocation);
+    return invocation.show(list, [&] { printList(list, {}, {"VERSION", "SOURCE", "STATE"}, schemaRow); });
 }
+
+// These two are the output of `schema check --json`.
+struct Refusal
+{
+    QString cause;
+    qint64 count = 0;
+    // As FILE:LINE.
+    QString first;
+};
+BOOST_DESCRIBE_STRUCT(Refusal, (), (cause, count, first))
+
+struct SchemaReport
+{
+    bool compiles = true;
+    qint64 accepted = 0;
+    qint64 rejected = 0;
+    qint64 otherVersions = 0;
+    std::vector<Refusal> refusals;
+};
+BOOST_DESCRIBE_STRUCT(SchemaReport, (), (compiles, accepted, rejected, otherVersions, refusals))
 
 struct SchemaTestResult
 {
-    struct Refusal
-    {
-        qint64 count = 0;
-        QString firstPlace;
-    };
-
     qint64 accepted = 0;
     qint64 refused = 0;
     std::map<QString, Refusal> refusals;
@@ -69,7 +81,7 @@ struct SchemaTestResult
         const QString cause = nameOf(verdict.rejection->reason) + (": " + textOf(verdict.rejection->detail));
         Refusal& refusal = refusals[refusals.size() < kindsShown || refusals.contains(cause) ? cause : "other causes"];
         if (refusal.count++ == 0)
-            refusal.firstPlace = file + ':' + QString::number(line);
+            refusal.first = file + ':' + QString::number(line);
     }
 };
 
@@ -105,39 +117,32 @@ Exit checkSchema(Invocation& invocation)
     const auto draft = std::make_shared<const Schema>(readTextFile(invocation.arguments()[0]).toUtf8());
     const auto [all, ofVersion] = tryOn(invocation.arguments().mid(1), draft, version);
     const SchemaTestResult& trial = ofVersion.isNamed ? ofVersion : all;
-    const qint64 otherVersions = all.accepted + all.refused - trial.accepted - trial.refused;
+    SchemaReport report{.accepted = trial.accepted,
+                        .rejected = trial.refused,
+                        .otherVersions = all.accepted + all.refused - trial.accepted - trial.refused};
+    QList<QStringList> rows;
+    for (const auto& [cause, refusal] : trial.refusals) {
+        report.refusals.push_back({cause, refusal.count, refusal.first});
+        rows += cells(refusal.count, refusal.first, cause);
+    }
 
-    QJsonArray refusals;
-    for (const auto& [cause, refusal] : trial.refusals)
-        refusals.append(QJsonObject{{"cause", cause}, {"count", refusal.count}, {"first", refusal.firstPlace}});
-    invocation.show(
-        {{"compiles", true},
-         {"accepted", trial.accepted},
-         {"rejected", trial.refused},
-         {"other_versions", otherVersions},
-         {"refusals", refusals}},
-        [&] {
-            print("The schema compiles.");
-            if (invocation.arguments().size() > 1)
-                print("It would accept " + formatCount(trial.accepted, "record") + " and refuse " +
-                      formatCount(trial.refused) +
-                      (otherVersions > 0
-                           ? "; " + formatCount(otherVersions) + " more name another version than " + version + "."
-                           : "."));
-            if (!refusals.isEmpty())
-                printList({{"items", refusals}}, {}, {"COUNT>", "FIRST AT", "CAUSE"}, [](const QJsonObject& refusal) {
-                    return QStringList{cell(refusal["count"]), cell(refusal["first"]), cell(refusal["cause"])};
-                });
-        });
-    return trial.refused > 0 ? Exit::SomeRejected : Exit::Done;
+    invocation.show(report, [&] {
+        print("The schema compiles.");
+        const QString others = "; " + formatCount(report.otherVersions) + " more name another version than " + version;
+        if (invocation.arguments().size() > 1)
+            print("It would accept " + formatCount(report.accepted, "record") + " and refuse " +
+                  formatCount(report.rejected) + (report.otherVersions > 0 ? others : "") + '.');
+        if (!rows.isEmpty())
+            printTable({"COUNT>", "FIRST AT", "CAUSE"}, rows);
+    });
+    return report.rejected > 0 ? Exit::SomeRejected : Exit::Done;
 }
 
 Exit saveSchema(Invocation& invocation)
 {
     const QString version = requireSlug("The version", versionOf(invocation));
-    return invocation.show(
-        invocation.api().json({"PUT", "schemas/" + version, {}, readFile(invocation.arguments()[0])}),
-        [&] { print("The schema " + version + " is in force."); });
+    const auto saved = invocation.api().call(client::writeSchema(version, readFile(invocation.arguments()[0])));
+    return invocation.show(saved, [&] { print("The schema " + version + " is in force."); });
 }
 
 } // namespace

@@ -13,7 +13,7 @@ namespace {
 
 using Form = capture::EnvelopeReader::Form;
 
-constexpr qint64 usualPatienceSeconds = 300;
+constexpr qint64 defaultRetrySeconds = 300;
 
 class SendRun
 {
@@ -22,8 +22,9 @@ public:
         : m_options(wrapOptionsOf(invocation)),
           m_form(formNamedBy(invocation)),
           m_dryRun(invocation.has("dry-run")),
-          m_sender(invocation, m_report,
-                   std::chrono::seconds(invocation.number("retry-for", 0).value_or(usualPatienceSeconds)))
+          m_sender(
+              invocation, m_report,
+              std::chrono::seconds(invocation.option<protocol::Bounded<0>>("retry-for").value_or(defaultRetrySeconds)))
     {
     }
 

@@ -1,20 +1,22 @@
 #include "base/format.h"
-#include "client/documents.h"
-#include "client/wording.h"
+#include "client/alerts.h"
+#include "commands/advice.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
 
 namespace forebay::commands {
 namespace {
 
-void printAlerts(const QJsonObject& status)
+using protocol::GatewayStatus;
+
+void printAlerts(const GatewayStatus& status)
 {
     const QList<client::Alert> alerts = client::alertsIn(status);
     if (alerts.isEmpty())
         print("Healthy.");
     for (const client::Alert& alert : alerts) {
         print(alert.label().toUpper() + ": " + escapeControls(alert.summary));
-        for (const QString& more : {alert.cause, alert.nextStep}) {
+        for (const QString& more : {alert.cause, withCommand(alert.nextStep, alert.action)}) {
             if (!more.isEmpty())
                 print("    " + escapeControls(more));
         }
@@ -22,68 +24,79 @@ void printAlerts(const QJsonObject& status)
     print();
 }
 
-QString skewLine(const QJsonObject& status)
+QString intakeLine(const protocol::IntakeStatus& intake)
 {
-    QJsonObject busiest;
-    for (const QJsonValue partition : status["partitions"].toArray()) {
-        if (partition["volume_5m"].toInteger() > busiest.value("volume_5m").toInteger())
-            busiest = partition.toObject();
-    }
-    const QString count = formatCount(status["partitions"].toArray().size());
-    if (busiest.isEmpty())
-        return count + ", no records in the last 5 minutes";
-    return count + ", skew " + QString::number(status["skew"].toDouble(), 'f', 1) + "; the busiest is " +
-           cell(busiest.value("partition")) + ", its hottest fingerprint " +
-           cell(busiest.value("hot_fingerprints")[0]["query_hash"]);
+    return formatRate(intake.acceptedPerS) + " accepted, " + formatRate(intake.rejectedPerS) + " rejected; " +
+           cell(intake.acceptedTotal) + " and " + cell(intake.rejectedTotal) + " since the start";
 }
 
-void printFigures(const QJsonObject& status)
+QString backlogLine(const protocol::SpoolStatus& spool)
 {
-    const QJsonValue intake = status["intake"];
-    const QJsonValue spool = status["spool"];
-    const QJsonValue broker = status["broker"];
-    const QJsonValue letters = status["dead_letters"];
-    const QJsonValue callbacks = status["callbacks"];
-    const qint64 backlog = spool["records"].toInteger();
-    const auto fromStore = [&](const QString& counts) {
-        return status["store"]["available"].toBool() ? counts : "unknown while the store is away";
+    return formatCount(spool.records, "record") + " in the spool, " + formatBytes(spool.bytes) + " of " +
+           formatBytes(spool.maxBytes) +
+           (spool.records > 0 ? ", the oldest for " + formatDuration(spool.oldestAgeS) : "");
+}
+
+QString brokerLine(const protocol::BrokerStatus& broker)
+{
+    return (broker.address ? "Kafka at " + *broker.address : "embedded") + ", breaker " + nameOf(broker.breaker) +
+           "; " + formatRate(broker.deliveredPerS) + " to " + broker.topic;
+}
+
+QString partitionsLine(const GatewayStatus& status)
+{
+    const QString count = formatCount(std::ssize(status.partitions));
+    const auto busiest = std::ranges::max_element(status.partitions, {}, &protocol::PartitionStatus::volume_5m);
+    if (busiest == status.partitions.end() || busiest->volume_5m == 0)
+        return count + ", no records in the last 5 minutes";
+    const QString hottest = busiest->hotFingerprints.empty() ? "-" : busiest->hotFingerprints.front().queryHash;
+    return count + ", skew " + QString::number(status.skew, 'f', 1) + "; the busiest is " + cell(busiest->partition) +
+           ", its hottest fingerprint " + hottest;
+}
+
+void printFigures(const GatewayStatus& status)
+{
+    const auto fromStore = [&](const QString& pattern, auto... counts) {
+        return status.store.available ? pattern.arg(cell(counts)...) : "unknown while the store is away";
     };
+    const protocol::DeadLetterCounts& letters = status.deadLetters;
+    const protocol::CallbackCounts& callbacks = status.callbacks;
+    const QString lag = status.broker.consumerLag ? cell(status.broker.consumerLag) : "unknown";
+    const QString lettersUnderWay = letters.toStore > 0 ? ", " + cell(letters.toStore) + " on their way" : "";
     printFields({
-        {"Intake", formatRate(intake["accepted_per_s"].toDouble()) + " accepted, " +
-                       formatRate(intake["rejected_per_s"].toDouble()) + " rejected; " +
-                       cell(intake["accepted_total"]) + " and " + cell(intake["rejected_total"]) + " since the start"},
-        {"Queue", cell(intake["queue_depth"]) + " of " + cell(intake["queue_capacity"])},
-        {"Backlog", formatCount(backlog, "record") + " in the spool, " + formatBytes(spool["bytes"].toInteger()) +
-                        " of " + formatBytes(spool["max_bytes"].toInteger()) +
-                        (backlog > 0 ? ", the oldest for " + formatDuration(spool["oldest_age_s"].toDouble()) : "")},
-        {"Broker", (broker["kind"] == "kafka" ? "Kafka at " + broker["address"].toString() : "embedded") +
-                       ", breaker " + broker["breaker"].toString() + "; " +
-                       formatRate(broker["delivered_per_s"].toDouble()) + " to " + broker["topic"].toString()},
-        {"Partitions", skewLine(status)},
-        {"Consumer lag", (broker["consumer_lag"].isNull() ? "unknown" : cell(broker["consumer_lag"])) + " for " +
-                             broker["consumer_group"].toString()},
+        {"Intake", intakeLine(status.intake)},
+        {"Queue", cell(status.intake.queueDepth) + " of " + cell(status.intake.queueCapacity)},
+        {"Backlog", backlogLine(status.spool)},
+        {"Broker", brokerLine(status.broker)},
+        {"Partitions", partitionsLine(status)},
+        {"Consumer lag", lag + " for " + status.broker.consumerGroup},
         {"Dead letters",
-         fromStore(cell(letters["open"]) + " open, " + cell(letters["replayed"]) + " replayed, " +
-                   cell(letters["discarded"]) + " discarded") +
-             (letters["to_store"].toInteger() > 0 ? ", " + cell(letters["to_store"]) + " on their way" : "")},
-        {"Lost to damage", formatCount(status["damage"]["lost_records_total"].toInteger(), "record")},
-        {"Jobs",
-         fromStore(cell(status["jobs"]["running"]) + " running, " + cell(status["jobs"]["pending"]) + " pending")},
-        {"Callbacks", fromStore(cell(callbacks["pending"]) + " pending, " + cell(callbacks["delivered"]) +
-                                " delivered, " + cell(callbacks["dead"]) + " dead")},
+         fromStore("%1 open, %2 replayed, %3 discarded", letters.open, letters.replayed, letters.discarded) +
+             lettersUnderWay},
+        {"Lost to damage", formatCount(status.damage.lostRecordsTotal, "record")},
+        {"Jobs", fromStore("%1 running, %2 pending", status.jobs.running, status.jobs.pending)},
+        {"Callbacks",
+         fromStore("%1 pending, %2 delivered, %3 dead", callbacks.pending, callbacks.delivered, callbacks.dead)},
     });
+}
+
+QString readinessOf(const protocol::GatewayInfo& gateway)
+{
+    if (gateway.state != protocol::GatewayState::Running)
+        return nameOf(gateway.state);
+    return gateway.ready ? "ready" : "not ready";
 }
 
 Exit showStatus(Invocation& invocation)
 {
-    QJsonObject status = invocation.api().json(client::statusRequest(wallClock()));
-    status.remove("history");
-    return invocation.show(status, [&, gateway = status.value("gateway")] {
+    const auto reply = invocation.api().call(client::readStatus(wallClock()));
+    const GatewayStatus& status = reply.value;
+    QJsonObject json = protocol::objectIn(reply.body);
+    json.remove(protocol::fieldName(&GatewayStatus::history));
+    return invocation.show(json, [&] {
         print(QString("Gateway %1 on %2, at %3: %4.")
-                  .arg(gateway["id"].toString(), gateway["host"].toString(), invocation.api().endpoint().url.toString(),
-                       gateway["ready"].toBool()       ? "ready"
-                       : gateway["state"] == "running" ? "not ready"
-                                                       : gateway["state"].toString()));
+                  .arg(status.gateway.id, status.gateway.host, invocation.api().endpoint().url.toString(),
+                       readinessOf(status.gateway)));
         printAlerts(status);
         printFigures(status);
     });

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "base/format.h"
-#include "base/json.h"
 
 #include <QTextStream>
 
@@ -35,11 +34,6 @@ void print(const QString& line)
 {
     Progress::clear();
     put(stdout, escapeControls(line, LineBreaks::Keep).toUtf8() + '\n');
-}
-
-void printJson(const QJsonObject& object)
-{
-    printBytes(toJsonText(object) + '\n');
 }
 
 void printBytes(const QByteArray& bytes)
@@ -86,18 +80,14 @@ void printTable(const QStringList& headings, const QList<QStringList>& rows)
     }
 }
 
-void printList(const QJsonObject& list, const QString& whenEmpty, const QStringList& headings,
-               const std::function<QStringList(const QJsonObject&)>& toRow)
+void printRows(const QList<QStringList>& rows, qint64 total, const QString& whenEmpty, const QStringList& headings)
 {
-    QList<QStringList> rows;
-    for (const QJsonValue item : list["items"].toArray())
-        rows += toRow(item.toObject());
     if (rows.isEmpty()) {
         print(whenEmpty);
         return;
     }
     printTable(headings, rows);
-    if (const qint64 total = list["total"].toInteger(); total > rows.size())
+    if (total > rows.size())
         print(formatCount(rows.size()) + " of " + formatCount(total) + " shown; see --limit and --offset.");
 }
 
@@ -109,18 +99,14 @@ void printFields(const QList<std::pair<QString, QString>>& fields)
     printTable({"", ""}, rows);
 }
 
-QString cell(const QJsonValue& value)
+QString cell(qint64 count)
 {
-    if (value.isNull() || value.isUndefined())
-        return "-";
-    return value.isString()   ? value.toString()
-           : value.isDouble() ? formatCount(value.toInteger(qint64(value.toDouble())))
-                              : QString::fromUtf8(toJsonText(value));
+    return formatCount(count);
 }
 
-QString timeCell(const QJsonValue& time)
+QString cell(Timestamp time)
 {
-    return time.isString() ? time.toString().left(19) + 'Z' : "-";
+    return toDateTime(time).toString(Qt::ISODate);
 }
 
 void confirm(const QString& question)

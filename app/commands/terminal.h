@@ -1,14 +1,13 @@
-// Results go to standard output; progress, warnings and questions to standard error. Text is made harmless on its way.
+// Results go to standard output; progress, warnings and questions to standard error. Control characters are escaped.
 #pragma once
 
 #include "base/clock.h"
-
-#include <QJsonObject>
+#include "protocol/list.h"
 
 namespace forebay::commands {
 
 void print(const QString& line = {});
-void printJson(const QJsonObject& object);
+
 // Exactly, unless standard output is a terminal.
 void printBytes(const QByteArray& bytes);
 // Throws a Failure if the output could not be written.
@@ -17,14 +16,43 @@ void tell(const QString& line);
 
 // Columns are as wide as their widest cell. Those whose heading ends in '>' are numbers, and stand to the right.
 void printTable(const QStringList& headings, const QList<QStringList>& rows);
-// The items of a list that the API gave, and how many more there are.
-void printList(const QJsonObject& list, const QString& whenEmpty, const QStringList& headings,
-               const std::function<QStringList(const QJsonObject&)>& toRow);
+// Also says how many more there are, if `total` is more than the rows.
+void printRows(const QList<QStringList>& rows, qint64 total, const QString& whenEmpty, const QStringList& headings);
 void printFields(const QList<std::pair<QString, QString>>& fields);
 
-// "-" for null.
-QString cell(const QJsonValue& value);
-QString timeCell(const QJsonValue& time);
+template <typename Item, typename ToRow>
+void printList(const protocol::List<Item>& list, const QString& whenEmpty, const QStringList& headings, ToRow toRow)
+{
+    QList<QStringList> rows;
+    for (const Item& item : list.items)
+        rows += toRow(item);
+    printRows(rows, list.total, whenEmpty, headings);
+}
+
+inline QString cell(const QString& text)
+{
+    return text;
+}
+QString cell(qint64 count);
+QString cell(Timestamp time);
+
+template <NamedEnum Enum>
+QString cell(Enum value)
+{
+    return nameOf(value);
+}
+
+template <typename T>
+QString cell(const std::optional<T>& value)
+{
+    return value ? cell(*value) : "-";
+}
+
+template <typename... Values>
+QStringList cells(const Values&... values)
+{
+    return {cell(values)...};
+}
 
 // Throws a Failure unless the user agrees.
 void confirm(const QString& question);

@@ -5,39 +5,35 @@
 namespace forebay::commands {
 namespace {
 
-using client::Request;
-
 Exit createToken(Invocation& invocation)
 {
-    if (!invocation.has("role"))
+    const std::optional<protocol::Role> role = invocation.option<protocol::Role>("role");
+    if (!role)
         throw Failure::usage("Give the token a --role: ingest, viewer or operator.");
-    const QJsonObject created =
-        invocation.api().json(Request::post("tokens", {{"role", invocation.value("role")},
-                                                       {"name", invocation.value("name")},
-                                                       {"tenant_id", textOrNull(invocation.value("tenant"))}}));
+    const auto created =
+        invocation.api().call(client::createToken({*role, invocation.option("name"), invocation.option("tenant")}));
     return invocation.show(created, [&] {
-        tell("Created the token " + created["name"].toString() + ". It is shown only this once.");
-        print(created["token"].toString());
+        tell("Created the token " + created.value.name + ". It is shown only this once.");
+        print(created.value.token);
     });
 }
 
 Exit listTokens(Invocation& invocation)
 {
-    const QJsonObject list = invocation.api().json(Request::get("tokens", invocation.query({"limit", "offset"})));
+    const auto list = invocation.api().call(client::listTokens(invocation.page()));
+    const auto toRow = [](const protocol::Token& token) {
+        return cells(token.name, token.role, token.tenantId, token.createdAt, token.id);
+    };
     return invocation.show(list, [&] {
-        printList(list, "No tokens but the first.", {"NAME", "ROLE", "TENANT", "CREATED", "ID"},
-                  [](const QJsonObject& token) {
-                      return QStringList{cell(token["name"]), cell(token["role"]), cell(token["tenant_id"]),
-                                         timeCell(token["created_at"]), cell(token["id"])};
-                  });
+        printList(list.value, "No tokens but the first.", {"NAME", "ROLE", "TENANT", "CREATED", "ID"}, toRow);
     });
 }
 
 Exit revokeToken(Invocation& invocation)
 {
     const QString name = invocation.arguments()[0];
-    invocation.api().json({"DELETE", "tokens/" + client::segment(name)});
-    return invocation.show({{"revoked", name}}, [&] { print("Revoked " + name + "."); });
+    invocation.api().call(client::revokeToken(name));
+    return invocation.show(QJsonObject{{"revoked", name}}, [&] { print("Revoked " + name + "."); });
 }
 
 Exit createKey(Invocation& invocation)
@@ -45,7 +41,7 @@ Exit createKey(Invocation& invocation)
     const QString path = invocation.arguments()[0];
     const MasterKey key = MasterKey::generate();
     key.save(path);
-    return invocation.show({{"key_file", path}, {"fingerprint", key.fingerprint()}}, [&] {
+    return invocation.show(QJsonObject{{"key_file", path}, {"fingerprint", key.fingerprint()}}, [&] {
         print("Wrote " + path + ", fingerprint " + key.fingerprint() +
               ". Give each gateway a copy as its key_file, and back it up.");
     });

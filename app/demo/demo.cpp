@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/worker.h"
 #include "client/api_client.h"
+#include "client/routes.h"
 #include "demo/envelopes.h"
 #include "http/server.h"
 
@@ -12,10 +13,9 @@ namespace forebay::demo {
 namespace {
 
 using client::ApiClient;
-using client::Reply;
-using client::Request;
+using protocol::JobKind;
 
-constexpr auto beat = 100ms;
+constexpr auto tickInterval = 100ms;
 
 // Takes callbacks at /ok, every third attempt at /flaky, and none at /down.
 class Receiver final : public http::Application
@@ -58,7 +58,7 @@ SettingValues settingFlags()
             {"uploads_max_bytes", {"256MiB"}}};
 }
 
-struct Demo::Cast
+struct Demo::Simulation
 {
     client::Endpoint gateway;
     Settings settings;
@@ -66,16 +66,17 @@ struct Demo::Cast
     Envelopes envelopes;
     ApiClient* operatorClient = nullptr;
     std::map<QString, ApiClient*> agents;
-    qint64 beats = 0;
+    qint64 ticks = 0;
     int uploads = 0;
-    QJsonObject consumerBehind;
+    protocol::GroupOffsets previousEnds;
     Worker worker{"demo"};
 
-    void ask(const Request& request, const std::function<void(const QJsonObject&)>& then = {})
+    template <typename T>
+    void ask(const client::Request<T>& request, std::type_identity_t<std::function<void(const T&)>> then = {})
     {
-        operatorClient->send(request, operatorClient, [then](const Reply& reply) {
+        operatorClient->send(request, operatorClient, [then](const client::Reply<T>& reply) {
             if (then && !reply.failure)
-                then(reply.json());
+                then(reply.value);
         });
     }
 
@@ -83,10 +84,10 @@ struct Demo::Cast
     {
         operatorClient = new ApiClient(gateway, worker.context());
         for (const QString name : {"orders-db", "billing-db", "reports-db"}) {
-            ask(Request::post("tokens", {{"role", "ingest"}, {"name", name}}),
-                [this, name](const QJsonObject& created) {
+            ask(client::createToken({protocol::Role::Ingest, name}),
+                [this, name](const protocol::CreatedToken& created) {
                     client::Endpoint asAgent = gateway;
-                    asAgent.token = created["token"].toString();
+                    asAgent.token = created.token;
                     agents[name] = new ApiClient(asAgent, worker.context());
                 });
         }
@@ -100,12 +101,12 @@ struct Demo::Cast
         for (int i = 0; i < count; ++i)
             body += make() + '\n';
         if (const auto found = agents.find(agent); found != agents.end() && count > 0)
-            found->second->send({"POST", "plans", {}, body}, found->second, [](const Reply&) {});
+            found->second->send(client::sendPlans(body, {}), found->second, [](const client::RawReply&) {});
     }
 
     void sendPlans()
     {
-        const double seconds = toSeconds(++beats * beat);
+        const double seconds = toSeconds(++ticks * tickInterval);
         const double load = 14 + 5 * std::sin(seconds / 9) + 2 * std::sin(seconds / 2.3) + 3 * envelopes.chance();
         const bool early = seconds < 2; // so that a first look finds dead letters of each kind
         post("orders-db", int(load), [this] { return envelopes.good(); });
@@ -120,44 +121,39 @@ struct Demo::Cast
         const QString dataset = QStringList{"nightly-capture", "staging-logs", "load-test"}[uploads % 3];
         const QString path = settings.configDir + '/' + dataset + ".ndjson";
         QByteArray content;
-        for (int i = 0; i < 300; ++i)
-            content += (receiverPath == "/down" ? (i < 12 ? envelopes.ofUnknownVersion() : "")
-                        : i % 100 == 99         ? envelopes.faulty()
-                                                : envelopes.good()) +
-                       '\n';
+        const bool jobFails = receiverPath == "/down";
+        for (int i = 0; i < (jobFails ? 12 : 300); ++i) {
+            if (jobFails)
+                content += envelopes.ofUnknownVersion() + '\n';
+            else
+                content += (i % 100 == 99 ? envelopes.faulty() : envelopes.good()) + '\n';
+        }
         replacePrivateFile(path, content);
-        const QString kind = QStringList{"DESCRIBE_PASS", "SAMPLE_REFRESH", "RELATION_PASS"}[uploads++ % 3];
-        ask(Request::uploadTo(
-                dataset,
-                {path, {{"callback_url", receiver.url(receiverPath)}, {"callback_secret", "the demo's secret"}}}),
-            [this, dataset, kind](const QJsonObject&) {
-                ask(Request::post("ingest-jobs", {{"dataset_id", dataset}, {"job_kind", kind}}));
-            });
+        const JobKind kind =
+            std::array{JobKind::DescribePass, JobKind::SampleRefresh, JobKind::RelationPass}.at(size_t(uploads++ % 3));
+        ask(client::uploadFile(dataset, path, {receiver.url(receiverPath), "the demo's secret"}),
+            [this, dataset, kind](const protocol::UploadReceipt&) { ask(client::createJob({dataset, kind})); });
     }
 
     // Commits where the topic ended a moment ago, as a consumer that is a little behind would.
     void consume()
     {
-        const QString topic = "topics/" + settings.topic;
-        ask(Request::get(topic), [this, topic](const QJsonObject& described) {
-            QJsonObject ends;
-            for (const QJsonValue partition : described["partitions"].toArray())
-                ends[QString::number(partition["partition"].toInt())] = partition["end_offset"];
-            ask({"PUT",
-                 topic + "/groups/" + settings.consumerGroup,
-                 {},
-                 toJsonText(QJsonObject{{"offsets", std::exchange(consumerBehind, ends)}})});
+        ask(client::readTopic(settings.topic), [this](const protocol::Topic& topic) {
+            protocol::GroupOffsets ends;
+            for (const protocol::TopicPartition& partition : topic.partitions)
+                ends[QString::number(partition.partition)] = partition.endOffset.value_or(0);
+            ask(client::commitGroup(topic.topic, settings.consumerGroup, {std::exchange(previousEnds, ends)}));
         });
     }
 };
 
-Demo::Demo(const client::Endpoint& gateway, const Settings& settings) : m_cast(new Cast{gateway, settings})
+Demo::Demo(const client::Endpoint& gateway, const Settings& settings) : m_simulation(new Simulation{gateway, settings})
 {
-    Cast& cast = *m_cast;
-    cast.worker.post([&cast] { cast.begin(); });
-    cast.worker.every(beat, [&cast] { cast.sendPlans(); });
-    cast.worker.every(1s, [&cast] { cast.consume(); });
-    cast.worker.every(45s, [&cast] { cast.upload(cast.uploads % 2 == 0 ? "/ok" : "/flaky"); });
+    Simulation& simulation = *m_simulation;
+    simulation.worker.post([&simulation] { simulation.begin(); });
+    simulation.worker.every(tickInterval, [&simulation] { simulation.sendPlans(); });
+    simulation.worker.every(1s, [&simulation] { simulation.consume(); });
+    simulation.worker.every(45s, [&simulation] { simulation.upload(simulation.uploads % 2 == 0 ? "/ok" : "/flaky"); });
 }
 
 Demo::~Demo() = default;

@@ -17,8 +17,8 @@ public:
     Q_DISABLE_COPY_MOVE(Demo)
 
 private:
-    struct Cast;
-    std::unique_ptr<Cast> m_cast;
+    struct Simulation;
+    std::unique_ptr<Simulation> m_simulation;
 };
 
 } // namespace forebay::demo

@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/invariant.h"
 #include "crypto/ids.h"
+#include "protocol/dead_letters.h"
 #include "scan/decoding.h"
 #include "telemetry/counters.h"
 
@@ -176,18 +177,24 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
     }
 
     const bool isUpload = route.mode == ExecutionMode::Streamed;
-    std::atomic<int>* running = isUpload ? &m_uploads : call.query().contains("q") ? &m_searches : nullptr;
-    if (running && ++*running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
-        --*running;
+    const bool isSearch = route.mode == ExecutionMode::Search &&
+                          call.rawQuery().contains(protocol::fieldName(&protocol::DeadLetterFilter::q));
+    if (!isUpload && !isSearch) {
+        TaskPool& pool = route.mode == ExecutionMode::Records ? m_scanning : m_blocking;
+        pool.post([this, &route, call = std::move(call), respond = std::move(respond)] { run(route, call, respond); });
+        return;
+    }
+
+    std::atomic<int>& running = isUpload ? m_uploads : m_searches;
+    if (++running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
+        --running;
         respond(describe(request, {Status::Busy, FailureCode::Busy,
                                    "Too many uploads or searches are under way. Try again shortly."}));
         return;
     }
-    TaskPool& pool = running ? m_lengthy : route.mode == ExecutionMode::Records ? m_scanning : m_blocking;
-    pool.post([this, &route, running, call = std::move(call), respond = std::move(respond)] {
+    m_lengthy.post([this, &route, &running, call = std::move(call), respond = std::move(respond)] {
         run(route, call, respond);
-        if (running)
-            --*running;
+        --running;
     });
 }
 
@@ -216,7 +223,7 @@ http::Response Api::describe(const http::Request& request, const Failure& failur
 {
     if (bringsRecords(request))
         m_services.counters.countRefusal(int(failure.status()));
-    http::Response response = problemResponse(bringsRecords(request) ? refusalFor(request, failure) : failure);
+    http::Response response = errorResponse(bringsRecords(request) ? refusalFor(request, failure) : failure);
     if (failure.status() == Status::MethodNotAllowed)
         response.headers.emplace_back("Allow", methodsAt(pathOf(request)).join(", "));
     return response;

@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 #include "base/format.h"
-#include "base/json.h"
 #include "scan/decoding.h"
 
 namespace forebay::api {
@@ -47,11 +46,11 @@ std::string_view decodeBody(http::Request& request)
     return view(request.body);
 }
 
-JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin)
+ValidatedBody ValidatedBody::of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin)
 {
     thread_local Gate gate;
     gate.use(std::move(schemas));
-    JudgedBody body;
+    ValidatedBody body;
     for (RecordReader reader(gate.scanner(), text); const std::optional<ScannedRecord> piece = reader.next();) {
         if (std::ssize(body.records) == limits::requestRecords)
             throw Failure(Status::TooLarge, FailureCode::TooManyRecords,
@@ -67,35 +66,33 @@ JudgedBody JudgedBody::of(std::string_view text, SchemaSetPtr schemas, const Rec
     return body;
 }
 
-int JudgedBody::status() const
+int ValidatedBody::status() const
 {
     return rejected == 0 ? 202 : rejected < std::ssize(records) ? 207 : 422;
 }
 
-QByteArray JudgedBody::reply(bool stored, const QByteArray& more) const
+protocol::Receipt ValidatedBody::receipt(bool isStored) const
 {
-    QJsonArray listed;
-    for (size_t index = 0; listed.size() < std::min<qint64>(rejected, limits::listedRejections); ++index) {
-        if (const Record& record = records[index]; record.rejection)
-            listed.append(merged(toJson(*record.rejection),
-                                 {{"index", qint64(index)},
-                                  {"line", lines[index]},
-                                  {"dead_letter_id", stored ? QJsonValue(record.id.toString()) : QJsonValue()}}));
+    protocol::Receipt receipt{std::ssize(records) - rejected, rejected};
+    const qint64 listed = std::min<qint64>(rejected, limits::listedRejections);
+    for (size_t index = 0; std::ssize(receipt.rejections) < listed; ++index) {
+        const Record& record = records[index];
+        if (!record.rejection)
+            continue;
+        receipt.rejections.push_back(rejectedRecord(*record.rejection, qint64(index), lines[index]));
+        if (isStored)
+            receipt.rejections.back().deadLetterId = record.id.toString();
     }
-    return replyWith(listed.isEmpty() ? QByteArrayLiteral("[]") : toJsonText(listed), more);
+    return receipt;
 }
 
-QByteArray JudgedBody::replyWith(const QByteArray& rejections, const QByteArray& more) const
+protocol::RejectedRecord rejectedRecord(const Rejection& rejection, qint64 index, qint64 line)
 {
-    // Put together as text: this is on the path of every request.
-    return R"({"accepted":)" + QByteArray::number(std::ssize(records) - rejected) + R"(,"rejected":)" +
-           QByteArray::number(rejected) + R"(,"rejections":)" + rejections + more + "}\n";
-}
-
-QJsonObject toJson(const Rejection& rejection)
-{
-    return {
-        {"reason", nameOf(rejection.reason)}, {"detail", textOf(rejection.detail)}, {"position", rejection.position}};
+    return {.index = index,
+            .line = line,
+            .position = rejection.position,
+            .reason = rejection.reason,
+            .detail = textOf(rejection.detail)};
 }
 
 } // namespace forebay::api

@@ -2,6 +2,7 @@
 
 #include "gate/gate.h"
 #include "http/message.h"
+#include "protocol/intake.h"
 #include "spool/record.h"
 
 namespace forebay::api {
@@ -10,22 +11,21 @@ namespace forebay::api {
 // broken compression, or more than a request may hold.
 std::string_view decodeBody(http::Request& request);
 
-// The records of one body, judged.
-struct JudgedBody
+// The records of one body, each with its verdict.
+struct ValidatedBody
 {
     std::vector<Record> records;
     std::vector<qint64> lines;
     qint64 rejected = 0;
 
     // Throws a Failure if there is no record, or too many.
-    static JudgedBody of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin);
+    static ValidatedBody of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin);
 
     int status() const;
-    // `more` is JSON text for further members, each with a comma before it. Ids are given only for what is `stored`.
-    QByteArray reply(bool stored, const QByteArray& more = {}) const;
-    QByteArray replyWith(const QByteArray& rejections, const QByteArray& more = {}) const;
+    // Ids are given only for what `isStored`.
+    protocol::Receipt receipt(bool isStored) const;
 };
 
-QJsonObject toJson(const Rejection& rejection);
+protocol::RejectedRecord rejectedRecord(const Rejection& rejection, qint64 index, qint64 line);
 
 } // namespace forebay::api

@@ -3,11 +3,13 @@
 #include "api/services.h"
 #include "base/json.h"
 #include "http/message.h"
+#include "protocol/codec.h"
 #include "store/shared_config.h"
+#include "telemetry/tracer.h"
 
 namespace forebay::api {
 
-// A request that has been routed and let in.
+// A request that has been routed and authorised.
 struct Call
 {
     Services& services;
@@ -27,23 +29,36 @@ struct Call
     AccessScope scope() const;
     bool isOperator() const { return principal->role == Role::Operator; }
 
-    // Each value is a string.
-    QJsonObject query() const;
-    QString queryText(const QString& name) const { return query()[name].toString(); }
-    qint64 queryNumber(const QString& name, qint64 usual, qint64 least) const;
-    Page page() const;
+    protocol::Query rawQuery() const;
+
+    // These two throw a Failure that names the field at fault.
+    template <protocol::Message T>
+    T query() const
+    {
+        return protocol::decodeQuery<T>(rawQuery());
+    }
+    template <protocol::Message T>
+    T body() const
+    {
+        return protocol::decodeBody<T>(json());
+    }
+
+    // Throws a Failure for a query parameter that is in none of `Known`: a misspelt filter must not match everything.
+    template <protocol::Message... Known>
+    void refuseUnknownParameters() const
+    {
+        protocol::JsonReader::refuseUnknown(rawQuery().keys(), (protocol::fieldNames<Known>() + ...));
+    }
+
+    protocol::Page page() const;
     // The body, decoded, which must be small.
     QByteArray text() const;
     QJsonObject json() const;
     // A hash of the token and the Idempotency-Key; empty if there is no key.
     QByteArray idempotencyKeyHash() const;
+
+    // For the routes that take records. An upload has not counted its `records` yet.
+    void endIngestSpan(const std::optional<Span>& span, int status, bool failed, std::optional<qint64> records) const;
 };
-
-http::Response jsonResponse(const QJsonObject& body, int status = 200);
-http::Response noContent();
-http::Response problemResponse(const Failure& failure);
-
-// Counts as a request that a drain must wait for, as long as it is kept. Throws a Failure if nothing new is taken.
-std::shared_ptr<void> admitRequest(Lifecycle& lifecycle);
 
 } // namespace forebay::api

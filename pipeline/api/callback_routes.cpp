@@ -5,19 +5,13 @@
 namespace forebay::api {
 namespace {
 
-QStringList filterNames()
-{
-    return {"status", "job_id", "ingest_job_id", "callback_url"};
-}
+using protocol::CallbackFilter;
 
 callbacks::Reader readerOf(const Call& call, AccessScope scope)
 {
     using Queries = callbacks::Reader::Queries;
-    return {std::move(scope),
-            !call.isOperator()                 ? Queries::None
-            : call.principal->tenant.isEmpty() ? Queries::All
-                                               : Queries::OfRequests,
-            call.services.store.sealer()};
+    const Queries ofOperator = call.principal->tenant.isEmpty() ? Queries::All : Queries::OfRequests;
+    return {std::move(scope), call.isOperator() ? ofOperator : Queries::None, call.services.store.sealer()};
 }
 
 callbacks::Reader readerOf(const Call& call)
@@ -25,32 +19,28 @@ callbacks::Reader readerOf(const Call& call)
     return readerOf(call, call.scope());
 }
 
-callbacks::Filter callbackFilter(const QJsonObject& given)
+http::Response listMatching(const Call& call, const callbacks::Reader& reader, const CallbackFilter& filter)
 {
-    const JsonFields fields(given, filterNames() + QStringList{"limit", "offset"});
-    return {.status = fields.text("status"),
-            .jobId = fields.text(fields.has("job_id") ? "job_id" : "ingest_job_id"),
-            .url = fields.text("callback_url")};
-}
-
-http::Response listMatching(const Call& call, const callbacks::Reader& reader, const callbacks::Filter& filter)
-{
-    const Timestamp now = call.services.store.now();
-    return jsonResponse(call.services.store.read(
-        [&](Database& database) { return callbacks::list(database, reader, filter, call.page(), now); }));
+    Store& store = call.services.store;
+    const Timestamp asOf = store.now();
+    const auto list = [&](Database& database) {
+        return callbacks::list(database, reader, {.filter = filter}, call.page());
+    };
+    return jsonResponse(protocol::CallbackList{store.read(list), asOf});
 }
 
 http::Response listCallbacks(const Call& call)
 {
-    return listMatching(call, readerOf(call), callbackFilter(call.query()));
+    call.refuseUnknownParameters<CallbackFilter, protocol::PageQuery>();
+    return listMatching(call, readerOf(call), call.query<CallbackFilter>());
 }
 
 http::Response listCallbacksOfJob(const Call& call)
 {
     // Whoever may see the job may see its callbacks.
-    call.services.jobTable.item(call.parameters[0], call.scope());
+    const protocol::Job job = call.services.jobTable.find(call.parameters[0], call.scope());
     return listMatching(call, readerOf(call, AccessScope::everything()),
-                        {.status = call.queryText("status"), .jobId = call.parameters[0]});
+                        {.status = call.query<protocol::JobCallbackFilter>().status, .jobId = job.id});
 }
 
 http::Response listAttempts(const Call& call)
@@ -60,40 +50,45 @@ http::Response listAttempts(const Call& call)
     }));
 }
 
-qint64 redeliverMatching(const Call& call, Database& database, const callbacks::Filter& filter)
+qint64 redeliverSelected(const Call& call, Database& database, const callbacks::Selection& selection)
 {
-    return callbacks::redeliver(database, readerOf(call), filter, call.actor(),
+    return callbacks::redeliver(database, readerOf(call), selection, call.actor(),
                                 wallClock() + call.services.settings.callbackBackoff.front());
 }
 
 http::Response redeliverOne(const Call& call)
 {
-    const QJsonObject item = call.services.store.write([&](Database& database) {
-        redeliverMatching(call, database, {.ids = {call.parameters[0]}});
-        return callbacks::item(database, readerOf(call), call.parameters[0]);
+    const protocol::Callback callback = call.services.store.write([&](Database& database) {
+        redeliverSelected(call, database, {.ids = {call.parameters[0]}});
+        return callbacks::find(database, readerOf(call), call.parameters[0]);
     });
     call.services.callbackSender.wake();
-    return jsonResponse(item);
+    return jsonResponse(callback);
+}
+
+callbacks::Selection selectionOf(const protocol::RedeliveryRequest& request)
+{
+    callbacks::Selection selection{request.ids.value_or(QStringList()), request.filter.value_or(CallbackFilter()),
+                                   request.asOf};
+    for (const auto field : {&CallbackFilter::jobId, &CallbackFilter::ingestJobId, &CallbackFilter::callbackUrl}) {
+        if (selection.filter.*field == "")
+            throw protocol::emptyField(protocol::fieldName(field));
+    }
+    if (selection.ids.isEmpty() != request.filter.has_value() || selection.ids.size() > limits::pageItems)
+        throw Failure::invalid(
+            "filter", "Give either ids, 1 to 200 of them, or filter. An empty filter, {}, means all that are DEAD.");
+    if (request.filter && !request.filter->status)
+        selection.filter.status = protocol::CallbackStatus::Dead;
+    return selection;
 }
 
 http::Response redeliverMany(const Call& call)
 {
-    const JsonFields fields(call.json(), {"ids", "filter", "as_of"});
-    JsonFields(fields.object("filter"), filterNames()).refuseEmpty(filterNames());
-    callbacks::Filter filter = callbackFilter(fields.object("filter"));
-    filter.ids = fields.texts("ids");
-    filter.asOf = parseTime(fields.text("as_of"));
-    if (filter.ids.isEmpty() != fields.has("filter") || filter.ids.size() > limits::pageItems)
-        throw Failure::invalid(
-            "filter", "Give either ids, 1 to 200 of them, or filter. An empty filter, {}, means all that are DEAD.");
-    if (fields.has("as_of") && !filter.asOf)
-        throw Failure::invalid("as_of", "as_of must be the time that a list of callbacks gave.");
-    if (filter.ids.isEmpty() && filter.status.isEmpty())
-        filter.status = "DEAD";
+    const callbacks::Selection selection = selectionOf(call.body<protocol::RedeliveryRequest>());
     const qint64 count =
-        call.services.store.write([&](Database& database) { return redeliverMatching(call, database, filter); });
+        call.services.store.write([&](Database& database) { return redeliverSelected(call, database, selection); });
     call.services.callbackSender.wake();
-    return jsonResponse({{"count", count}, {"redelivered", count}});
+    return jsonResponse(protocol::RedeliveryResult{count, count});
 }
 
 } // namespace

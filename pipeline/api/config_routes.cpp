@@ -1,7 +1,6 @@
 // Schemas and tokens.
 #include "api/route.h"
 #include "base/format.h"
-#include "crypto/ids.h"
 #include "gate/registry.h"
 
 namespace forebay::api {
@@ -15,9 +14,7 @@ SchemaSetPtr freshSchemas(const Call& call)
 
 http::Response listSchemas(const Call& call)
 {
-    const SchemaSetPtr schemas = freshSchemas(call);
-    return jsonResponse(
-        call.page().cutFrom(toJsonArray(*schemas, [](const auto& entry) { return entry.second.toJson(); })));
+    return jsonResponse(call.page().cutFrom(infoOf(*freshSchemas(call))));
 }
 
 http::Response readSchema(const Call& call)
@@ -34,24 +31,21 @@ http::Response writeSchema(const Call& call)
     const QString& version = call.parameters[0];
     const SchemaSetPtr before = freshSchemas(call);
     const auto existing = before->find(version.toStdString());
-    if (existing != before->end() && existing->second.source == SchemaVersion::Source::File)
+    if (existing != before->end() && existing->second.source == protocol::SchemaSource::File)
         throw Failure(Status::Conflict, FailureCode::SchemaInFile,
                       "The file schemas/" + version +
                           ".json in the gateway's config directory defines this version, and a file wins. Edit or "
                           "remove that file.");
     const QByteArray text = call.text();
-    const SchemaSetPtr after = withDraft(*before, version, text);
+    withDraft(*before, version, text); // throws if it does not compile
     call.services.sharedConfig.putSchema(call.actor(), version, text);
-    return jsonResponse(merged(after->at(version.toStdString()).toJson(), {{"source", "stored"}}));
+    return jsonResponse(
+        protocol::SchemaInfo{.version = version, .source = protocol::SchemaSource::Stored, .inForce = true});
 }
 
 http::Response createToken(const Call& call)
 {
-    const JsonFields fields(call.json(), {"role", "name", "tenant_id"});
-    const QString tenant = fields.has("tenant_id") ? requireSlug("tenant_id", fields.text("tenant_id")) : QString();
-    return jsonResponse(call.services.sharedConfig.createToken(call.actor(), roleNamed(fields.text("role")),
-                                                               fields.text("name"), tenant),
-                        201);
+    return jsonResponse(call.services.sharedConfig.createToken(call.actor(), call.body<protocol::TokenRequest>()), 201);
 }
 
 http::Response listTokens(const Call& call)

@@ -2,6 +2,7 @@
 #include "api/job_requests.h"
 #include "api/route.h"
 #include "base/bytes.h"
+#include "deadletters/actions.h"
 #include "deadletters/archiver.h"
 #include "deadletters/queries.h"
 #include "jobs/replay_task.h"
@@ -9,8 +10,7 @@
 namespace forebay::api {
 namespace {
 
-using deadletters::Action;
-using deadletters::Selection;
+using protocol::DeadLetterFilter;
 
 Store& currentStore(const Call& call)
 {
@@ -18,16 +18,19 @@ Store& currentStore(const Call& call)
     return call.services.store;
 }
 
-Selection selectionInQuery(const Call& call)
+deadletters::Selection selectionInQuery(const Call& call)
 {
-    QJsonObject filter = call.query();
-    for (const char* name : {"limit", "offset", "by", "after"})
-        filter.remove(name);
-    if (filter.contains("q") && !call.isOperator())
+    call.refuseUnknownParameters<DeadLetterFilter, protocol::PageQuery, protocol::GroupQuery, protocol::ExportQuery>();
+    for (const QString& name :
+         {protocol::fieldName(&DeadLetterFilter::state), protocol::fieldName(&DeadLetterFilter::reason)}) {
+        if (call.rawQuery().value(name, "absent").isEmpty())
+            throw protocol::emptyField(name);
+    }
+    auto filter = call.query<DeadLetterFilter>();
+    if (filter.q && !call.isOperator())
         throw Failure(Status::Forbidden, FailureCode::Forbidden, "Only an operator may search in payloads.");
-    Selection selection = Selection::fromFilter(filter, {"open"});
-    selection.scope = call.scope();
-    return selection;
+    filter.state = filter.state.value_or(protocol::StateFilter::Open);
+    return {.filter = filter, .scope = call.scope()};
 }
 
 deadletters::Seq namedLetter(const Call& call)
@@ -43,20 +46,20 @@ http::Response listLetters(const Call& call)
 
 http::Response groupLetters(const Call& call)
 {
-    const QString by = call.queryText("by");
-    return jsonResponse(deadletters::groups(currentStore(call), selectionInQuery(call), by.isEmpty() ? "reason" : by,
-                                            call.page(), call.request->isAbandoned));
+    const protocol::GroupBy by = call.query<protocol::GroupQuery>().by.value_or(protocol::GroupBy::Reason);
+    return jsonResponse(deadletters::listGroups(currentStore(call), selectionInQuery(call), by, call.page(),
+                                                call.request->isAbandoned));
 }
 
 http::Response exportLetters(const Call& call)
 {
-    return jsonResponse(
-        deadletters::exportPage(currentStore(call), selectionInQuery(call), call.queryNumber("after", 0, 0)));
+    const qint64 after = call.query<protocol::ExportQuery>().after.value_or(0);
+    return jsonResponse(deadletters::exportPage(currentStore(call), selectionInQuery(call), after));
 }
 
 http::Response readLetter(const Call& call)
 {
-    return jsonResponse(deadletters::itemWithHistory(call.services.store, namedLetter(call)));
+    return jsonResponse(deadletters::readWithHistory(call.services.store, namedLetter(call)));
 }
 
 http::Response readPayload(const Call& call)
@@ -66,14 +69,21 @@ http::Response readPayload(const Call& call)
             .headers = {{"X-Content-Type-Options", "nosniff"}}};
 }
 
-template <Action Chosen>
+template <auto Action>
 http::Response actOnLetters(const Call& call)
 {
-    const QJsonObject body = call.json();
-    const JsonFields onlyKnown(body, {"ids", "filter", "as_of", "changed_after"});
-    Selection selection = Selection::fromRequest(body, deadletters::usualStatesFor(Chosen));
-    selection.scope = call.scope();
-    return jsonResponse(deadletters::apply(currentStore(call), Chosen, selection, call.actor(), body));
+    const auto request = call.body<protocol::LetterActionRequest>();
+    return jsonResponse(Action({currentStore(call), call.scope(), call.actor()}, request));
+}
+
+// The request's own text is kept, since only that has the exact numbers in `set`. It is pinned to the dead letters
+// that are there now, and loses its callback, which is stored apart.
+QString orderToStore(const Call& call, const QByteArray& text, const protocol::ReplayRequest& request)
+{
+    const qint64 asOf = request.asOf.value_or(deadletters::currentRevision(currentStore(call)));
+    const Repair edit{.set = {{protocol::fieldName(&protocol::ReplayRequest::asOf), QByteArray::number(asOf)}},
+                      .remove = {protocol::fieldName(&protocol::ReplayRequest::callback)}};
+    return QString::fromUtf8(edit.applyTo(view(text)));
 }
 
 http::Response replayLetters(const Call& call)
@@ -82,57 +92,53 @@ http::Response replayLetters(const Call& call)
     const QByteArray text = call.text();
     services.registry.reload(); // a schema that was just saved is what the replay is for
     const jobs::ReplayOrder order = jobs::ReplayOrder::from(text, services.settings, *services.registry.current());
+    const QJsonObject auditDetail = deadletters::auditDetailOf(order.request);
 
-    const QJsonObject body = call.json();
-    const qint64 asOf = order.selection.asOf.value_or(currentStore(call).read(&deadletters::Totals::read).revision);
-    const QByteArray pinned =
-        Repair{.set = {{"as_of", QByteArray::number(asOf)}}, .remove = {"callback"}}.applyTo(view(text));
-    jobs::Job job = newJob(call, jobs::Kind::Replay);
-    job.request = merged(deadletters::auditDetailOf(body), {{"actor", job.actor},
-                                                            {"all_tenants", call.namedTenant.empty()},
-                                                            {"dry_run", order.dryRun},
-                                                            {"rate", order.rate}});
-    job.secretRequest = {{"order", QString::fromUtf8(pinned)}};
-    if (call.namedTenant.empty())
+    jobs::Job job = newJob(call, protocol::JobKind::Replay);
+    const protocol::ReplaySummary summary{job.actor, call.namedTenant.empty(), order.isDryRun(), order.rate};
+    job.request = merged(auditDetail, protocol::encodeObject(summary));
+    job.secretRequest.order = orderToStore(call, text, order.request);
+    if (summary.allTenants)
         job.tenant = jobs::allTenants;
 
-    return createdResponse(call,
-                           services.jobTable.create(job, chooseCallback(call, targetIn(body)),
-                                                    idempotencyOf(call, minified(view(text))),
-                                                    [&](Database& database, const jobs::Job& created) {
-                                                        if (!order.dryRun)
-                                                            addAuditEntry(database, call.actor(), "replay",
-                                                                          merged(deadletters::auditDetailOf(body),
-                                                                                 {{"job_id", created.id}}));
-                                                    }),
-                           201);
+    const auto audit = [&](Database& database, const jobs::Job& created) {
+        if (!order.isDryRun())
+            addAuditEntry(database, call.actor(), "replay", merged(auditDetail, {{"job_id", created.id}}));
+    };
+    return createJob(call, job,
+                     {chooseCallback(call, order.request.callback), idempotencyOf(call, minified(view(text))), audit},
+                     201);
 }
 
 http::Response resubmitLetter(const Call& call)
 {
     Services& services = call.services;
+    const QString& id = call.parameters[0];
     const deadletters::Seq seq = namedLetter(call);
     const QByteArray edited = copyOf(trimmed(decodeBody(*call.request)));
     if (edited.isEmpty())
         throw Failure(Status::BadRequest, FailureCode::EmptyBody, "The body must be the edited copy.");
     services.registry.reload();
-    const deadletters::Outcome outcome = services.replayer.replay(
-        {seq}, std::numeric_limits<qint64>::max(), {services.registry.current(), {}, edited},
-        {"resubmitted", call.actor().name, {}}, [&](Database& database, const deadletters::Outcome& result) {
-            if (result.passed + result.failed() > 0)
-                addAuditEntry(database, call.actor(), "resubmit",
-                              {{"ids", QJsonArray{call.parameters[0]}}, {"accepted", result.passed > 0}});
-        });
+
+    const deadletters::ReplayOptions options{.schemas = services.registry.current(), .edited = edited};
+    const deadletters::Event event{protocol::LetterEventKind::Resubmitted, call.actor().name};
+    const auto audit = [&](Database& database, const deadletters::Outcome& result) {
+        if (result.passed + result.failed() > 0)
+            addAuditEntry(database, call.actor(), "resubmit",
+                          {{"ids", QJsonArray{id}}, {"accepted", result.passed > 0}});
+    };
+    constexpr qint64 anyRevision = std::numeric_limits<qint64>::max();
+    const deadletters::Outcome outcome = services.replayer.replay({seq}, anyRevision, options, event, audit);
     if (outcome.passed + outcome.failed() == 0)
         throw Failure(Status::Conflict, FailureCode::NotOpen,
                       "This dead letter is resolved, or is being replayed. To send it again, restore it first.");
 
-    QJsonArray rejections;
-    if (outcome.lastRejection)
-        rejections.append(merged(toJson(*outcome.lastRejection),
-                                 {{"index", 0}, {"line", 1}, {"dead_letter_id", call.parameters[0]}}));
-    return jsonResponse({{"accepted", outcome.passed}, {"rejected", outcome.failed()}, {"rejections", rejections}},
-                        outcome.passed > 0 ? 202 : 422);
+    protocol::Receipt receipt{outcome.passed, outcome.failed()};
+    if (outcome.lastRejection) {
+        receipt.rejections = {rejectedRecord(*outcome.lastRejection, 0, 1)};
+        receipt.rejections.front().deadLetterId = id;
+    }
+    return jsonResponse(receipt, outcome.passed > 0 ? 202 : 422);
 }
 
 } // namespace
@@ -140,17 +146,20 @@ http::Response resubmitLetter(const Call& call)
 Routes deadLetterRoutes()
 {
     return {
-        {"GET", "/api/v1/dead-letters", Audience::Readers, Scope::Tenant, listLetters},
-        {"GET", "/api/v1/dead-letters/groups", Audience::Readers, Scope::Tenant, groupLetters},
-        {"GET", "/api/v1/dead-letters:export", Audience::Operators, Scope::Tenant, exportLetters},
+        {"GET", "/api/v1/dead-letters", Audience::Readers, Scope::Tenant, listLetters, ExecutionMode::Search},
+        {"GET", "/api/v1/dead-letters/groups", Audience::Readers, Scope::Tenant, groupLetters, ExecutionMode::Search},
+        {"GET", "/api/v1/dead-letters:export", Audience::Operators, Scope::Tenant, exportLetters,
+         ExecutionMode::Search},
         {"GET", "/api/v1/dead-letters/{id}", Audience::Readers, Scope::Tenant, readLetter},
         {"GET", "/api/v1/dead-letters/{id}/payload", Audience::Operators, Scope::Tenant, readPayload},
         {"POST", "/api/v1/dead-letters:replay", Audience::Operators, Scope::Tenant, replayLetters},
         {"POST", "/api/v1/dead-letters/{id}:resubmit", Audience::Operators, Scope::Tenant, resubmitLetter,
          ExecutionMode::BlockingOnRecord},
-        {"POST", "/api/v1/dead-letters:discard", Audience::Operators, Scope::Tenant, actOnLetters<Action::Discard>},
-        {"POST", "/api/v1/dead-letters:restore", Audience::Operators, Scope::Tenant, actOnLetters<Action::Restore>},
-        {"POST", "/api/v1/dead-letters:purge", Audience::Operators, Scope::Tenant, actOnLetters<Action::Purge>},
+        {"POST", "/api/v1/dead-letters:discard", Audience::Operators, Scope::Tenant,
+         actOnLetters<deadletters::discard>},
+        {"POST", "/api/v1/dead-letters:restore", Audience::Operators, Scope::Tenant,
+         actOnLetters<deadletters::restore>},
+        {"POST", "/api/v1/dead-letters:purge", Audience::Operators, Scope::Tenant, actOnLetters<deadletters::purge>},
     };
 }
 

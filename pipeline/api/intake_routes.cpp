@@ -13,6 +13,11 @@ namespace {
 // An answer is kept for its Idempotency-Key as its status, in digits, and its body.
 constexpr qsizetype statusDigits = 3;
 
+QByteArray keptForRepeats(const http::Response& response)
+{
+    return QByteArray::number(response.status) + response.body;
+}
+
 // What a request's records point to, and what its answer needs, until the spool has synced them.
 struct Pending
 {
@@ -27,7 +32,7 @@ struct Pending
     void answer(const Receipt& receipt)
     {
         if (receipt.failure) {
-            response = problemResponse(refusalFor(*call.request, *receipt.failure));
+            response = errorResponse(refusalFor(*call.request, *receipt.failure));
             call.services.counters.countRefusal(int(receipt.failure->status()));
         } else if (receipt.firstReply) {
             response = {.status = receipt.firstReply->left(statusDigits).toInt(),
@@ -36,10 +41,7 @@ struct Pending
         }
         if (!receipt.failure)
             response.status = storedStatusFor(*call.request, response.status);
-        call.services.tracer.end(span, "ingest_request", Span::Kind::Server, receipt.failure.has_value(),
-                                 {{"http.response.status_code", response.status},
-                                  {"forebay.records", records},
-                                  {"forebay.tenant", call.tenant()}});
+        call.endIngestSpan(span, response.status, receipt.failure.has_value(), records);
         call.request->body.clear();
         call.request->lease = {};
         respond(std::move(response));
@@ -50,7 +52,8 @@ void acceptPlans(const Call& call, http::Respond respond)
 {
     Services& services = call.services;
     http::Request& request = *call.request;
-    const auto pending = std::make_shared<Pending>(Pending{call, std::move(respond), admitRequest(services.lifecycle)});
+    const auto pending =
+        std::make_shared<Pending>(Pending{call, std::move(respond), services.lifecycle.admitRequest()});
     const std::string_view incomingTrace = request.header("traceparent");
     pending->span = services.tracer.begin(incomingTrace);
     if (pending->span)
@@ -65,19 +68,21 @@ void acceptPlans(const Call& call, http::Respond respond)
 
     const RecordId seed = idempotency ? RecordId::derivedFrom(view(idempotency->keyHash + idempotency->bodyChecksum))
                                       : RecordId::random();
-    JudgedBody body = JudgedBody::of(text, services.registry.current(), seed,
-                                     {.tenant = call.tenant(),
-                                      .traceparent = view(pending->traceparent),
-                                      .source = view(call.principal->name),
-                                      .peerAddress = request.peerAddress});
-    pending->response = {.status = body.status(), .body = body.reply(true)};
+    ValidatedBody body = ValidatedBody::of(text, services.registry.current(), seed,
+                                           {.tenant = call.tenant(),
+                                            .traceparent = view(pending->traceparent),
+                                            .source = view(call.principal->name),
+                                            .peerAddress = request.peerAddress});
+    const protocol::Receipt receipt = body.receipt(true);
+    pending->response = jsonResponse(receipt, body.status());
     pending->records = std::ssize(body.records);
     if (idempotency)
-        idempotency->reply = QByteArray::number(body.status()) + pending->response.body;
+        idempotency->reply = keptForRepeats(pending->response);
     if (idempotency && body.rejected > 0)
-        idempotency->briefReply = QByteArray::number(body.status()) + body.replyWith("[]");
-    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const Receipt& receipt) {
-                               pending->answer(receipt);
+        idempotency->briefReply =
+            keptForRepeats(jsonResponse(protocol::Receipt{receipt.accepted, receipt.rejected}, body.status()));
+    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const Receipt& synced) {
+                               pending->answer(synced);
                            }});
 }
 
@@ -85,8 +90,8 @@ http::Response validatePlans(const Call& call)
 {
     std::string_view text = decodeBody(*call.request);
     SchemaSetPtr schemas = call.services.registry.current();
-    // With ?draft=VERSION, the body starts with a schema that stands in for that version.
-    if (const QString version = call.queryText("draft"); !version.isEmpty()) {
+
+    if (const QString version = call.query<protocol::ValidationQuery>().draft.value_or(""); !version.isEmpty()) {
         if (!call.isOperator())
             throw Failure(Status::Forbidden, FailureCode::Forbidden, "Only an operator may try a draft schema.");
         const Scan scan = Scanner().scanFirst(text.substr(0, limits::documentBytes), 0);
@@ -95,18 +100,16 @@ http::Response validatePlans(const Call& call)
         text = trimmed(text.substr(draft.size()));
     }
 
-    const JudgedBody body = JudgedBody::of(text, schemas, {}, {});
-    QByteArray listed;
+    const ValidatedBody body = ValidatedBody::of(text, schemas, {}, {});
+    protocol::Validation validation{body.receipt(false)};
     for (size_t index = 0; index < body.records.size(); ++index) {
         const Record& record = body.records[index];
-        const int partition = partitionOf(record.queryHash.text(), call.services.settings.partitions);
-        listed += toJsonText(QJsonObject{{"index", qint64(index)},
-                                         {"line", body.lines[index]},
-                                         {"query_hash", textOrNull(textOf(record.queryHash.text()))},
-                                         {"partition", record.rejection ? QJsonValue() : partition}}) +
-                  ',';
+        const std::string_view hash = record.queryHash.text();
+        validation.records.push_back({qint64(index), body.lines[index], protocol::nullIfEmpty(textOf(hash))});
+        if (!record.rejection)
+            validation.records.back().partition = partitionOf(hash, call.services.settings.partitions);
     }
-    return {.status = body.status(), .body = body.reply(false, R"(,"records":[)" + listed.chopped(1) + ']')};
+    return jsonResponse(validation, body.status());
 }
 
 } // namespace

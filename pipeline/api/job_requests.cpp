@@ -6,7 +6,7 @@
 
 namespace forebay::api {
 
-jobs::Job newJob(const Call& call, jobs::Kind kind)
+jobs::Job newJob(const Call& call, protocol::JobKind kind)
 {
     const std::string_view trace = call.request->header("traceparent");
     return {.kind = kind,
@@ -18,18 +18,15 @@ jobs::Job newJob(const Call& call, jobs::Kind kind)
             .traceparent = TraceContext::parse(trace) ? textOf(trace) : QString()};
 }
 
-callbacks::CallbackTarget targetIn(const QJsonObject& request)
+std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call,
+                                                        const std::optional<protocol::CallbackTarget>& requested)
 {
-    const JsonFields callback(JsonFields(request).object("callback"), {"url", "secret", "headers"});
-    return {callback.text("url"), callback.text("secret"), callback.object("headers")};
-}
-
-std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call, callbacks::CallbackTarget requested)
-{
+    using callbacks::AllowedAddresses;
     // A tenant's operator does not operate the machine.
-    requested.allowed = call.isOperator() && call.principal->tenant.isEmpty() ? callbacks::AllowedAddresses::Loopback
-                                                                              : callbacks::AllowedAddresses::Public;
-    return callbacks::CallbackTarget::choose(requested, call.services.settings);
+    const bool operatesMachine = call.isOperator() && call.principal->tenant.isEmpty();
+    return callbacks::CallbackTarget::choose({requested.value_or(protocol::CallbackTarget()),
+                                              operatesMachine ? AllowedAddresses::Loopback : AllowedAddresses::Public},
+                                             call.services.settings);
 }
 
 std::optional<jobs::Idempotency> idempotencyOf(const Call& call, const QByteArray& content)
@@ -43,12 +40,12 @@ std::optional<jobs::Idempotency> idempotencyOf(const Call& call, const QByteArra
                              QString::fromLatin1(call.services.store.sealer().digest(view(whole)).toHex())};
 }
 
-http::Response createdResponse(const Call& call, const jobs::JobTable::Created& created, int status)
+http::Response createJob(const Call& call, const jobs::Job& job, const jobs::JobTable::Creation& creation, int status)
 {
+    const jobs::JobTable::Created created = call.services.jobTable.create(job, creation);
     call.services.runner.wake();
-    http::Response response = jsonResponse(created.reply, status);
-    const QString id = created.reply.value(created.reply.contains("id") ? "id" : "job_id").toString();
-    response.headers.emplace_back("Location", "/api/v1/ingest-jobs/" + id.toLatin1());
+    http::Response response{.status = status, .body = created.reply + '\n'};
+    response.headers.emplace_back("Location", "/api/v1/ingest-jobs/" + created.id.toLatin1());
     if (!created.isNew)
         response.headers.emplace_back("Idempotent-Replayed", "true");
     return response;

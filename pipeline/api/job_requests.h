@@ -6,16 +6,15 @@
 
 namespace forebay::api {
 
-jobs::Job newJob(const Call& call, jobs::Kind kind);
+jobs::Job newJob(const Call& call, protocol::JobKind kind);
 
-// From a request's `callback` object, which may be absent.
-callbacks::CallbackTarget targetIn(const QJsonObject& request);
-std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call, callbacks::CallbackTarget requested);
+std::optional<callbacks::CallbackTarget> chooseCallback(const Call& call,
+                                                        const std::optional<protocol::CallbackTarget>& requested);
 
 // `content` is what must be the same in a repeat.
 std::optional<jobs::Idempotency> idempotencyOf(const Call& call, const QByteArray& content);
 
-// Wakes the runner, and answers with the job's Location.
-http::Response createdResponse(const Call& call, const jobs::JobTable::Created& created, int status);
+// Stores the job, wakes the runner, and answers with the job's Location.
+http::Response createJob(const Call& call, const jobs::Job& job, const jobs::JobTable::Creation& creation, int status);
 
 } // namespace forebay::api

@@ -11,72 +11,72 @@ namespace {
 
 constexpr qsizetype requestJsonBytes = 64 * KiB;
 
-http::Response createJob(const Call& call)
+http::Response createFileJob(const Call& call)
 {
     const QJsonObject body = call.json();
-    const JsonFields fields(body);
-    jobs::Job job = newJob(call, jobs::kindNamed(fields.text("job_kind")));
-    job.dataset = requireSlug("dataset_id", fields.text("dataset_id"));
-    job.fileId = fields.text("file_id");
-    job.tableId = fields.has("table_id") ? requireSlug("table_id", fields.text("table_id")) : QString();
-    job.request = fields.object("request_json");
+    const auto request = protocol::decodeBody<protocol::JobRequest>(body);
+    jobs::Job job = newJob(call, request.jobKind);
+    job.dataset = requireSlug("dataset_id", request.datasetId);
+    job.fileId = request.fileId.value_or("");
+    job.tableId = request.tableId ? requireSlug("table_id", *request.tableId) : QString();
+    job.request = request.requestJson.value_or(QJsonObject());
     if (toJsonText(job.request).size() > requestJsonBytes)
         throw Failure::invalid("request_json", "request_json is over 64 KiB.");
     jobs::checkFileJobRequest(job);
-    // REPARSE is how a drain's unsent uploads get sent.
-    const std::shared_ptr<void> countedForDrain =
-        job.kind == jobs::Kind::Reparse && call.isOperator() ? nullptr : admitRequest(call.services.lifecycle);
 
-    return createdResponse(
-        call,
-        call.services.jobTable.create(job, chooseCallback(call, targetIn(body)), idempotencyOf(call, toJsonText(body)),
-                                      [&](Database& database, jobs::Job& created) {
-                                          jobs::Uploads::assign(database, created, call.scope());
-                                          if (created.kind == jobs::Kind::Reparse)
-                                              addAuditEntry(database, {created.actor, created.tenant}, "reparse",
-                                                            {{"job_id", created.id}, {"file_id", created.fileId}});
-                                      }),
-        201);
+    // REPARSE is how a drain's unsent uploads get sent.
+    const bool isReparse = job.kind == protocol::JobKind::Reparse;
+    const std::shared_ptr<void> countedForDrain =
+        isReparse && call.isOperator() ? nullptr : call.services.lifecycle.admitRequest();
+    const auto assignFile = [&](Database& database, jobs::Job& created) {
+        jobs::Uploads::assign(database, created, call.scope());
+        if (isReparse)
+            addAuditEntry(database, {created.actor, created.tenant}, "reparse",
+                          {{"job_id", created.id}, {"file_id", created.fileId}});
+    };
+    return createJob(call, job,
+                     {chooseCallback(call, request.callback), idempotencyOf(call, toJsonText(body)), assignFile}, 201);
+}
+
+// Throws a Failure unless the caller may see it.
+protocol::Job namedJob(const Call& call)
+{
+    return call.services.jobTable.find(call.parameters[0], call.scope());
 }
 
 http::Response listJobs(const Call& call)
 {
+    const QString workspace = textOf(call.request->header("x-workspace-id"));
     return jsonResponse(
-        call.services.jobTable.list({call.scope(), textOf(call.request->header("x-workspace-id")),
-                                     call.queryText("status"), call.queryText("kind"), call.queryText("dataset_id")},
-                                    call.page()));
+        call.services.jobTable.list(call.scope(), workspace, call.query<protocol::JobFilter>(), call.page()));
 }
 
 http::Response readJob(const Call& call)
 {
-    return jsonResponse(call.services.jobTable.item(call.parameters[0], call.scope()));
+    return jsonResponse(namedJob(call));
 }
 
 http::Response listJobEvents(const Call& call)
 {
-    call.services.jobTable.item(call.parameters[0], call.scope());
-    return jsonResponse(call.services.jobTable.events(call.parameters[0], call.page()));
+    return jsonResponse(call.services.jobTable.events(namedJob(call).id, call.page()));
 }
 
 http::Response cancelJob(const Call& call)
 {
-    jobs::JobTable& table = call.services.jobTable;
-    const QString& id = call.parameters[0];
-    const Actor actor = call.actor();
-    table.item(id, call.scope());
+    const QString id = namedJob(call).id;
     bool cancelled = false;
     call.services.runner.interrupt(id, [&] {
-        cancelled = table.end(id, jobs::JobOutcome::Cancelled, std::nullopt, "Cancelled by " + actor.name + ".");
+        cancelled =
+            call.services.jobTable.end(id, protocol::JobStatus::Cancelled, "Cancelled by " + call.actor().name + ".");
     });
-    return jsonResponse({{"id", id},
-                         {"status", table.item(id, call.scope()).value("status")},
-                         {"message", cancelled ? "The job is cancelled. What it had already stored is still delivered."
-                                               : "The job had already ended, and is unchanged."}});
+    const QString message = cancelled ? "The job is cancelled. What it had already stored is still delivered."
+                                      : "The job had already ended, and is unchanged.";
+    return jsonResponse(protocol::CancelResult{id, namedJob(call).status, message});
 }
 
 http::Response listFiles(const Call& call)
 {
-    return jsonResponse(call.services.uploads.list(call.scope(), call.queryText("dataset_id"), call.page()));
+    return jsonResponse(call.services.uploads.list(call.scope(), call.query<protocol::FileFilter>(), call.page()));
 }
 
 http::Response deleteFile(const Call& call)
@@ -92,7 +92,7 @@ Routes jobRoutes()
     return {
         {"POST", "/api/v1/datasets/{dataset}/files:async", Audience::Senders, Scope::Tenant, uploadFile,
          ExecutionMode::Streamed},
-        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createJob},
+        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createFileJob},
         {"GET", "/api/v1/ingest-jobs", Audience::EveryRole, Scope::Tenant, listJobs},
         {"GET", "/api/v1/ingest-jobs/{id}", Audience::EveryRole, Scope::Tenant, readJob},
         {"GET", "/api/v1/ingest-jobs/{id}/events", Audience::EveryRole, Scope::Tenant, listJobEvents},

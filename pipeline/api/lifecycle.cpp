@@ -33,4 +33,18 @@ bool Lifecycle::setDraining(bool draining)
     return true;
 }
 
+std::shared_ptr<void> Lifecycle::admitRequest()
+{
+    // Counted before the check, so that a drain sees either this request or its refusal.
+    ++m_admitted;
+    std::shared_ptr<void> counted(nullptr, [this](void*) { --m_admitted; });
+    if (stopping)
+        throw Failure(Status::Unavailable, FailureCode::Stopping,
+                      "The gateway is stopping. Nothing was stored: retry, here or at another.");
+    if (isDraining())
+        throw Failure(Status::Unavailable, FailureCode::Draining,
+                      "The gateway is being drained, and takes nothing new. Nothing was stored: send to another.");
+    return counted;
+}
+
 } // namespace forebay

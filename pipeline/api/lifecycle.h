@@ -3,6 +3,7 @@
 #include <QString>
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 
 namespace forebay {
@@ -18,14 +19,18 @@ public:
     // Returns whether this changed anything. Throws a Failure if it cannot be saved.
     bool setDraining(bool draining);
 
+    // A drain waits for a request with records for as long as the result is kept. Throws a Failure if nothing new is
+    // taken.
+    std::shared_ptr<void> admitRequest();
+    bool hasAdmittedRequests() const { return m_admitted > 0; }
+
     std::atomic<bool> stopping = false;
-    // Requests with records that were let in and are not yet answered. A drain waits for them.
-    std::atomic<int> requestsAdmitted = 0;
 
 private:
     const QString m_dataDir;
     std::mutex m_changing;
     std::atomic<bool> m_draining;
+    std::atomic<int> m_admitted = 0;
 };
 
 } // namespace forebay

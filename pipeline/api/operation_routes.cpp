@@ -2,7 +2,9 @@
 #include "api/route.h"
 #include "base/bytes.h"
 #include "base/files.h"
+#include "callbacks/outbox.h"
 #include "deadletters/dead_letter_table.h"
+#include "jobs/job_table.h"
 #include "jobs/uploads.h"
 #include "spool/spool.h"
 #include "telemetry/monitor.h"
@@ -12,27 +14,28 @@ namespace {
 
 http::Response health(const Call& call)
 {
-    QJsonObject reply = {{"status", "ok"}};
-    // Only for this machine: a proof would let others guess at a weak operator_token in peace.
+    protocol::Health reply;
+    // Only for this machine: a proof would let others guess a weak operator_token offline.
     const QHostAddress peer(QString::fromStdString(call.request->peerAddress));
-    if (const QString challenge = call.queryText("challenge");
+    if (const QString challenge = call.query<protocol::HealthQuery>().challenge.value_or("");
         !challenge.isEmpty() && (peer.isLoopback() || peer == call.services.settings.listenAddress))
-        reply["proof"] = call.services.proveFirstToken(challenge);
+        reply.proof = call.services.proveFirstToken(challenge);
     return jsonResponse(reply);
 }
 
 http::Response readiness(const Call& call)
 {
-    admitRequest(call.services.lifecycle);
+    call.services.lifecycle.admitRequest();
     if (const std::optional<Failure> obstacle = call.services.spool.obstacle())
         throw Failure(Status::Unavailable, obstacle->code(),
                       "The gateway cannot take records now. `forebay status` says why.");
-    return jsonResponse({{"status", "ready"}});
+    return jsonResponse(protocol::Readiness());
 }
 
 http::Response status(const Call& call)
 {
-    return jsonResponse(call.services.monitor.status(fromEpochMillis(call.queryNumber("history_since_ms", 0, 0))));
+    const qint64 historySince = call.query<protocol::StatusQuery>().historySinceMs.value_or(0);
+    return jsonResponse(call.services.monitor.status(fromEpochMillis(historySince)));
 }
 
 http::Response metrics(const Call& call)
@@ -43,13 +46,13 @@ http::Response metrics(const Call& call)
 http::Response whoAmI(const Call& call)
 {
     const Settings& settings = call.services.settings;
-    return jsonResponse({{"name", QString::fromUtf8(call.principal->name)},
-                         {"role", nameOf(call.principal->role)},
-                         {"tenant_id", textOrNull(QString::fromUtf8(call.principal->tenant))},
-                         {"gateway_id", call.services.location.gatewayId},
-                         {"topic", settings.topic},
-                         {"dlq_topic", settings.dlqTopic},
-                         {"replay_rate", settings.replayRate}});
+    return jsonResponse(protocol::Identity{.name = QString::fromUtf8(call.principal->name),
+                                           .role = call.principal->role,
+                                           .tenantId = protocol::nullIfEmpty(QString::fromUtf8(call.principal->tenant)),
+                                           .gatewayId = call.services.location.gatewayId,
+                                           .topic = settings.topic,
+                                           .dlqTopic = settings.dlqTopic,
+                                           .replayRate = settings.replayRate});
 }
 
 http::Response openApi(const Call& /*call*/)
@@ -57,33 +60,27 @@ http::Response openApi(const Call& /*call*/)
     return {.body = readFile(":/openapi.json")};
 }
 
-QJsonObject storeLeftovers(const Services& services)
-{
-    return services.store.read([&](Database& database) {
-        const bool ownStore = !services.store.isShared();
-        return QJsonObject{
-            {"jobs", database.integer("SELECT count(*) FROM jobs WHERE status IN ('PENDING', 'RUNNING') AND holder = ?",
-                                      {services.location.holder})},
-            {"open_dead_letters", ownStore ? deadletters::Totals::read(database).open : 0},
-            {"pending_callbacks",
-             ownStore ? database.integer("SELECT count(*) FROM flyquery_callback_outbox WHERE status = 'PENDING'") : 0},
-            {"unsent_uploads", QJsonArray::fromStringList(services.uploads.unsent(database))}};
-    });
-}
-
 http::Response drainProgress(const Call& call)
 {
     // Each feeds the next, so they are read in this order: requests, jobs, the spool, and what stays in the store.
     const Services& services = call.services;
-    const bool noRequests = services.lifecycle.requestsAdmitted == 0;
-    const bool noJobs = storeLeftovers(services).value("jobs") == 0;
-    const qint64 spooled =
+    const bool hasRequests = services.lifecycle.hasAdmittedRequests();
+    protocol::DrainProgress progress;
+    progress.jobs = services.store.read([&](Database& database) {
+        return jobs::JobTable::countUnfinished(database, services.location.holder).unfinished();
+    });
+    progress.spoolRecords =
         backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}).records;
-    const bool draining = services.lifecycle.isDraining();
-    return jsonResponse(
-        merged(storeLeftovers(services), {{"draining", draining},
-                                          {"spool_records", spooled},
-                                          {"drained", draining && noRequests && noJobs && spooled == 0}}));
+    progress.draining = services.lifecycle.isDraining();
+    progress.drained = progress.draining && !hasRequests && progress.jobs == 0 && progress.spoolRecords == 0;
+    services.store.read([&](Database& database) {
+        progress.unsentUploads = services.uploads.unsent(database);
+        if (services.store.isShared())
+            return; // the other gateways see to the rest
+        progress.openDeadLetters = deadletters::Totals::read(database).open;
+        progress.pendingCallbacks = callbacks::countPending(database);
+    });
+    return jsonResponse(progress);
 }
 
 // What changes here must not wait for the store, so the log stands in for the audit trail while that is away.
@@ -103,29 +100,33 @@ http::Response setDraining(const Call& call)
         log::info(Draining ? "drain_started" : "drain_cancelled", {{"actor", call.actor().name}});
         auditIfPossible(call, Draining ? "drain" : "cancel_drain", {});
     }
-    return jsonResponse({{"draining", Draining}});
+    return jsonResponse(protocol::DrainState{Draining});
 }
 
 http::Response listDamage(const Call& call)
 {
-    return jsonResponse(call.page().cutFrom(toJsonArray(call.services.damageLog.reports(), &DamageReport::toJson)));
+    std::vector<protocol::DamageReport> reports;
+    for (const DamageReport& report : call.services.damageLog.reports())
+        reports.push_back(report.toProtocol());
+    return jsonResponse(call.page().cutFrom(reports));
 }
 
 http::Response acknowledgeDamage(const Call& call)
 {
     constexpr qint64 all = std::numeric_limits<qint64>::max();
-    const qint64 upTo = JsonFields(call.json(), {"up_to"}).integer("up_to", 1, all).value_or(all);
+    const qint64 upTo = call.body<protocol::AcknowledgeRequest>().upTo.value_or(all);
     const qint64 count = call.services.damageLog.acknowledge(upTo);
     if (count > 0)
         auditIfPossible(call, "acknowledge_damage",
                         {{"count", count}, {"gateway_id", call.services.location.gatewayId}});
-    return jsonResponse({{"count", count}});
+    return jsonResponse(protocol::AcknowledgeResult{count});
 }
 
 http::Response audit(const Call& call)
 {
-    return jsonResponse(call.services.store.read(
-        [&](Database& database) { return listAudit(database, call.scope(), call.queryText("action"), call.page()); }));
+    return jsonResponse(call.services.store.read([&](Database& database) {
+        return listAudit(database, call.scope(), call.query<protocol::AuditFilter>(), call.page());
+    }));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/call.h"
+#include "api/responses.h"
 
 namespace forebay::api {
 
@@ -18,6 +19,7 @@ enum class ExecutionMode {
     Records,          // there too for a small plain body, else on one of a few threads that decompress and scan
     Blocking,         // on a thread that may wait for the store or the broker
     BlockingOnRecord, // likewise, with a body that may be as large as a record
+    Search,           // likewise, but on a thread of its own if it searches payloads
     Streamed,         // on a thread of its own, while the body arrives
 };
 

@@ -2,13 +2,14 @@
 #include "base/format.h"
 #include "broker/dispatcher.h"
 #include "crypto/ids.h"
+#include "protocol/topics.h"
 
 namespace forebay::api {
 namespace {
 
-QJsonValue offsetOrNull(const Offsets& offsets, int partition)
+std::optional<qint64> offsetOrNull(const Offsets& offsets, int partition)
 {
-    return offsets.contains(partition) ? QJsonValue(offsets.at(partition)) : QJsonValue();
+    return offsets.contains(partition) ? std::optional(offsets.at(partition)) : std::nullopt;
 }
 
 int partitionNamed(const QString& text)
@@ -27,69 +28,62 @@ http::Response describeTopic(const Call& call)
     call.services.dispatcher.catchUp();
     const Offsets firsts = broker.offsets(topic, Edge::First);
     const Offsets ends = broker.offsets(topic, Edge::End);
-    QJsonArray partitions;
+    protocol::Topic described{.topic = topic, .groups = broker.groups(topic)};
     for (int partition = 0, count = broker.partitionCount(topic); partition < count; ++partition)
-        partitions.append(QJsonObject{{"partition", partition},
-                                      {"first_offset", offsetOrNull(firsts, partition)},
-                                      {"end_offset", offsetOrNull(ends, partition)}});
-    return jsonResponse(
-        {{"topic", topic}, {"partitions", partitions}, {"groups", QJsonArray::fromStringList(broker.groups(topic))}});
+        described.partitions.push_back({partition, offsetOrNull(firsts, partition), offsetOrNull(ends, partition)});
+    return jsonResponse(described);
+}
+
+protocol::TopicRecord topicRecord(const Message& message, qint64 valueBytes)
+{
+    protocol::TopicRecord record{.offset = message.offset,
+                                 .timestamp = message.timestamp,
+                                 .key = QString::fromUtf8(message.key),
+                                 .size = message.value.size(),
+                                 .valueBase64 = {message.value.left(valueBytes)}};
+    for (const auto& [name, value] : message.headers)
+        record.headers[QString::fromUtf8(name)] = QString::fromUtf8(value);
+    return record;
 }
 
 http::Response readRecords(const Call& call)
 {
-    const qint64 offset = call.queryNumber("offset", 0, 0);
-    const auto limit =
-        int(std::min<qint64>(call.queryNumber("limit", limits::defaultPageItems, 1), limits::topicPageRecords));
-    const qint64 valueBytes = call.queryNumber("value_bytes", limits::requestBytes, 0);
-    const MessagePage page =
-        call.services.broker.read(call.parameters[0], partitionNamed(call.parameters[1]), offset, limit);
+    const auto query = call.query<protocol::RecordQuery>();
+    const auto limit = int(std::min<qint64>(query.limit.value_or(limits::defaultPageItems), limits::topicPageRecords));
+    const int partition = partitionNamed(call.parameters[1]);
+    const MessagePage read = call.services.broker.read(call.parameters[0], partition, query.offset.value_or(0), limit);
 
-    // The values go in as text, because QJsonDocument would copy each of them three times.
-    QByteArray body = R"({"items":[)";
-    body.reserve(page.bytes * 4 / 3 + std::ssize(page.messages) * 512);
-    for (const Message& message : page.messages) {
-        QJsonObject headers;
-        for (const auto& [name, value] : message.headers)
-            headers[QString::fromUtf8(name)] = QString::fromUtf8(value);
-        body += toJsonText(QJsonObject{{"offset", message.offset},
-                                       {"timestamp", formatTime(message.timestamp)},
-                                       {"key", QString::fromUtf8(message.key)},
-                                       {"headers", headers},
-                                       {"size", message.value.size()}})
-                    .chopped(1);
-        body.append(R"(,"value_base64":")")
-            .append(message.value.left(valueBytes).toBase64())
-            .append(&message == &page.messages.back() ? "\"}" : "\"},");
-    }
-    const QJsonArray missing = toJsonArray(page.missing, [](const OffsetRange& range) {
-        return QJsonObject{{"first_offset", range.first}, {"end_offset", range.end}};
-    });
-    return {.body = body.append(R"(],"missing":)" + toJsonText(missing) + R"(,"next_offset":)" +
-                                QByteArray::number(page.nextOffset) + "}\n")};
+    protocol::RecordPage page{.nextOffset = read.nextOffset};
+    for (const Message& message : read.messages)
+        page.items.push_back(topicRecord(message, query.valueBytes.value_or(limits::requestBytes)));
+    for (const OffsetRange& range : read.missing)
+        page.missing.push_back({range.first, range.end});
+    return jsonResponse(page);
 }
 
 http::Response readGroup(const Call& call)
 {
-    QJsonObject offsets;
-    for (const auto& [partition, offset] :
-         call.services.broker.committed(call.parameters[0], requireSlug("group", call.parameters[1])))
-        offsets[QString::number(partition)] = offset;
-    return jsonResponse({{"topic", call.parameters[0]}, {"group", call.parameters[1]}, {"offsets", offsets}});
+    protocol::ConsumerGroup group{call.parameters[0], requireSlug("group", call.parameters[1])};
+    for (const auto& [partition, offset] : call.services.broker.committed(group.topic, group.group))
+        group.offsets[QString::number(partition)] = offset;
+    return jsonResponse(group);
 }
 
 http::Response commitGroup(const Call& call)
 {
     Broker& broker = call.services.broker;
-    const QJsonObject given = JsonFields(call.json(), {"offsets"}).object("offsets");
+    const auto request = call.body<protocol::CommitRequest>();
     const Offsets ends = broker.offsets(call.parameters[0], Edge::End);
     Offsets offsets;
-    for (const QString& name : given.keys()) {
+    for (const auto& [name, offset] : request.offsets) {
         const int partition = partitionNamed(name);
         if (!ends.contains(partition))
             throw Failure::notFound("partition " + name + " that can be reached");
         // An offset past the end would count records as read before they come, and the embedded broker would drop them.
-        offsets[partition] = JsonFields(given).integer(name, 0, ends.at(partition)).value_or(0);
+        if (offset < 0 || offset > ends.at(partition))
+            throw Failure::invalid(name,
+                                   name + QString(" must be a whole number from 0 to %1.").arg(ends.at(partition)));
+        offsets[partition] = offset;
     }
     if (!offsets.empty())
         broker.commit(call.parameters[0], requireSlug("group", call.parameters[1]), offsets);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr qsizetype fieldBytes = 16 * KiB;
 
-using CallbackFields = QMap<QString, QByteArray>;
+using protocol::UploadForm;
 
 class PartSource : public ByteSource
 {
@@ -26,12 +26,11 @@ private:
     http::MultipartReader& m_form;
 };
 
-CallbackFields fieldsInHeaders(const http::Request& request)
+UploadForm fieldsInHeaders(const http::Request& request)
 {
-    CallbackFields fields;
-    for (const QString name : {"url", "secret", "headers"})
-        fields["callback_" + name] = copyOf(request.header(view("x-flyquery-callback-" + name.toLatin1())));
-    return fields;
+    const auto header = [&](std::string_view name) { return protocol::nullIfEmpty(textOf(request.header(name))); };
+    return {header("x-flyquery-callback-url"), header("x-flyquery-callback-secret"),
+            header("x-flyquery-callback-headers")};
 }
 
 QByteArray readField(http::MultipartReader& form, const QString& name)
@@ -44,19 +43,16 @@ QByteArray readField(http::MultipartReader& form, const QString& name)
     return value;
 }
 
-callbacks::CallbackTarget targetOf(CallbackFields form, const CallbackFields& headers)
+protocol::CallbackTarget targetOf(const UploadForm& form, const UploadForm& headers)
 {
     // If the headers name a receiver of their own, their secret and headers are for that one.
-    const bool twoReceivers = !form["callback_url"].isEmpty() && !headers["callback_url"].isEmpty() &&
-                              form["callback_url"] != headers["callback_url"];
-    for (auto header = headers.cbegin(); header != headers.cend() && !twoReceivers; ++header) {
-        if (form[header.key()].isEmpty())
-            form[header.key()] = *header;
-    }
-    return {QString::fromUtf8(form["callback_url"]).trimmed(), QString::fromUtf8(form["callback_secret"]),
-            form["callback_headers"].isEmpty()
-                ? QJsonObject()
-                : parseJsonObject(form["callback_headers"], "callback_headers", "callback_headers")};
+    const bool twoReceivers = form.callbackUrl && headers.callbackUrl && form.callbackUrl != headers.callbackUrl;
+    const auto valueOf = [&](auto field) { return (form.*field || twoReceivers ? form : headers).*field; };
+    protocol::CallbackTarget target{valueOf(&UploadForm::callbackUrl).value_or("").trimmed(),
+                                    valueOf(&UploadForm::callbackSecret).value_or("")};
+    if (const std::optional<QString> json = valueOf(&UploadForm::callbackHeaders))
+        target.headers = parseJsonObject(json->toUtf8(), "callback_headers", "callback_headers");
+    return target;
 }
 
 void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
@@ -73,60 +69,68 @@ void receiveFile(http::MultipartReader& form, jobs::SealedFileWriter& writer)
     }
 }
 
+struct ReceivedForm
+{
+    std::optional<jobs::Uploads::Incoming> file;
+    QString fileName;
+    protocol::Query fields; // those that are not empty
+};
+
+void receiveForm(const Call& call, ReceivedForm& received)
+{
+    http::MultipartReader form(call.request->header("content-type"), *call.request->stream);
+    while (const std::optional<http::MultipartReader::Part> part = form.nextPart()) {
+        if (part->name == "file" && received.file)
+            throw Failure::invalid("file", "An upload holds one file. Send each on its own.");
+        if (part->name == "file") {
+            received.fileName = part->fileName;
+            receiveFile(form, received.file.emplace(call.services.uploads).writer());
+        } else if (protocol::fieldNames<UploadForm>().contains(part->name.toUtf8())) {
+            if (const QByteArray value = readField(form, part->name); !value.isEmpty())
+                received.fields[part->name] = QString::fromUtf8(value);
+        }
+    }
+    while (!call.request->stream->next().empty()) { // whatever follows the closing boundary
+    }
+    if (!received.file)
+        throw Failure::invalid("file", "The form has no field named file: curl -F file=@plans.ndjson");
+}
+
+QByteArray receiptOf(const protocol::Job& job)
+{
+    return protocol::encode(
+        protocol::UploadReceipt{job.id, job.fileId.value_or(""), job.datasetId.value_or(""), job.status});
+}
+
 http::Response storeUpload(const Call& call, const std::optional<Span>& span)
 {
-    Services& services = call.services;
-    const std::shared_ptr<void> countedForDrain = admitRequest(services.lifecycle);
-    if (const std::optional<Failure> outage = services.store.outage())
+    const std::shared_ptr<void> countedForDrain = call.services.lifecycle.admitRequest();
+    if (const std::optional<Failure> outage = call.services.store.outage())
         throw Failure(*outage);
     if (const std::string_view encoding = call.request->header("content-encoding");
         !encoding.empty() && !equalsIgnoringCase(encoding, "identity"))
         throw Failure(Status::Unsupported, FailureCode::UnknownEncoding,
                       "An upload takes no Content-Encoding. Compress the file itself, with gzip or zstd.");
-    jobs::Job job = newJob(call, jobs::Kind::ParseAndIngest);
+    jobs::Job job = newJob(call, protocol::JobKind::ParseAndIngest);
     if (span)
         job.traceparent = QString::fromLatin1(span->context.header());
     job.dataset = requireSlug("dataset_id", call.parameters[0]);
-    job.request = {{"actor", job.actor}, {"dataset_name", job.dataset}};
+    job.request = protocol::encodeObject(protocol::UploadSummary{job.actor, job.dataset});
 
-    http::MultipartReader form(call.request->header("content-type"), *call.request->stream);
-    std::optional<jobs::Uploads::Incoming> file;
-    QString fileName;
-    CallbackFields fields;
-    while (const std::optional<http::MultipartReader::Part> part = form.nextPart()) {
-        if (part->name == "file" && file)
-            throw Failure::invalid("file", "An upload holds one file. Send each on its own.");
-        if (part->name == "file") {
-            fileName = part->fileName;
-            receiveFile(form, file.emplace(services.uploads).writer());
-        } else if (part->name == "callback_url" || part->name == "callback_secret" ||
-                   part->name == "callback_headers") {
-            fields[part->name] = readField(form, part->name);
-        }
-    }
-    while (!call.request->stream->next().empty()) { // whatever follows the closing boundary
-    }
-    if (!file)
-        throw Failure::invalid("file", "The form has no field named file: curl -F file=@plans.ndjson");
-    const callbacks::CallbackTarget requested = targetOf(fields, fieldsInHeaders(*call.request));
+    ReceivedForm form;
+    receiveForm(call, form);
+    const protocol::CallbackTarget requested =
+        targetOf(protocol::decodeQuery<UploadForm>(form.fields), fieldsInHeaders(*call.request));
     const std::optional<callbacks::CallbackTarget> callback = chooseCallback(call, requested);
+    form.file->writer().finish();
+    job.fileId = form.file->id();
 
-    file->writer().finish();
-    job.fileId = file->id();
     const QByteArray content =
-        file->writer().checksum() + toJsonText(QJsonArray{requested.url, requested.secret, requested.headers});
-    return createdResponse(
-        call,
-        services.jobTable.create(
-            job, callback, idempotencyOf(call, content),
-            [&](Database& database, const jobs::Job& created) { file->list(database, created, fileName); },
-            [](const QJsonObject& stored) {
-                return QJsonObject{{"job_id", stored["id"]},
-                                   {"file_id", stored["file_id"]},
-                                   {"dataset_id", stored["dataset_id"]},
-                                   {"status", stored["status"]}};
-            }),
-        202);
+        form.file->writer().checksum() + toJsonText(QJsonArray{requested.url, requested.secret, requested.headers});
+    const auto listFile = [&](Database& database, const jobs::Job& created) {
+        form.file->list(database, created, form.fileName);
+    };
+    return createJob(call, job, {callback, idempotencyOf(call, content), listFile, receiptOf}, 202);
 }
 
 } // namespace
@@ -135,10 +139,7 @@ http::Response uploadFile(const Call& call)
 {
     const std::optional<Span> span = call.services.tracer.begin(call.request->header("traceparent"));
     int status = int(Status::Internal);
-    const auto endSpan = qScopeGuard([&] {
-        call.services.tracer.end(span, "ingest_request", Span::Kind::Server, status != 202,
-                                 {{"http.response.status_code", status}, {"forebay.tenant", call.tenant()}});
-    });
+    const auto endSpan = qScopeGuard([&] { call.endIngestSpan(span, status, status != 202, std::nullopt); });
     try {
         http::Response response = storeUpload(call, span);
         status = response.status;

@@ -63,17 +63,4 @@ QString formatTime(Timestamp time)
     return toDateTime(time).toString(Qt::ISODateWithMs);
 }
 
-QJsonValue timeOrNull(std::optional<Timestamp> time)
-{
-    return time ? QJsonValue(formatTime(*time)) : QJsonValue();
-}
-
-std::optional<Timestamp> parseTime(const QString& text)
-{
-    const QDateTime time = QDateTime::fromString(text.toUpper(), Qt::ISODateWithMs);
-    if (!time.isValid() || time.timeSpec() == Qt::LocalTime)
-        return std::nullopt;
-    return fromEpochMillis(time.toMSecsSinceEpoch());
-}
-
 } // namespace forebay

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QDateTime>
-#include <QJsonValue>
 
 #include <chrono>
 #include <optional>
@@ -62,8 +61,5 @@ constexpr double toSeconds(Duration duration)
 
 QDateTime toDateTime(Timestamp time);
 QString formatTime(Timestamp time);
-QJsonValue timeOrNull(std::optional<Timestamp> time);
-// RFC 3339; a time without a zone is ambiguous and gives nothing.
-std::optional<Timestamp> parseTime(const QString& text);
 
 } // namespace forebay

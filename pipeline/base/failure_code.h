@@ -1,9 +1,9 @@
 #pragma once
 
-#include <QString>
+#include "base/enums.h"
 
-// Each kind of Failure, with the name that the API, the commands and the log give it. Users' programs rely on the
-// names.
+// Each kind of Failure and of problem, with the name that the API, the commands and the log give it. Users' programs
+// rely on the names. There are more than Boost.Describe can list.
 #define FOREBAY_FAILURE_CODES(CODE)                                                                                    \
     CODE(Abandoned, "abandoned")                                                                                       \
     CODE(AmbiguousZone, "ambiguous_zone")                                                                              \
@@ -11,12 +11,16 @@
     CODE(BrokenEncoding, "broken_encoding")                                                                            \
     CODE(BrokenForm, "broken_form")                                                                                    \
     CODE(BrokerUnavailable, "broker_unavailable")                                                                      \
+    CODE(BrokerUnreachable, "broker_unreachable")                                                                      \
     CODE(Busy, "busy")                                                                                                 \
     CODE(CallbackTargetRefused, "callback_target_refused")                                                             \
     CODE(CannotStart, "cannot_start")                                                                                  \
     CODE(CryptoFailed, "crypto_failed")                                                                                \
+    CODE(DamageReported, "damage_reported")                                                                            \
     CODE(DeadLettersFull, "dead_letters_full")                                                                         \
+    CODE(DeliveryFailing, "delivery_failing")                                                                          \
     CODE(DiskFull, "disk_full")                                                                                        \
+    CODE(DiskSmall, "disk_small")                                                                                      \
     CODE(DrainCancelled, "drain_cancelled")                                                                            \
     CODE(Draining, "draining")                                                                                         \
     CODE(EmbeddedBrokerFull, "embedded_broker_full")                                                                   \
@@ -38,6 +42,7 @@
     CODE(InvalidHeader, "invalid_header")                                                                              \
     CODE(InvalidRequest, "invalid_request")                                                                            \
     CODE(InvalidSchema, "invalid_schema")                                                                              \
+    CODE(KeyMissing, "key_missing")                                                                                    \
     CODE(MalformedRequest, "malformed_request")                                                                        \
     CODE(MethodNotAllowed, "method_not_allowed")                                                                       \
     CODE(NameTaken, "name_taken")                                                                                      \
@@ -58,35 +63,43 @@
     CODE(QueueSaturated, "queue_saturated")                                                                            \
     CODE(RecordTooLarge, "record_too_large")                                                                           \
     CODE(RecordsEvicted, "records_evicted")                                                                            \
+    CODE(RepairFailing, "repair_failing")                                                                              \
     CODE(RequestTimeout, "request_timeout")                                                                            \
     CODE(RequestTooLarge, "request_too_large")                                                                         \
+    CODE(SchemaBroken, "schema_broken")                                                                                \
     CODE(SchemaInFile, "schema_in_file")                                                                               \
     CODE(SpoolDamaged, "spool_damaged")                                                                                \
     CODE(SpoolFull, "spool_full")                                                                                      \
+    CODE(Stalled, "stalled")                                                                                           \
     CODE(Stopping, "stopping")                                                                                         \
     CODE(StorageDamaged, "storage_damaged")                                                                            \
     CODE(StorageFailing, "storage_failing")                                                                            \
     CODE(StoreUnavailable, "store_unavailable")                                                                        \
+    CODE(TooFewPartitions, "too_few_partitions")                                                                       \
+    CODE(TooFewReplicas, "too_few_replicas")                                                                           \
     CODE(TooManyRecords, "too_many_records")                                                                           \
+    CODE(TopicCompacted, "topic_compacted")                                                                            \
+    CODE(TopicForbidden, "topic_forbidden")                                                                            \
+    CODE(TopicLimitLow, "topic_limit_low")                                                                             \
+    CODE(TopicMissing, "topic_missing")                                                                                \
     CODE(Unauthorized, "unauthorized")                                                                                 \
     CODE(UnknownEncoding, "unknown_encoding")                                                                          \
+    CODE(UnknownVariable, "unknown_variable")                                                                          \
     CODE(Unreachable, "unreachable")                                                                                   \
     CODE(UnreadableFile, "unreadable_file")                                                                            \
     CODE(UnsupportedFormat, "unsupported_format")                                                                      \
+    CODE(UnusedPartitions, "unused_partitions")                                                                        \
     CODE(UploadsFull, "uploads_full")                                                                                  \
     CODE(Usage, "usage")                                                                                               \
+    CODE(WorldReadable, "world_readable")                                                                              \
     CODE(WrongKey, "wrong_key")
 
 namespace forebay {
 
 #define FOREBAY_ENUMERATOR(enumerator, name) enumerator,
-enum class FailureCode {
-    Unknown, // sent by a newer gateway
-    FOREBAY_FAILURE_CODES(FOREBAY_ENUMERATOR)
-};
+enum class FailureCode { FOREBAY_FAILURE_CODES(FOREBAY_ENUMERATOR) };
 #undef FOREBAY_ENUMERATOR
 
-QString nameOf(FailureCode code);
-FailureCode failureCodeNamed(const QString& name);
+const QStringList& namesOf(FailureCode code);
 
 } // namespace forebay

@@ -1,36 +1,14 @@
 #pragma once
 
-#include <QString>
+#include "base/enums.h"
 
-#include <array>
 #include <string>
 
 namespace forebay {
 
-enum class Reason : quint8 {
-    MalformedJson,
-    InvalidUtf8,
-    TooDeep,
-    TooLarge,
-    DuplicateKey,
-    UnknownPlanVersion,
-    SchemaValidationFailed,
-    BrokerDispatchFailed,
-};
-
-constexpr std::array reasonNames = {"malformed_json",
-                                    "invalid_utf8",
-                                    "too_deep",
-                                    "too_large",
-                                    "duplicate_key",
-                                    "unknown_plan_version",
-                                    "schema_validation_failed",
-                                    "broker_dispatch_failed"};
-
-constexpr const char* nameOf(Reason reason)
-{
-    return reasonNames.at(size_t(reason));
-}
+// The spool stores a reason by its number, so a new one goes last.
+BOOST_DEFINE_FIXED_ENUM_CLASS(Reason, quint8, MalformedJson, InvalidUtf8, TooDeep, TooLarge, DuplicateKey,
+                              UnknownPlanVersion, SchemaValidationFailed, BrokerDispatchFailed)
 
 struct Rejection
 {

@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "base/bytes.h"
 #include "base/limits.h"
 
 namespace forebay {
@@ -56,7 +57,7 @@ void forEachHeader(const Record& record, const std::function<void(std::string_vi
     visitIfSet("forebay-job-id", record.origin.jobId);
     visitIfSet("forebay-replay-of", record.origin.isReplay ? id : "");
     if (record.rejection) {
-        visit("rejection_reason", nameOf(record.rejection->reason));
+        visit("rejection_reason", view(nameOf(record.rejection->reason).toLatin1()));
         visit("rejection_detail", record.rejection->detail);
         visitIfSet("forebay-value-omitted", record.valueOmitted ? "true" : "");
     }

@@ -171,7 +171,7 @@ std::vector<Problem> inspectKafka(const Settings& settings)
     for (const auto& [role, name] :
          {std::pair{TopicRole::Main, settings.topic}, {TopicRole::DeadLetters, settings.dlqTopic}}) {
         if (cluster.state()[role].presence == kafka::TopicState::Presence::Missing)
-            problems.push_back({"topic_missing", false, "The topic " + name + " does not exist yet.",
+            problems.push_back({FailureCode::TopicMissing, false, "The topic " + name + " does not exist yet.",
                                 "The gateway creates it when it starts, if Kafka lets it."});
     }
     return problems;

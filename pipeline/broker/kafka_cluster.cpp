@@ -48,7 +48,7 @@ void addReplicaProblem(std::vector<Problem>& problems, const TopicState& topic, 
             partitions += QString::number(partition);
     }
     if (!partitions.isEmpty())
-        problems.push_back({"too_few_replicas", true,
+        problems.push_back({FailureCode::TooFewReplicas, true,
                             QString("Partition %1 of %2 has fewer replicas in sync than min.insync.replicas (%3), so "
                                     "Kafka takes no records for it.")
                                 .arg(elided(partitions.join(", "), 80), name, QString::number(topic.minInSyncReplicas)),
@@ -60,11 +60,12 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
 {
     const auto count = int(topic.leaders.size());
     if (topic.presence == Presence::Forbidden)
-        problems.push_back({"topic_forbidden", true, "Kafka does not let this client see the topic " + name + ".",
+        problems.push_back({FailureCode::TopicForbidden, true,
+                            "Kafka does not let this client see the topic " + name + ".",
                             "Grant its principal Describe and Write on the topic. Records wait in the spool."});
     if (topic.presence == Presence::Missing && !topic.creationError.isEmpty())
         problems.push_back(
-            {"topic_missing", true,
+            {FailureCode::TopicMissing, true,
              "The topic " + name + " is missing and could not be created: " + topic.creationError,
              QString("Create it with %1 and max.message.bytes=%2, or grant Create. Records wait in the spool.")
                  .arg(formatCount(wanted.value_or(deadLetterPartitions), "partition"))
@@ -74,14 +75,14 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
     addReplicaProblem(problems, topic, name);
     if (wanted && count < *wanted)
         problems.push_back(
-            {"too_few_partitions", true,
+            {FailureCode::TooFewPartitions, true,
              QString("The topic %1 has %2, but the setting partitions is %3.")
                  .arg(name, formatCount(count, "partition"))
                  .arg(*wanted),
              QString("Add partitions to the topic, or set partitions to %1. Records wait in the spool.").arg(count)});
     if (wanted && count > *wanted)
         problems.push_back(
-            {"unused_partitions", false,
+            {FailureCode::UnusedPartitions, false,
              QString("The topic %1 has %2 partitions, of which only the first %3 are used.")
                  .arg(name)
                  .arg(count)
@@ -91,12 +92,12 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
                  .arg(count)});
     if (topic.compacted)
         problems.push_back(
-            {"topic_compacted", false,
+            {FailureCode::TopicCompacted, false,
              "The topic " + name + " is compacted, so Kafka will drop all but the newest plan of each fingerprint.",
              "Set cleanup.policy=delete on the topic."});
     if (wanted && topic.maxMessageBytes && *topic.maxMessageBytes < largestMessageBytes)
         problems.push_back(
-            {"topic_limit_low", false,
+            {FailureCode::TopicLimitLow, false,
              QString("The topic %1 takes at most %2 a record after compression; larger ones become dead letters.")
                  .arg(name, formatBytes(*topic.maxMessageBytes)),
              QString("Set max.message.bytes=%1 on the topic.").arg(largestMessageBytes)});
@@ -120,7 +121,7 @@ QString connectionRemedy(const Settings& settings)
 std::vector<Problem> problemsOf(const ClusterState& state, const Settings& settings)
 {
     if (state.reachable == false)
-        return {{"broker_unreachable", true,
+        return {{FailureCode::BrokerUnreachable, true,
                  "No Kafka broker answers: " + state.fault + (state.fault.endsWith('.') ? "" : "."),
                  connectionRemedy(settings)}};
     std::vector<Problem> problems;
@@ -135,9 +136,10 @@ std::vector<Problem> problemsOf(const ClusterState& state, const Settings& setti
     }
     if (!leaderless.isEmpty())
         problems.push_back(
-            {"partition_leaderless", true,
+            {FailureCode::PartitionLeaderless, true,
              QString("No broker leads partition %1 of %2.").arg(elided(leaderless.join(", "), 80), settings.topic),
-             "Bring back the brokers that hold it. Its records wait in the spool; the other partitions go on."});
+             "Bring back the brokers that hold it. Its records wait in the spool; the other partitions go on.",
+             protocol::Action::ReviewPartitions});
     return problems;
 }
 

@@ -5,9 +5,9 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "crypto/crypto.h"
+#include "protocol/codec.h"
 
 #include <QBitArray>
-#include <QJsonDocument>
 #include <QRegularExpression>
 
 namespace forebay::callbacks {
@@ -115,7 +115,7 @@ std::optional<CallbackTarget> CallbackTarget::choose(const CallbackTarget& reque
     }
     if (settings.defaultCallbackUrl.isEmpty())
         return std::nullopt;
-    return choose({settings.defaultCallbackUrl, settings.defaultCallbackSecret, settings.defaultCallbackHeaders,
+    return choose({{settings.defaultCallbackUrl, settings.defaultCallbackSecret, settings.defaultCallbackHeaders},
                    AllowedAddresses::Anywhere},
                   settings);
 }
@@ -129,7 +129,7 @@ QString CallbackTarget::storedUrlOf(const QString& url, const Sealer& sealer)
 
 QByteArray CallbackTarget::sealFor(const QString& jobId, const Sealer& sealer) const
 {
-    return sealer.seal(view(toJsonText(QJsonObject{{"url", url}, {"secret", secret}, {"headers", headers}})),
+    return sealer.seal(view(protocol::encode<protocol::CallbackTarget>(*this)),
                        targetContext(jobId, storedUrlOf(url, sealer)));
 }
 
@@ -139,9 +139,10 @@ std::optional<CallbackTarget> CallbackTarget::open(const QString& storedUrl, All
     const std::optional<QByteArray> text = sealer.open(view(sealed), targetContext(jobId, storedUrl));
     if (!text)
         return std::nullopt;
-    const QJsonObject fields = QJsonDocument::fromJson(*text).object();
-    return CallbackTarget{fields["url"].toString(storedUrl), fields["secret"].toString(), fields["headers"].toObject(),
-                          allowed};
+    CallbackTarget target{protocol::decode<protocol::CallbackTarget>(*text), allowed};
+    if (target.url.isEmpty()) // format 1 did not seal it
+        target.url = storedUrl;
+    return target;
 }
 
 QByteArray CallbackTarget::withoutSecrets(const QByteArray& text) const
@@ -180,7 +181,7 @@ http::Headers signedHeaders(const CallbackTarget& target, const Notice& notice, 
     const QByteArray id = notice.id.toLatin1();
     const QByteArray seconds = QByteArray::number(epochMillis(now) / 1000);
     headers.insert(headers.end(), {{"Content-Type", "application/json"},
-                                   {"X-Flyquery-Event", notice.eventType.toLatin1()},
+                                   {"X-Flyquery-Event", nameOf(notice.eventType).toLatin1()},
                                    {"X-Flyquery-Job-Id", notice.jobId.toLatin1()},
                                    {"webhook-id", id},
                                    {"webhook-timestamp", seconds}});

@@ -4,15 +4,13 @@
 #include "config/settings.h"
 #include "crypto/sealer.h"
 #include "http/message.h"
+#include "protocol/callbacks.h"
 
 namespace forebay::callbacks {
 
 // A callback's URL, secret and headers. They move together, so that no receiver gets what was meant for another.
-struct CallbackTarget
+struct CallbackTarget : protocol::CallbackTarget
 {
-    QString url;
-    QString secret;
-    QJsonObject headers;
     AllowedAddresses allowed = AllowedAddresses::Public;
 
     // What a request named, once it is checked; the default target if it named no URL; nothing if there is no default.
@@ -36,7 +34,7 @@ struct Notice
 {
     QString id;
     QString jobId;
-    QString eventType;
+    protocol::CallbackEvent eventType{};
     QByteArray body;
 };
 

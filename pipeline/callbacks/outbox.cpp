@@ -2,35 +2,37 @@
 
 #include "base/failure.h"
 #include "base/format.h"
+#include "base/json.h"
 #include "crypto/ids.h"
+#include "sql/row_reader.h"
 
 namespace forebay::callbacks {
 namespace {
 
+using protocol::CallbackStatus;
+
 constexpr const char* outbox = "flyquery_callback_outbox";
-constexpr const char* listedColumns = "id, event_type, status, attempts, last_attempt_at, last_status_code, "
-                                      "last_error, next_attempt_at, created_at, finished_at";
 constexpr const char* targetColumns = "callback_url, reach, sealed, ingest_job_id";
+constexpr int targetColumnCount = 4;
 // Writes of one moment are stamped a little apart.
 constexpr auto clockSlack = 2s;
 
-// From a row that starts with bundleColumns.
+// From a row that starts with targetColumns.
 std::optional<CallbackTarget> targetIn(const Rows& row, const Sealer& sealer)
 {
     return CallbackTarget::open(row.text(0), AllowedAddresses(row.integer(1)), row.bytes(2), row.text(3), sealer);
 }
 
-QJsonObject itemOf(const Rows& row, const Reader& reader)
+// From a row with targetColumns, and then those of a Callback.
+protocol::Callback callbackIn(const Rows& row, const Reader& reader)
 {
-    QJsonObject item = row.toJson();
-    item.remove("reach");
-    item.remove("sealed");
+    const bool isDefaultTarget = AllowedAddresses(row.integer(1)) == AllowedAddresses::Anywhere;
     const bool seesQuery =
-        reader.queries == Reader::Queries::All || (reader.queries == Reader::Queries::OfRequests &&
-                                                   AllowedAddresses(row.integer(1)) != AllowedAddresses::Anywhere);
+        reader.queries == Reader::Queries::All || (reader.queries == Reader::Queries::OfRequests && !isDefaultTarget);
     const std::optional<CallbackTarget> target = seesQuery ? targetIn(row, reader.sealer) : std::nullopt;
-    item["callback_url"] = target ? target->url : CallbackTarget::withoutQuery(row.text(0));
-    return item;
+    auto callback = readRow<protocol::Callback>(row, targetColumnCount);
+    callback.callbackUrl = target ? target->url : CallbackTarget::withoutQuery(callback.callbackUrl);
+    return callback;
 }
 
 Failure noSuchCallback(const QString& id)
@@ -78,7 +80,7 @@ std::vector<Delivery> claimDue(Database& database, const Claim& claim)
                            "traceparent FROM flyquery_callback_outbox" +
                            due.where() + "ORDER BY next_attempt_at LIMIT ?" + database.forUpdate("SKIP LOCKED");
     for (Rows rows = database.query(select, due.values({}, {claim.rows})); rows.next();) {
-        const Delivery delivery{{rows.text(0), rows.text(1), rows.text(2), rows.bytes(3)},
+        const Delivery delivery{{rows.text(0), rows.text(1), columnAs<protocol::CallbackEvent>(rows, 2), rows.bytes(3)},
                                 rows.text(4),
                                 rows.text(5),
                                 AllowedAddresses(rows.integer(6)),
@@ -141,35 +143,38 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
     const qint64 attempts =
         1 + database.integer("SELECT attempts FROM flyquery_callback_outbox WHERE id = ?" + database.forUpdate(), {id});
     const bool delivered = attempt.error.isEmpty();
-    const bool goesOn = !delivered && attempts < std::ssize(backoff);
+    const bool willRetry = !delivered && attempts < std::ssize(backoff);
+    CallbackStatus status = delivered ? CallbackStatus::Delivered : CallbackStatus::Dead;
+    std::optional<Timestamp> nextAttemptAt;
+    std::optional<Timestamp> finishedAt = now;
+    if (willRetry) {
+        status = CallbackStatus::Pending;
+        nextAttemptAt = now + backoff[size_t(attempts)];
+        finishedAt.reset();
+    }
+
     // A failure counts only under its lease: past that, another worker has the row. A delivery always counts.
     Conditions row = Conditions().equals("id", id);
     if (!delivered)
         row.equals("lease", delivery.lease);
-    const qint64 changed =
-        database.execute("UPDATE flyquery_callback_outbox SET status = ?, attempts = ?, last_attempt_at = ?, "
-                         "last_status_code = ?, last_error = ?, "
-                         "next_attempt_at = ?, finished_at = ?, lease = NULL, leased_until = NULL" +
-                             row.where(),
-                         row.values({delivered ? "DELIVERED"
-                                     : goesOn  ? "PENDING"
-                                               : "DEAD",
-                                     attempts, attempt.startedAt, attempt.statusCode, error,
-                                     goesOn ? SqlValue(now + backoff[size_t(attempts)]) : std::nullopt,
-                                     goesOn ? std::nullopt : SqlValue(now)}));
-    return {delivered                ? CallbackOutcome::Delivered
-            : goesOn || changed == 0 ? CallbackOutcome::Failed
-                                     : CallbackOutcome::Dead,
-            attempts};
+    const qint64 changed = database.execute(
+        "UPDATE flyquery_callback_outbox SET status = ?, attempts = ?, last_attempt_at = ?, "
+        "last_status_code = ?, last_error = ?, next_attempt_at = ?, finished_at = ?, "
+        "lease = NULL, leased_until = NULL" +
+            row.where(),
+        row.values({status, attempts, attempt.startedAt, attempt.statusCode, error, nextAttemptAt, finishedAt}));
+    if (delivered)
+        return {CallbackOutcome::Delivered, attempts};
+    return {willRetry || changed == 0 ? CallbackOutcome::Failed : CallbackOutcome::Dead, attempts};
 }
 
-Conditions Filter::conditions(const Reader& reader) const
+Conditions Selection::conditions(const Reader& reader) const
 {
-    if (!QStringList{"", "PENDING", "DELIVERED", "DEAD"}.contains(status.toUpper()))
-        throw Failure::invalid("status", "status must be PENDING, DELIVERED or DEAD.");
     Conditions conditions = reader.scope.conditions();
-    conditions.equalsIfGiven("status", status.toUpper()).equalsIfGiven("ingest_job_id", jobId);
+    conditions.equalsIfGiven("status", filter.status)
+        .equalsIfGiven("ingest_job_id", filter.jobId ? filter.jobId : filter.ingestJobId);
     // One who may not see a query must not be able to guess at it either.
+    const QString url = filter.callbackUrl.value_or("");
     if (!url.isEmpty() && reader.queries == Reader::Queries::None)
         conditions.equals("receiver", CallbackTarget::withoutQuery(url));
     else if (!url.isEmpty())
@@ -181,56 +186,72 @@ Conditions Filter::conditions(const Reader& reader) const
     return conditions;
 }
 
-QJsonObject list(Database& database, const Reader& reader, const Filter& filter, Page page, Timestamp now)
+protocol::List<protocol::Callback> list(Database& database, const Reader& reader, const Selection& selection,
+                                        protocol::Page page)
 {
-    QJsonObject found =
-        filter.conditions(reader).list(database, outbox, QString("%1, %2").arg(targetColumns, listedColumns),
-                                       "seq DESC", page, [&](const Rows& row) { return itemOf(row, reader); });
-    found["as_of"] = formatTime(now);
-    return found;
+    const QString columns = QString(targetColumns) + ", " + columnsOf<protocol::Callback>();
+    return selectList(database, {outbox, selection.conditions(reader), "seq DESC", page}, columns,
+                      [&](const Rows& row) { return callbackIn(row, reader); });
 }
 
-QJsonObject item(Database& database, const Reader& reader, const QString& id)
+protocol::Callback find(Database& database, const Reader& reader, const QString& id)
 {
-    const QJsonArray items = list(database, reader, {.ids = {id}}, {2, 0}, {})["items"].toArray();
-    if (items.isEmpty())
+    const std::vector<protocol::Callback> found = list(database, reader, {.ids = {id}}, {}).items;
+    if (found.empty())
         throw noSuchCallback(id);
-    return items[0].toObject();
+    return found.front();
 }
 
-QJsonObject listAttempts(Database& database, const Reader& reader, const QString& id, Page page)
+protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Reader& reader, const QString& id,
+                                                       protocol::Page page)
 {
     const Conditions own = reader.scope.conditions().equals("id", id);
     Rows callback = database.query(QString("SELECT %1 FROM %2").arg(targetColumns, outbox) + own.where(), own.values());
     if (!callback.next())
         throw noSuchCallback(id);
-    const CallbackTarget target = targetIn(callback, reader.sealer).value_or(CallbackTarget{callback.text(0)});
-    return Conditions()
-        .equals("callback_id", id)
-        .list(database, "callback_attempts", "reply, attempted_at, duration_ms, status_code, error", "id", page,
-              [&](const Rows& row) {
-                  // Format 1 stored a reply that echoed the URL's query as it came.
-                  const QByteArray reply = target.url == callback.text(0)
-                                               ? CallbackTarget{target.url}.withoutSecrets(row.bytes(0))
-                                               : row.bytes(0);
-                  return merged(row.toJson(), {{"reply", QString::fromUtf8(reply)}});
-              });
+    auto attempts = selectList<protocol::CallbackAttempt>(
+        database, {"callback_attempts", Conditions().equals("callback_id", id), "id", page});
+
+    // Format 1 stored the URL with its query, and a reply that echoed that query as it came.
+    const CallbackTarget stored{{callback.text(0)}};
+    if (targetIn(callback, reader.sealer).value_or(stored).url == stored.url) {
+        for (protocol::CallbackAttempt& attempt : attempts.items)
+            attempt.reply = QString::fromUtf8(stored.withoutSecrets(attempt.reply.toUtf8()));
+    }
+    return attempts;
 }
 
-qint64 redeliver(Database& database, const Reader& reader, const Filter& filter, const Actor& actor, Timestamp due)
+qint64 redeliver(Database& database, const Reader& reader, const Selection& selection, const Actor& actor,
+                 Timestamp due)
 {
-    const Conditions conditions = filter.conditions(reader);
+    const Conditions conditions = selection.conditions(reader);
     const qint64 count = database.execute("UPDATE flyquery_callback_outbox SET status = 'PENDING', attempts = 0, "
                                           "next_attempt_at = ?, finished_at = NULL" +
                                               conditions.where(),
                                           conditions.values({due}));
-    if (count > 0)
-        addAuditEntry(database, actor, "redeliver",
-                      {{"count", count},
-                       {"ids", QJsonArray::fromStringList(filter.ids.mid(0, 20))},
-                       {"status", textOrNull(filter.status)},
-                       {"job_id", textOrNull(filter.jobId)}});
+    if (count == 0)
+        return 0;
+    const protocol::CallbackFilter& filter = selection.filter;
+    addAuditEntry(database, actor, "redeliver",
+                  {{"count", count},
+                   {"ids", QJsonArray::fromStringList(selection.ids.mid(0, auditedIds))},
+                   {"status", textOrNull(filter.status ? nameOf(*filter.status) : "")},
+                   {"job_id", textOrNull(filter.jobId.value_or(filter.ingestJobId.value_or("")))}});
     return count;
+}
+
+protocol::CallbackCounts countByStatus(Database& database)
+{
+    std::map<CallbackStatus, qint64> counts;
+    for (Rows rows = database.query("SELECT status, count(*) FROM flyquery_callback_outbox GROUP BY status");
+         rows.next();)
+        counts[columnAs<CallbackStatus>(rows, 0)] = rows.integer(1);
+    return {counts[CallbackStatus::Pending], counts[CallbackStatus::Delivered], counts[CallbackStatus::Dead]};
+}
+
+qint64 countPending(Database& database)
+{
+    return database.integer("SELECT count(*) FROM flyquery_callback_outbox WHERE status = 'PENDING'");
 }
 
 } // namespace forebay::callbacks

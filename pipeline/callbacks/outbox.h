@@ -2,6 +2,7 @@
 #pragma once
 
 #include "callbacks/callback_target.h"
+#include "protocol/status.h"
 #include "store/audit.h"
 #include "telemetry/counters.h"
 
@@ -77,23 +78,28 @@ struct Reader
     const Sealer& sealer;
 };
 
-struct Filter
+struct Selection
 {
     QStringList ids;
-    QString status;
-    QString jobId;
-    QString url;
+    protocol::CallbackFilter filter;
     // Only those that have not changed since, so that an action covers no more than was counted.
     std::optional<Timestamp> asOf;
 
     Conditions conditions(const Reader& reader) const;
 };
 
-QJsonObject list(Database& database, const Reader& reader, const Filter& filter, Page page, Timestamp now);
+protocol::List<protocol::Callback> list(Database& database, const Reader& reader, const Selection& selection,
+                                        protocol::Page page);
 // These throw a Failure if there is none within the reader's scope.
-QJsonObject item(Database& database, const Reader& reader, const QString& id);
-QJsonObject listAttempts(Database& database, const Reader& reader, const QString& id, Page page);
+protocol::Callback find(Database& database, const Reader& reader, const QString& id);
+protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Reader& reader, const QString& id,
+                                                       protocol::Page page);
 // Starts the schedule anew, and returns for how many.
-qint64 redeliver(Database& database, const Reader& reader, const Filter& filter, const Actor& actor, Timestamp due);
+qint64 redeliver(Database& database, const Reader& reader, const Selection& selection, const Actor& actor,
+                 Timestamp due);
+
+// Takes time that grows with the table, unlike countPending().
+protocol::CallbackCounts countByStatus(Database& database);
+qint64 countPending(Database& database);
 
 } // namespace forebay::callbacks

@@ -1,6 +1,7 @@
 #include "callbacks/sender.h"
 
 #include "base/bytes.h"
+#include "base/json.h"
 
 #include <QHostInfo>
 

@@ -109,28 +109,21 @@ struct LogTailer::Candidate
     }
 };
 
-LogTailer::LogTailer(QString target, const std::optional<QJsonArray>& saved)
+LogTailer::LogTailer(QString target, const std::optional<std::vector<LogPosition>>& saved)
     : m_target(std::move(target)), m_skipsOldCopies(!saved)
 {
-    for (const QJsonValue log : saved.value_or(QJsonArray()))
-        m_logs.push_back({log["inode"].toInteger(), log["head_hash"].toString(), log["head_bytes"].toInteger(),
-                          log["offset"].toInteger(), log["line"].toInteger(), log["pending_key"].toString(),
-                          log["pending_bytes"].toInteger(), log["pending_time"].toInteger(), log["skipped"].toBool()});
+    for (const LogPosition& position : saved.value_or(std::vector<LogPosition>()))
+        m_logs.push_back({position});
 }
 
-QJsonArray LogTailer::state() const
+std::vector<LogPosition> LogTailer::positions() const
 {
-    return toJsonArray(m_logs, [](const Log& log) {
-        return QJsonObject{{"inode", log.inode},
-                           {"head_hash", log.headHash},
-                           {"head_bytes", log.headBytes},
-                           {"offset", log.offset},
-                           {"line", log.line},
-                           {"pending_key", log.pendingKey},
-                           {"pending_bytes", log.pendingBytes},
-                           {"pending_time", log.pendingKey.isEmpty() ? 0 : log.pendingTime},
-                           {"skipped", log.skipped}};
-    });
+    std::vector<LogPosition> all(m_logs.begin(), m_logs.end());
+    for (LogPosition& position : all) {
+        if (position.pendingKey.isEmpty())
+            position.pendingTime = 0; // or the file would be rewritten at each poll
+    }
+    return all;
 }
 
 QStringList LogTailer::candidates() const
@@ -179,11 +172,11 @@ void LogTailer::identify(std::vector<Candidate>& files)
                                     (log.path == live && LogText(live).head(knownHeadBytes).startsWith(file.head()));
                          })))
             continue;
-        file.log = &m_logs.emplace_back(Log{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies, .path = file.path});
+        file.log = &m_logs.emplace_back(Log{{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies}, file.path});
     }
 }
 
-std::vector<LogTailer::Log*> LogTailer::look()
+std::vector<LogTailer::Log*> LogTailer::poll()
 {
     std::vector<Candidate> files;
     QStringList paths = candidates();
@@ -242,7 +235,7 @@ std::vector<LogTailer::Log*> LogTailer::look()
 QByteArray LogTailer::read(const Log& log, qint64 bytes)
 {
     QByteArray text = log.held->text.read(log.offset, bytes);
-    // If it was truncated and written anew since look(), this is another file's text.
+    // If it was truncated and written anew since poll(), this is another file's text.
     return hashOfHead(head(log, log.headBytes)) == log.headHash ? text : QByteArray();
 }
 

@@ -2,7 +2,7 @@
 // bytes together, so that it is found again when it has been renamed, copied and truncated, or compressed.
 #pragma once
 
-#include <QJsonArray>
+#include "protocol/fields.h"
 
 #include <list>
 #include <memory>
@@ -10,26 +10,33 @@
 
 namespace forebay::capture {
 
+// How far one file has been sent, as the state file keeps it.
+struct LogPosition
+{
+    qint64 inode = 0;
+    QString headHash;
+    qint64 headBytes = 0;
+    qint64 offset = 0;
+    qint64 line = 1;
+    // A request for the text from `offset` that may have been sent, and so must be sent again just as it was.
+    QString pendingKey;
+    qint64 pendingBytes = 0;
+    qint64 pendingTime = 0;
+    // It was rotated away before the first start.
+    bool skipped = false;
+
+    bool operator==(const LogPosition&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(LogPosition, (),
+                      (inode, headHash, headBytes, offset, line, pendingKey, pendingBytes, pendingTime, skipped))
+
 class LogTailer
 {
 public:
     struct OpenFile;
 
-    struct Log
+    struct Log : LogPosition
     {
-        qint64 inode = 0;
-        QString headHash;
-        qint64 headBytes = 0;
-        qint64 offset = 0;
-        qint64 line = 1;
-        // A request for the text from `offset` that may have been sent, and so must be sent again just as it was.
-        QString pendingKey;
-        qint64 pendingBytes = 0;
-        qint64 pendingTime = 0;
-        // It was rotated away before the first start.
-        bool skipped = false;
-
-        // Not saved.
         QString path; // empty while it is not to be found
         QString shownName;
         QString stamp;
@@ -41,17 +48,17 @@ public:
 
     // `target` is a log, whose rotated copies lie beside it, a directory of logs, or a pattern such as log/*.csv.
     // With no `saved` state, the copies that are there now count as old, and are left out.
-    LogTailer(QString target, const std::optional<QJsonArray>& saved);
+    LogTailer(QString target, const std::optional<std::vector<LogPosition>>& saved);
 
     // Looks at the files anew. Returns those that may have more, oldest first.
-    std::vector<Log*> look();
+    std::vector<Log*> poll();
 
     // Up to `bytes` of text from the log's offset.
     static QByteArray read(const Log& log, qint64 bytes);
     static QByteArray head(const Log& log, qint64 bytes);
     static void advance(Log& log, qint64 bytes, qint64 lines);
 
-    QJsonArray state() const;
+    std::vector<LogPosition> positions() const;
 
 private:
     struct Candidate;

@@ -2,14 +2,15 @@
 
 #include "base/files.h"
 #include "base/format.h"
-#include "crypto/ids.h"
 #include "crypto/tokens.h"
+#include "protocol/codec.h"
+#include "protocol/error.h"
+#include "protocol/operations.h"
 
 #include <QCoreApplication>
 #include <QEventLoop>
 #include <QFileInfo>
 #include <QHttpMultiPart>
-#include <QJsonDocument>
 #include <QNetworkProxy>
 #include <QNetworkReply>
 #include <QTimer>
@@ -17,12 +18,12 @@
 namespace forebay::client {
 namespace {
 
-QUrl urlOf(QUrl base, const QString& path, const Query& query)
+QUrl urlOf(QUrl base, const QString& path, const protocol::Query& query)
 {
     base.setPath(base.path(QUrl::FullyEncoded) + path, QUrl::TolerantMode);
     QStringList pairs;
     for (auto item = query.cbegin(); item != query.cend(); ++item)
-        pairs += item.key() + '=' + segment(*item);
+        pairs += item.key() + '=' + QString::fromLatin1(QUrl::toPercentEncoding(*item));
     if (!pairs.isEmpty())
         base.setQuery(pairs.join('&'));
     return base;
@@ -60,39 +61,12 @@ const char* hintFor(const QNetworkReply& reply, const Endpoint& endpoint)
                                      : " Check that --ca-file holds the authority that signed its certificate, in PEM.";
 }
 
-Reply failedReply(Failure failure)
+RawReply failedReply(Failure failure)
 {
     return {.failure = std::move(failure)};
 }
 
 } // namespace
-
-QString segment(const QString& text)
-{
-    return QString::fromLatin1(QUrl::toPercentEncoding(text));
-}
-
-QJsonObject toJson(const Query& filter)
-{
-    QJsonObject object;
-    for (auto field = filter.cbegin(); field != filter.cend(); ++field)
-        object[field.key()] = *field;
-    return object;
-}
-
-Request Request::uploadTo(const QString& dataset, Upload upload)
-{
-    return {.method = "POST",
-            .path = "datasets/" + segment(dataset) + "/files:async",
-            .headers = {{"Idempotency-Key", newUuid().toLatin1()}},
-            .upload = std::move(upload),
-            .patience = 5min};
-}
-
-QJsonObject Reply::json() const
-{
-    return QJsonDocument::fromJson(body).object();
-}
 
 ApiClient::ApiClient(Endpoint endpoint, QObject* parent)
     : QObject(parent),
@@ -105,7 +79,7 @@ ApiClient::ApiClient(Endpoint endpoint, QObject* parent)
     m_network->setProxy(QNetworkProxy::NoProxy);
 }
 
-void ApiClient::send(const Request& request, QObject* context, Handler done)
+void ApiClient::sendRaw(const RawRequest& request, QObject* context, RawHandler done)
 {
     if (!m_token.isEmpty()) {
         transmit(request, urlOf(m_base, "/api/v1/" + request.path, request.query), context, std::move(done));
@@ -123,18 +97,18 @@ void ApiClient::challenge()
     if (asked.host() == "localhost" && asked.scheme() == "http")
         asked.setHost("127.0.0.1");
     const QString nonce = newToken();
-    transmit({}, urlOf(asked, "/healthz", {{"challenge", nonce}}), this,
-             [this, nonce, asked](const Reply& reply) { settleChallenge(reply, nonce, asked); });
+    transmit({}, urlOf(asked, "/healthz", protocol::encodeQuery(protocol::HealthQuery{nonce})), this,
+             [this, nonce, asked](const RawReply& reply) { checkProof(reply, nonce, asked); });
 }
 
-void ApiClient::settleChallenge(const Reply& reply, const QString& nonce, const QUrl& asked)
+void ApiClient::checkProof(const RawReply& reply, const QString& nonce, const QUrl& asked)
 {
     // Under TLS, the certificate has already said who localhost is.
     QUrl proven = asked;
     if (proven.host() == "localhost")
         proven.setHost("127.0.0.1");
     for (const QString& token : m_endpoint.foundTokens) {
-        if (reply.json().value("proof") == proofOfToken(token, nonce, proven.toString())) {
+        if (protocol::decode<protocol::Health>(reply.body).proof == proofOfToken(token, nonce, proven.toString())) {
             m_token = token;
             m_base = asked;
         }
@@ -146,15 +120,15 @@ void ApiClient::settleChallenge(const Reply& reply, const QString& nonce, const 
         if (waiting.context && m_token.isEmpty())
             waiting.done(failedReply(reply.status == 0 ? reply.failure.value_or(noToken) : noToken));
         else if (waiting.context)
-            send(waiting.request, waiting.context, waiting.done);
+            sendRaw(waiting.request, waiting.context, waiting.done);
     }
 }
 
-void ApiClient::transmit(const Request& request, const QUrl& url, QObject* context, Handler done)
+void ApiClient::transmit(const RawRequest& request, const QUrl& url, QObject* context, RawHandler done)
 {
     QNetworkRequest prepared(url);
     prepared.setAttribute(QNetworkRequest::Http2AllowedAttribute, false);
-    prepared.setTransferTimeout(int(request.patience.count()));
+    prepared.setTransferTimeout(int(request.timeout.count()));
     prepared.setRawHeader("User-Agent", "forebay/" FOREBAY_VERSION);
     if (!m_token.isEmpty())
         prepared.setRawHeader("Authorization", "Bearer " + m_token.simplified().toUtf8());
@@ -181,7 +155,7 @@ void ApiClient::transmit(const Request& request, const QUrl& url, QObject* conte
     }
 }
 
-QNetworkReply* ApiClient::start(const Request& request, QNetworkRequest prepared)
+QNetworkReply* ApiClient::start(const RawRequest& request, QNetworkRequest prepared)
 {
     const bool secure = prepared.url().scheme() == "https";
     if (secure && !m_endpoint.caFile.isEmpty()) {
@@ -220,11 +194,11 @@ QNetworkReply* ApiClient::start(const Request& request, QNetworkRequest prepared
     return reply;
 }
 
-Reply ApiClient::read(QNetworkReply& reply)
+RawReply ApiClient::read(QNetworkReply& reply)
 {
-    Reply result{reply.attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt(),
-                 reply.isOpen() ? reply.readAll() : QByteArray(), std::nullopt,
-                 std::chrono::seconds(reply.rawHeader("Retry-After").toInt())};
+    RawReply result{reply.attribute(QNetworkRequest::HttpStatusCodeAttribute).toInt(),
+                    reply.isOpen() ? reply.readAll() : QByteArray(), std::nullopt,
+                    std::chrono::seconds(reply.rawHeader("Retry-After").toInt())};
     const QString type = reply.header(QNetworkRequest::ContentTypeHeader).toString();
     const QString where = m_endpoint.url.toString();
     // Below this lie the errors of the connection, which may break in the middle of a reply.
@@ -236,9 +210,8 @@ Reply ApiClient::read(QNetworkReply& reply)
                               "Cannot reach " + where + ": " + why + '.' + hintFor(reply, m_endpoint)});
         m_token = m_endpoint.token; // whatever listens there next must prove itself anew
     } else if (type.startsWith("application/problem+json")) {
-        const QJsonObject problem = result.json();
-        result.failure =
-            Failure(Status(result.status), failureCodeNamed(problem["code"].toString()), problem["detail"].toString());
+        const auto error = protocol::decode<protocol::ErrorReply>(result.body);
+        result.failure = Failure(Status(result.status), error.code, error.detail);
     } else if ((result.status / 100 != 2 && result.status != int(Status::Invalid)) ||
                (result.status != 204 && !type.startsWith("application/"))) {
         result.failure = Failure(Status(result.status), FailureCode::NotAGateway,
@@ -247,11 +220,11 @@ Reply ApiClient::read(QNetworkReply& reply)
     return result;
 }
 
-Reply ApiClient::wait(const Request& request)
+RawReply ApiClient::waitRaw(const RawRequest& request)
 {
-    Reply result = failedReply({Status::Unreachable, FailureCode::Interrupted, "The request was interrupted."});
+    RawReply result = failedReply({Status::Unreachable, FailureCode::Interrupted, "The request was interrupted."});
     QEventLoop loop;
-    send(request, &loop, [&](const Reply& reply) {
+    sendRaw(request, &loop, [&](const RawReply& reply) {
         result = reply;
         loop.quit();
     });
@@ -259,14 +232,6 @@ Reply ApiClient::wait(const Request& request)
     // Outside a loop of its own nothing else would delete the finished reply.
     QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     return result;
-}
-
-QJsonObject ApiClient::json(const Request& request)
-{
-    const Reply reply = wait(request);
-    if (reply.failure)
-        throw Failure(*reply.failure);
-    return reply.json();
 }
 
 } // namespace forebay::client

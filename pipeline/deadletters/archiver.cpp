@@ -60,10 +60,10 @@ void Archiver::moveSlice()
     if (m_stored >= waiting.last || m_store.outage())
         return;
     const Slice slice = m_reader->read(waiting, m_stored, transactionBytes, transactionRecords);
-    std::vector<SealedRejection> arrivals;
+    std::vector<SealedRejection> rejections;
     for (const Record& record : slice.records)
-        arrivals.push_back(SealedRejection::of(record, m_store.sealer()));
-    m_store.write([&](Database& database) { DeadLetterTable(database).add(arrivals); });
+        rejections.push_back(SealedRejection::of(record, m_store.sealer()));
+    m_store.write([&](Database& database) { DeadLetterTable(database).add(rejections); });
 
     if (!slice.records.empty()) {
         const Rejection& newest = *slice.records.back().rejection;

@@ -36,7 +36,7 @@ void reportDamagedPayloads(Store& store, const Seqs& seqs)
         const Seqs unreported = notYetReported(database, seqs);
         if (unreported.empty())
             return;
-        table.note(unreported, {"found_damaged", "forebay"});
+        table.note(unreported, {LetterEventKind::FoundDamaged, "forebay"});
         store.damageLog().report(
             {StoreName::Store,
              "The payload of " + formatCount(std::ssize(unreported), "dead letter") + " fails its authentication.",

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/limits.h"
+#include "sql/row_reader.h"
 
 #include <QSet>
 
@@ -44,20 +45,25 @@ Totals Totals::read(Database& database)
     for (Rows rows = database.query("SELECT state, CAST(sum(letters) AS BIGINT), CAST(sum(stored_bytes) AS BIGINT) "
                                     "FROM dead_letter_totals GROUP BY state");
          rows.next();) {
-        const QString state = rows.text(0);
-        (state == "open" ? totals.open : state == "replayed" ? totals.replayed : totals.discarded) = rows.integer(1);
-        (state == "open" ? totals.openBytes : totals.resolvedBytes) += rows.integer(2);
+        const auto state = columnAs<LetterState>(rows, 0);
+        if (state == LetterState::Open) {
+            totals.open = rows.integer(1);
+            totals.openBytes = rows.integer(2);
+        } else {
+            (state == LetterState::Replayed ? totals.replayed : totals.discarded) = rows.integer(1);
+            totals.resolvedBytes += rows.integer(2);
+        }
     }
     return totals;
 }
 
 SealedRejection SealedRejection::of(const Record& record, const Sealer& sealer)
 {
-    SealedRejection arrival{&record, record.id.toString(), {}};
+    SealedRejection sealed{&record, record.id.toString(), {}};
     for (qint64 part = 0; part == 0 || part * partBytes < std::ssize(record.value); ++part)
-        arrival.sealedParts.push_back(
-            sealer.seal(record.value.substr(size_t(part * partBytes), partBytes), payloadContext(arrival.id, part)));
-    return arrival;
+        sealed.sealedParts.push_back(
+            sealer.seal(record.value.substr(size_t(part * partBytes), partBytes), payloadContext(sealed.id, part)));
+    return sealed;
 }
 
 void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
@@ -99,11 +105,11 @@ DeadLetterTable::DeadLetterTable(Database& database)
         database.execute("SET LOCAL enable_seqscan = off");
 }
 
-void DeadLetterTable::add(const std::vector<SealedRejection>& arrivals)
+void DeadLetterTable::add(const std::vector<SealedRejection>& rejections)
 {
     SqlValues ids;
-    for (const SealedRejection& arrival : arrivals)
-        ids.emplace_back(arrival.id);
+    for (const SealedRejection& sealed : rejections)
+        ids.emplace_back(sealed.id);
     const QStringList present = m_database.textsIn("SELECT id FROM dead_letters WHERE id IN (%1)", ids);
     QSet<QString> known(present.begin(), present.end());
 
@@ -112,22 +118,22 @@ void DeadLetterTable::add(const std::vector<SealedRejection>& arrivals)
     SqlValues letters;
     SqlValues parts;
     std::vector<const SealedRejection*> reopened;
-    for (const SealedRejection& arrival : arrivals) {
-        const Record& record = *arrival.record;
-        if (known.contains(arrival.id)) {
+    for (const SealedRejection& sealed : rejections) {
+        const Record& record = *sealed.record;
+        if (known.contains(sealed.id)) {
             if (record.origin.isReplay)
-                reopened.push_back(&arrival);
+                reopened.push_back(&sealed);
             continue;
         }
-        known += arrival.id;
+        known += sealed.id;
         qint64 stored = rowBytes;
-        for (qint64 partId = ++seq * partsPerLetter; const QByteArray& part : arrival.sealedParts) {
+        for (qint64 partId = ++seq * partsPerLetter; const QByteArray& part : sealed.sealedParts) {
             parts.insert(parts.end(), {partId++, part});
             stored += part.size();
         }
         const Rejection& rejection = *record.rejection;
         letters.insert(letters.end(),
-                       {seq, arrival.id, m_revision, "open", textOf(record.origin.tenant), nameOf(rejection.reason),
+                       {seq, sealed.id, m_revision, LetterState::Open, textOf(record.origin.tenant), rejection.reason,
                         textOf(rejection.detail), rejection.position, optionalText(record.queryHash.text()),
                         optionalText(rejection.planVersion), textOf(record.origin.source),
                         optionalText(record.origin.peerAddress), optionalText(record.origin.jobId),
@@ -141,19 +147,19 @@ void DeadLetterTable::add(const std::vector<SealedRejection>& arrivals)
     m_database.insert("dead_letter_payloads", {"id", "sealed"}, parts);
     m_database.execute("UPDATE dead_letter_clock SET last_seq = ?", {seq});
     addToTotals(QString(" WHERE seq BETWEEN %1 AND %2").arg(before + 1).arg(seq), 1);
-    for (const SealedRejection* arrival : reopened)
-        reopen(*arrival);
+    for (const SealedRejection* sealed : reopened)
+        reopen(*sealed);
 }
 
-void DeadLetterTable::reopen(const SealedRejection& arrival)
+void DeadLetterTable::reopen(const SealedRejection& sealed)
 {
     // The time tells a new refusal from one that is delivered here a second time.
-    const Timestamp refusedAt = arrival.record->acceptedAt;
+    const Timestamp refusedAt = sealed.record->acceptedAt;
     const Seq seq = m_database.integer("UPDATE dead_letters SET reopened_at = ? WHERE id = ? AND (reopened_at IS NULL "
                                        "OR reopened_at < ?) RETURNING seq",
-                                       {refusedAt, arrival.id, refusedAt});
-    rejectAgain({seq}, "TRUE", *arrival.record->rejection,
-                {"reopened", textOf(arrival.record->origin.source), textOf(arrival.record->origin.jobId)});
+                                       {refusedAt, sealed.id, refusedAt});
+    rejectAgain({seq}, "TRUE", *sealed.record->rejection,
+                {LetterEventKind::Reopened, textOf(sealed.record->origin.source), textOf(sealed.record->origin.jobId)});
 }
 
 void DeadLetterTable::addEvents(const QString& where, const Event& event, const Rejection* rejection)
@@ -161,8 +167,8 @@ void DeadLetterTable::addEvents(const QString& where, const Event& event, const 
     m_database.execute("INSERT INTO dead_letter_events (seq, created_at, event, actor, job_id, reason, detail) SELECT "
                        "seq, ?, ?, ?, ?, ?, ? FROM dead_letters" +
                            where,
-                       {wallClock(), event.name, event.actor, SqlValue::textOrNull(event.jobId),
-                        optionalText(rejection ? nameOf(rejection->reason) : ""),
+                       {wallClock(), event.kind, event.actor, SqlValue::textOrNull(event.jobId),
+                        rejection ? std::optional(rejection->reason) : std::nullopt,
                         optionalText(rejection ? rejection->detail : "")});
 }
 
@@ -203,7 +209,7 @@ qint64 DeadLetterTable::change(const Seqs& seqs, const QString& condition,
     return std::ssize(chosen);
 }
 
-qint64 DeadLetterTable::setState(const Seqs& seqs, const QString& condition, const QString& state, const Event& event)
+qint64 DeadLetterTable::setState(const Seqs& seqs, const QString& condition, LetterState state, const Event& event)
 {
     return change(seqs, condition, [&](const QString& where) {
         addEvents(where, event, nullptr);
@@ -221,7 +227,7 @@ qint64 DeadLetterTable::rejectAgain(const Seqs& seqs, const QString& condition, 
                            "SELECT seq, received_at, 'rejected', source, job_id, reason, detail FROM dead_letters" +
                            where + " AND replay_attempts = 0");
         addEvents(where, event, &rejection);
-        const QString reason = nameOf(rejection.reason);
+        const Reason reason = rejection.reason;
         const QString detail = textOf(rejection.detail);
         m_database.execute("UPDATE dead_letters SET revision = CASE WHEN state = 'open' THEN revision ELSE ? END, "
                            "cause_revision = CASE WHEN reason = ? AND detail = ? THEN cause_revision ELSE ? END, "

@@ -3,10 +3,14 @@
 
 #include "base/rejection.h"
 #include "crypto/sealer.h"
+#include "protocol/dead_letters.h"
 #include "spool/record.h"
 #include "sql/database.h"
 
 namespace forebay::deadletters {
+
+using protocol::LetterEventKind;
+using protocol::LetterState;
 
 // A dead letter's place in the order of arrival.
 using Seq = qint64;
@@ -43,7 +47,7 @@ void forEachPayload(Database& database, const Sealer& sealer, const Seqs& seqs,
 
 struct Event
 {
-    QString name;
+    LetterEventKind kind{};
     QString actor;
     QString jobId;
 };
@@ -57,9 +61,9 @@ public:
     qint64 revision() const { return m_revision; }
 
     // One that is there already stays as it is, unless it is a replayed copy that the broker refused: that reopens it.
-    void add(const std::vector<SealedRejection>& arrivals);
+    void add(const std::vector<SealedRejection>& rejections);
     // These return how many of `seqs` met `condition`. Each ends any claim on those.
-    qint64 setState(const Seqs& seqs, const QString& condition, const QString& state, const Event& event);
+    qint64 setState(const Seqs& seqs, const QString& condition, LetterState state, const Event& event);
     qint64 rejectAgain(const Seqs& seqs, const QString& condition, const Rejection& rejection, const Event& event);
     // Adds to their histories, and changes nothing else.
     void note(const Seqs& seqs, const Event& event);
@@ -67,7 +71,7 @@ public:
     qint64 purge(const Seqs& seqs);
 
 private:
-    void reopen(const SealedRejection& arrival);
+    void reopen(const SealedRejection& sealed);
     void addEvents(const QString& where, const Event& event, const Rejection* rejection);
     void addToTotals(const QString& where, int sign);
     // Calls `apply` with a WHERE clause for those of `seqs` that meet `condition`, and keeps the totals right.

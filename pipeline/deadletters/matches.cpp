@@ -33,11 +33,11 @@ Seqs Matches::next(qint64 count)
             candidates.push_back(rows.integer(0));
             cutShort = (bytes += rows.integer(1)) >= batchPayloadBytes;
         }
-        if (m_selection.text.isEmpty())
+        if (!m_selection.searchesPayloads())
             return candidates;
 
         Seqs containing;
-        const QByteArray& text = m_selection.text;
+        const QByteArray text = m_selection.filter.q->toUtf8();
         forEachPayload(database, m_store.sealer(), candidates, [&](Seq seq, const std::optional<QByteArray>& payload) {
             if (payload &&
                 ::memmem(payload->constData(), size_t(payload->size()), text.constData(), size_t(text.size())))
@@ -51,6 +51,17 @@ Seqs Matches::next(qint64 count)
     if (!candidates.empty())
         m_position = candidates.back();
     return found;
+}
+
+void Matches::forEachBatch(const IsCancelled& isCancelled, const std::function<void(const Seqs&)>& visit)
+{
+    constexpr qint64 batchLetters = 2000;
+    while (!atEnd()) {
+        if (isCancelled && isCancelled())
+            throw Failure(Status::Timeout, FailureCode::Abandoned, "The search was abandoned.");
+        if (const Seqs seqs = next(batchLetters); !seqs.empty())
+            visit(seqs);
+    }
 }
 
 } // namespace forebay::deadletters

@@ -6,6 +6,9 @@
 
 namespace forebay::deadletters {
 
+// Asked between the batches of a long walk; true ends it with a Failure.
+using IsCancelled = std::function<bool()>;
+
 // Walks the dead letters that a selection matches, a batch at a time, so that memory stays flat and no connection is
 // held for long.
 class Matches
@@ -19,6 +22,7 @@ public:
     // Up to `count` of them, with payloads of a few MiB at most, or one that is larger. A search in payloads may find
     // none in a batch, and still not be at its end.
     Seqs next(qint64 count);
+    void forEachBatch(const IsCancelled& isCancelled, const std::function<void(const Seqs&)>& visit);
     bool atEnd() const { return m_atEnd; }
     Seq position() const { return m_position; }
 

@@ -2,10 +2,21 @@
 
 #include "base/bytes.h"
 #include "deadletters/damaged_payloads.h"
-
-#include <QJsonDocument>
+#include "sql/row_reader.h"
 
 namespace forebay::deadletters {
+
+// Committed to the spool with a batch's copies.
+struct CopiedMark
+{
+    QString claim;
+    Seqs seqs;
+    LetterEventKind event{};
+    QString actor;
+    QString jobId;
+};
+BOOST_DESCRIBE_STRUCT(CopiedMark, (), (claim, seqs, event, actor, jobId))
+
 namespace {
 
 constexpr const char* copiedMark = "replay/copied";
@@ -155,22 +166,18 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& opt
                                      true}});
     }
     if (!copies.empty()) {
-        const QJsonObject mark = {{"claim", claim},
-                                  {"seqs", toJsonArray(copied, std::identity())},
-                                  {"event", event.name},
-                                  {"actor", event.actor},
-                                  {"job_id", event.jobId}};
-        m_spool.store(std::move(copies), {{copiedMark, toJsonText(mark)}});
+        const CopiedMark mark{claim, copied, event.kind, event.actor, event.jobId};
+        m_spool.store(std::move(copies), {{copiedMark, protocol::encode(mark)}});
     }
 
     m_store.write([&](Database& database) {
         DeadLetterTable table(database);
-        table.setState(copied, isClaim(claim), "replayed", event);
+        table.setState(copied, isClaim(claim), LetterState::Replayed, event);
         for (const auto& [fault, which] : failed)
             table.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
-                              {"replay_failed", event.actor, event.jobId});
+                              {LetterEventKind::ReplayFailed, event.actor, event.jobId});
         if (!damaged.empty()) {
-            table.note(damaged, {"replay_skipped", event.actor, event.jobId});
+            table.note(damaged, {LetterEventKind::ReplaySkipped, event.actor, event.jobId});
             database.execute("UPDATE dead_letters SET claim = NULL WHERE " + isClaim(claim));
         }
         if (onResolved)
@@ -178,6 +185,40 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& opt
     });
     m_mayHoldClaim = false;
     return outcome;
+}
+
+Outcome Replayer::outcomeOfJob(const QString& jobId)
+{
+    recover();
+    return m_store.read([&](Database& database) {
+        Outcome outcome;
+        Rows rows = database.query("SELECT event, reason, detail, count(DISTINCT seq) FROM dead_letter_events "
+                                   "WHERE job_id = ? AND event IN ('replayed', 'replay_failed', 'replay_skipped') "
+                                   "GROUP BY event, reason, detail",
+                                   {jobId});
+        while (rows.next()) {
+            const auto event = columnAs<LetterEventKind>(rows, 0);
+            const qint64 count = rows.integer(3);
+            if (event == LetterEventKind::Replayed)
+                outcome.passed += count;
+            else if (event == LetterEventKind::ReplaySkipped)
+                outcome.damaged += count;
+            else
+                outcome.add({.failures = {{{columnAs<Reason>(rows, 1), rows.text(2).toStdString()}, count}}});
+        }
+        return outcome;
+    });
+}
+
+void Replayer::forEachReplayedBy(const QString& jobId, const std::function<void(const RecordId&)>& visit)
+{
+    m_store.read([&](Database& database) {
+        Rows rows = database.query("SELECT l.id FROM dead_letter_events e JOIN dead_letters l ON l.seq = e.seq "
+                                   "WHERE e.job_id = ? AND e.event = 'replayed'",
+                                   {jobId});
+        while (rows.next())
+            visit(RecordId::fromString(rows.text(0)));
+    });
 }
 
 void Replayer::recover()
@@ -190,14 +231,10 @@ void Replayer::settleOldClaim()
 {
     if (!m_mayHoldClaim)
         return;
-    const QJsonObject mark = QJsonDocument::fromJson(m_spool.marks(copiedMark).value(copiedMark)).object();
-    Seqs copied;
-    for (const QJsonValue seq : mark["seqs"].toArray())
-        copied.push_back(seq.toInteger());
+    const auto mark = protocol::decode<CopiedMark>(m_spool.marks(copiedMark).value(copiedMark));
     m_store.write([&](Database& database) {
-        DeadLetterTable(database).setState(
-            copied, isClaim(mark["claim"].toString()), "replayed",
-            {mark["event"].toString(), mark["actor"].toString(), mark["job_id"].toString()});
+        DeadLetterTable(database).setState(mark.seqs, isClaim(mark.claim), LetterState::Replayed,
+                                           {mark.event, mark.actor, mark.jobId});
         database.execute("UPDATE dead_letters SET claim = NULL WHERE claim IS NOT NULL AND claim LIKE ?",
                          {QString(m_holder + "/%")});
     });

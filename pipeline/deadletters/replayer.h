@@ -53,6 +53,10 @@ public:
     // What replay() would do. Changes nothing.
     Outcome tryOut(const Seqs& seqs, const ReplayOptions& options);
 
+    // From the letters' histories, which outlast the task that did the work.
+    Outcome outcomeOfJob(const QString& jobId);
+    void forEachReplayedBy(const QString& jobId, const std::function<void(const RecordId&)>& visit);
+
     // Settles a claim left over from before, if there may be one.
     void recover();
 

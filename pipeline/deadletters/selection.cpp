@@ -1,42 +1,22 @@
 #include "deadletters/selection.h"
 
-#include "base/failure.h"
 #include "base/format.h"
-#include "base/rejection.h"
+#include "protocol/json_reader.h"
 
 #include <QUuid>
 
 namespace forebay::deadletters {
 namespace {
 
+using protocol::DeadLetterFilter;
+using protocol::StateFilter;
+
 constexpr qsizetype mostIds = 10'000;
 
-const QStringList& equalityFields()
-{
-    static const QStringList fields = {"reason", "detail", "query_hash", "plan_version", "source", "job_id", "file_id"};
-    return fields;
-}
-
-std::optional<Timestamp> timeField(const JsonFields& fields, const QString& name)
-{
-    // In a query string, the plus of an offset arrives as a space.
-    const QString text = fields.text(name).replace(' ', '+');
-    const std::optional<Timestamp> time = parseTime(text);
-    if (!text.isEmpty() && !time)
-        throw Failure::invalid(name, name + " must be an RFC 3339 time with a zone, such as 2026-01-31T09:30:00Z.");
-    return time;
-}
-
-QStringList statesNamed(const QString& text)
-{
-    if (text == "all")
-        return {};
-    if (text == "resolved")
-        return {"replayed", "discarded"};
-    if (text != "open" && text != "replayed" && text != "discarded")
-        throw Failure::invalid("state", "state must be open, replayed, discarded, resolved or all.");
-    return {text};
-}
+// Each is the column of its name.
+constexpr std::array textFilters = {&DeadLetterFilter::detail,      &DeadLetterFilter::queryHash,
+                                    &DeadLetterFilter::planVersion, &DeadLetterFilter::source,
+                                    &DeadLetterFilter::jobId,       &DeadLetterFilter::fileId};
 
 // Only for values that are ours, or have been parsed and printed again.
 QString literalList(const QStringList& values)
@@ -44,76 +24,74 @@ QString literalList(const QStringList& values)
     return "('" + values.join("','") + "')";
 }
 
-} // namespace
-
-Selection Selection::fromFilter(const QJsonObject& filter, const QStringList& usualStates)
+// As literals, so that the planner can choose a partial index.
+QString statesIn(StateFilter state)
 {
-    const JsonFields fields(filter, equalityFields() + QStringList{"state", "since", "until", "q"});
-    Selection selection{.states = fields.has("state") ? statesNamed(fields.text("state")) : usualStates,
-                        .since = timeField(fields, "since"),
-                        .until = timeField(fields, "until"),
-                        .text = fields.text("q").toUtf8()};
-    for (const QString& name : equalityFields()) {
-        if (filter.contains(name)) // null is the value of a group that lacks the field
-            selection.equal[name] = fields.text(name);
-    }
-    if (filter.contains("reason") &&
-        std::ranges::none_of(reasonNames, [&](const char* name) { return fields.text("reason") == name; }))
-        throw Failure::invalid("reason", "reason must be one of " +
-                                             QStringList(reasonNames.begin(), reasonNames.end()).join(", ") + ".");
-    return selection;
+    if (state == StateFilter::Resolved)
+        return literalList({nameOf(StateFilter::Replayed), nameOf(StateFilter::Discarded)});
+    return literalList({nameOf(state)});
 }
 
-Selection Selection::fromRequest(const QJsonObject& request, const QStringList& usualStates)
+void checkIds(const QStringList& ids)
 {
-    const JsonFields fields(request);
-    if (fields.has("ids") == fields.has("filter"))
-        throw Failure::invalid("filter", "Give either ids or filter. An empty filter, {}, means all.");
-    JsonFields(fields.object("filter")).refuseEmpty({"state", "since", "until", "q"});
-    Selection selection =
-        fields.has("filter") ? fromFilter(fields.object("filter"), usualStates) : Selection{.ids = fields.texts("ids")};
-    if (selection.ids && selection.ids->size() > mostIds)
+    if (ids.size() > mostIds)
         throw Failure::invalid("ids", "ids may list 10,000 at most; use a filter for more.");
-    for (const QString& id : selection.ids.value_or(QStringList())) {
+    for (const QString& id : ids) {
         if (QUuid::fromString(id).isNull())
             throw Failure::invalid("ids", escapeControls(elided(id, 64)) +
                                               " is not the id of a dead letter, which is a UUID.");
     }
-    selection.asOf = fields.integer("as_of", 0, std::numeric_limits<qint64>::max());
-    selection.changedAfter = fields.integer("changed_after", 0, std::numeric_limits<qint64>::max());
+}
+
+} // namespace
+
+Selection Selection::fromRequest(const protocol::LetterSelection& request, StateFilter defaultState)
+{
+    if (request.ids.has_value() == request.filter.has_value())
+        throw Failure::invalid("filter", "Give either ids or filter. An empty filter, {}, means all.");
+    if (request.ids) {
+        checkIds(*request.ids);
+        return {.ids = request.ids, .asOf = request.asOf};
+    }
+    Selection selection{.filter = *request.filter, .asOf = request.asOf};
+    if (selection.filter.q == "")
+        throw protocol::emptyField(protocol::fieldName(&DeadLetterFilter::q));
+    selection.filter.state = selection.filter.state.value_or(defaultState);
     return selection;
 }
 
 bool Selection::isCountedInTotals() const
 {
-    return !ids && !since && !until && !asOf && !changedAfter && text.isEmpty() && untriedBy.isEmpty() &&
-           equal.size() == (equal.contains("reason") ? 1 : 0);
+    const DeadLetterFilter ofTotals{.state = filter.state, .reason = filter.reason};
+    return filter == ofTotals && !ids && !asOf && !changedAfter && untriedBy.isEmpty();
 }
 
 Conditions Selection::conditions() const
 {
     Conditions conditions = scope.conditions();
-    if (!states.isEmpty())
-        conditions.add("state IN " + literalList(states));
+    if (filter.state && *filter.state != StateFilter::All)
+        conditions.add("state IN " + statesIn(*filter.state));
     if (ids) {
         QStringList canonical;
         for (const QString& id : *ids)
             canonical += QUuid::fromString(id).toString(QUuid::WithoutBraces);
         conditions.add("id IN " + literalList(canonical));
     }
-    for (auto field = equal.cbegin(); field != equal.cend(); ++field) {
-        if (field->isEmpty())
-            conditions.add(field.key() + " IS NULL");
-        else
-            conditions.equals(field.key(), *field);
+    conditions.equalsIfGiven("reason", filter.reason);
+    for (const auto field : textFilters) {
+        const std::optional<QString>& value = filter.*field;
+        if (value && value->isEmpty())
+            conditions.add(protocol::fieldName(field) + " IS NULL");
+        else if (value)
+            conditions.equals(protocol::fieldName(field), *value);
     }
-    if (since)
-        conditions.add("received_at >= ?", {*since});
-    if (until)
-        conditions.add("received_at <= ?", {*until});
+    if (filter.since)
+        conditions.add("received_at >= ?", {*filter.since});
+    if (filter.until)
+        conditions.add("received_at <= ?", {*filter.until});
     if (asOf)
         conditions.add("revision <= ?", {*asOf});
-    if (asOf && (equal.contains("reason") || equal.contains("detail")))
+    if (asOf && (filter.reason || filter.detail))
         conditions.add("coalesce(cause_revision, 0) <= ?", {*asOf});
     if (!untriedBy.isEmpty())
         // The concatenation keeps the planner to the index by letter, rather than that by job.

@@ -1,8 +1,8 @@
 #include "gate/gate.h"
 
 #include "base/bytes.h"
+#include "base/date_time.h"
 #include "base/limits.h"
-#include "gate/date_time.h"
 #include "scan/json_text.h"
 
 #include <boost/json/value.hpp>

@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "crypto/ids.h"
 
@@ -11,7 +10,7 @@
 namespace forebay {
 namespace {
 
-using Source = SchemaVersion::Source;
+using Source = protocol::SchemaSource;
 
 QFileInfoList schemaFiles(const QString& directory)
 {
@@ -43,13 +42,12 @@ void addVersion(SchemaSet& schemas, const SchemaSet& former, const QString& name
 
 } // namespace
 
-QJsonObject SchemaVersion::toJson() const
+std::vector<protocol::SchemaInfo> infoOf(const SchemaSet& schemas)
 {
-    constexpr std::array sourceNames = {"built_in", "stored", "file", "draft"};
-    return {{"version", name},
-            {"source", sourceNames.at(size_t(source))},
-            {"in_force", schema != nullptr},
-            {"error", textOrNull(error)}};
+    std::vector<protocol::SchemaInfo> all;
+    for (const auto& [name, version] : schemas)
+        all.push_back(version.info());
+    return all;
 }
 
 SchemaSetPtr withDraft(const SchemaSet& schemas, const QString& name, const QByteArray& text)

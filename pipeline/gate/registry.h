@@ -2,8 +2,8 @@
 
 #include "base/worker.h"
 #include "gate/schema.h"
+#include "protocol/schemas.h"
 
-#include <QJsonObject>
 #include <QMap>
 
 #include <map>
@@ -12,22 +12,21 @@ namespace forebay {
 
 struct SchemaVersion
 {
-    // A later one wins over an earlier.
-    enum class Source { BuiltIn, Stored, File, Draft };
-
     QString name;
-    Source source = Source::BuiltIn;
+    protocol::SchemaSource source{};
     // As it stands in its source, whether or not that compiles.
     QByteArray text;
     // The last that compiled; null if none has.
     std::shared_ptr<const Schema> schema;
     QString error;
 
-    QJsonObject toJson() const;
+    protocol::SchemaInfo info() const { return {name, source, schema != nullptr, protocol::nullIfEmpty(error)}; }
 };
 
 using SchemaSet = std::map<std::string, SchemaVersion, std::less<>>;
 using SchemaSetPtr = std::shared_ptr<const SchemaSet>;
+
+std::vector<protocol::SchemaInfo> infoOf(const SchemaSet& schemas);
 
 // `schemas` with one version added or replaced, for a trial. Throws a Failure if `text` does not compile.
 SchemaSetPtr withDraft(const SchemaSet& schemas, const QString& name, const QByteArray& text);

@@ -1,6 +1,6 @@
 // The keywords that say something of a value without applying a subschema.
+#include "base/date_time.h"
 #include "base/limits.h"
-#include "gate/date_time.h"
 #include "gate/schema_node.h"
 
 #include <boost/container_hash/hash.hpp>

@@ -18,35 +18,36 @@
 namespace forebay {
 namespace {
 
-Check attempt(const QString& subject, const QString& remedy, const std::function<QString(std::vector<Problem>&)>& look)
+Check runCheck(const QString& subject, const QString& remedy,
+               const std::function<QString(std::vector<Problem>&)>& inspect)
 {
     Check check{subject};
     try {
-        check.summary = look(check.problems);
+        check.summary = inspect(check.problems);
     } catch (const Failure& failure) {
         // These two name their own remedy.
         const bool isExplained = failure.code() == FailureCode::WrongKey || failure.code() == FailureCode::NewerFormat;
-        check.problems.push_back({nameOf(failure.code()), true, failure.message(), isExplained ? QString() : remedy});
+        check.problems.push_back({failure.code(), true, failure.message(), isExplained ? QString() : remedy});
     }
     return check;
 }
 
-QString lookAtKey(const Settings& settings, std::vector<Problem>& problems)
+QString checkKey(const Settings& settings, std::vector<Problem>& problems)
 {
     for (const QString& path : {settings.keyFile, settings.tokenFile()}) {
         if (QFileInfo(path).permission(QFile::ReadOther))
-            problems.push_back({"world_readable", false, "Every user of this machine can read " + path + ".",
+            problems.push_back({FailureCode::WorldReadable, false, "Every user of this machine can read " + path + ".",
                                 "Run: chmod o-rwx " + shellQuoted(path)});
     }
     if (!QFile::exists(settings.keyFile) && (settings.usesPostgres() || DataIdentity::read(settings.dataDir)))
         problems.push_back(
-            {"key_missing", true, settings.keyFile + " is missing.", "Put the key there, or set key_file."});
+            {FailureCode::KeyMissing, true, settings.keyFile + " is missing.", "Put the key there, or set key_file."});
     return QFile::exists(settings.keyFile)
                ? settings.keyFile + ", fingerprint " + MasterKey::load(settings.keyFile).fingerprint()
                : "None yet.";
 }
 
-QString lookAtDisk(const Settings& settings, std::vector<Problem>& problems)
+QString checkDisk(const Settings& settings, std::vector<Problem>& problems)
 {
     QFileInfo directory(settings.dataDir);
     while (!directory.exists())
@@ -56,12 +57,12 @@ QString lookAtDisk(const Settings& settings, std::vector<Problem>& problems)
     const qint64 free = freeDiskBytes(directory.filePath());
     if (free < settings.diskReserveBytes)
         problems.push_back(
-            {"disk_full", true,
+            {FailureCode::DiskFull, true,
              "Only " + formatBytes(free) + " is free, less than disk_reserve_bytes, so senders are told to retry.",
              "Free some space."});
     else if (free < settings.spoolMaxBytes)
         problems.push_back(
-            {"disk_small", false,
+            {FailureCode::DiskSmall, false,
              formatBytes(free) + " is free, so in an outage the disk fills before the spool reaches spool_max_bytes.",
              "Senders are then told to retry, and nothing is lost. Give it more room if it must last longer."});
     return formatBytes(free) + " free in " + directory.filePath() + ".";
@@ -78,14 +79,14 @@ void checkStorePayloads(const QString& path, const Sealer& sealer)
 }
 
 // Reads every page and opens every record, so it takes as long as the files are large.
-QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<Problem>& problems)
+QString checkFiles(const Settings& settings, const MasterKey& key, std::vector<Problem>& problems)
 {
     const Sealer sealer(key);
     DamageLog damageLog(settings.dataDir);
     for (const DamageLog::Summary& damage : damageLog.summaries()) {
         if (damage.openReports > 0)
-            problems.push_back(
-                {"damage_reported", true, damage.what() + ' ' + damage.cause(), DamageLog::Summary::remedy()});
+            problems.push_back({FailureCode::DamageReported, true, damage.what() + ' ' + damage.cause(),
+                                DamageLog::Summary::remedy(), protocol::Action::AcknowledgeDamage});
     }
 
     std::vector<DatabaseLayout> layouts = {spoolLayout(sealer)};
@@ -105,7 +106,7 @@ QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<
             if (!failure.isDamage())
                 throw;
             database.checkFullyAtNextStart();
-            problems.push_back({nameOf(failure.code()), true, file.fileName() + " is damaged. " + failure.message(),
+            problems.push_back({failure.code(), true, file.fileName() + " is damaged. " + failure.message(),
                                 "Check the disk, and start the gateway. It saves all that can be read, and counts the "
                                 "rest as lost (`forebay damage`)."});
         }
@@ -115,8 +116,8 @@ QString lookAtFiles(const Settings& settings, const MasterKey& key, std::vector<
     return found.isEmpty() ? "None yet." : "Read whole: " + found.join(", ") + '.';
 }
 
-QString lookAtPostgres(const Settings& settings, const std::optional<DataIdentity>& identity,
-                       const QString& keyFingerprint)
+QString checkPostgres(const Settings& settings, const std::optional<DataIdentity>& identity,
+                      const QString& keyFingerprint)
 {
     const QString id = checkFormat(*Database::openPostgres(settings.databaseUrl), "store", keyFingerprint);
     if (identity && !identity->storeId.isEmpty() && identity->storeId != id)
@@ -125,14 +126,14 @@ QString lookAtPostgres(const Settings& settings, const std::optional<DataIdentit
     return id.isEmpty() ? "Reached; the first gateway makes its tables." : "Reached, and sealed under this key.";
 }
 
-QString lookAtSchemas(const Settings& settings, std::vector<Problem>& problems)
+QString checkSchemas(const Settings& settings, std::vector<Problem>& problems)
 {
     QStringList names;
     const SchemaSetPtr schemas = Registry(settings.schemasDir()).current();
     for (const auto& [name, version] : *schemas) {
         names += version.name;
         if (!version.error.isEmpty())
-            problems.push_back({"schema_broken", true,
+            problems.push_back({FailureCode::SchemaBroken, true,
                                 "The schema " + version.name + " does not load. " + version.error,
                                 "Mend its file in " + settings.schemasDir() + "."});
     }
@@ -146,31 +147,31 @@ std::vector<Check> diagnose(const Settings& settings, bool isRunning)
     using Problems = std::vector<Problem>;
     std::vector<Check> checks;
     ExistingData existing;
-    checks.push_back(attempt("settings", {}, [&](Problems&) {
+    checks.push_back(runCheck("settings", {}, [&](Problems&) {
         existing = isRunning ? ExistingData{} : ExistingData::of(settings);
         return "Read from flags, the environment and " + settings.configDir + "/forebay.toml.";
     }));
-    checks.push_back(attempt("key", {}, [&](Problems& problems) { return lookAtKey(settings, problems); }));
-    checks.push_back(attempt("disk", "Change its owner, or the setting data_dir.",
-                             [&](Problems& problems) { return lookAtDisk(settings, problems); }));
-    checks.push_back(attempt("schemas", {}, [&](Problems& problems) { return lookAtSchemas(settings, problems); }));
+    checks.push_back(runCheck("key", {}, [&](Problems& problems) { return checkKey(settings, problems); }));
+    checks.push_back(runCheck("disk", "Change its owner, or the setting data_dir.",
+                              [&](Problems& problems) { return checkDisk(settings, problems); }));
+    checks.push_back(runCheck("schemas", {}, [&](Problems& problems) { return checkSchemas(settings, problems); }));
     if (!isRunning) {
-        checks.push_back(attempt("listener", {}, [&](Problems&) {
+        checks.push_back(runCheck("listener", {}, [&](Problems&) {
             const http::Server trial({settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey});
             return GatewayAddress::of(settings, settings.listenPort).url + " is free.";
         }));
     }
     if (existing.key) {
         const QString fingerprint = existing.key->fingerprint();
-        checks.push_back(attempt("stores", "Check that this user can read and write the files in data_dir.",
-                                 [&](Problems& problems) { return lookAtFiles(settings, *existing.key, problems); }));
+        checks.push_back(runCheck("stores", "Check that this user can read and write the files in data_dir.",
+                                  [&](Problems& problems) { return checkFiles(settings, *existing.key, problems); }));
         if (settings.usesPostgres())
             checks.push_back(
-                attempt("postgresql", "Check that PostgreSQL runs, and the setting database_url.",
-                        [&](Problems&) { return lookAtPostgres(settings, existing.identity, fingerprint); }));
+                runCheck("postgresql", "Check that PostgreSQL runs, and the setting database_url.",
+                         [&](Problems&) { return checkPostgres(settings, existing.identity, fingerprint); }));
     }
     if (settings.usesKafka()) {
-        checks.push_back(attempt("kafka", {}, [&](Problems& problems) {
+        checks.push_back(runCheck("kafka", {}, [&](Problems& problems) {
             problems = inspectKafka(settings);
             return settings.kafkaBrokers + " answers, and has the topics " + settings.topic + " and " +
                    settings.dlqTopic + ".";

@@ -7,141 +7,200 @@
 #include "crypto/tokens.h"
 #include "gateway/gateway_directories.h"
 #include "gateway/maintenance.h"
-#include "gateway/status_cache.h"
+#include "gateway/status_collector.h"
+#include "gateway/store_watcher.h"
 #include "jobs/runner.h"
 #include "telemetry/monitor.h"
-
-#include <QSysInfo>
 
 namespace forebay {
 namespace {
 
 // A PostgreSQL store that is away, or is not ours, is waited for. One under another key would never serve.
-class StartedStore : public Store
+void connectOrThrow(Store& store)
 {
-public:
-    StartedStore(const Settings& settings, const Sealer& sealer, DamageLog& damageLog, Binding binding)
-        : Store(settings, sealer, damageLog, std::move(binding))
-    {
-        check();
-        if (const std::optional<Failure> failure = outage();
-            failure && (failure->code() == FailureCode::WrongKey || failure->code() == FailureCode::CannotStart ||
-                        (failure->code() == FailureCode::NewerFormat && !isShared())))
-            throw Failure(*failure);
-    }
-};
-
-QString namedInLogs(const Settings& settings, const QString& gatewayId)
-{
-    log::configure(settings.logFormat, gatewayId);
-    return gatewayId;
-}
-
-const Settings& settled(const Settings& settings, GatewayDirectories& directories)
-{
-    directories.saveIdentity();
-    return settings;
+    store.check();
+    const std::optional<Failure> outage = store.outage();
+    if (!outage)
+        return;
+    const FailureCode code = outage->code();
+    if (code == FailureCode::WrongKey || code == FailureCode::CannotStart ||
+        (code == FailureCode::NewerFormat && !store.isShared()))
+        throw Failure(*outage);
 }
 
 } // namespace
 
-// In the order in which they start. They stop in the reverse, so each outlives those that use it.
+// The constructor starts the stages in the order in which they stand here. They stop in the reverse, so each outlives
+// those that use it.
 struct Gateway::Stages
 {
-    Stages(Settings given, const QProcessEnvironment& environment)
-        : settings(std::move(given)), tracer(environment, location.gatewayId)
+    Stages(Settings given, const QProcessEnvironment& environment) : settings(std::move(given))
     {
+        claimDirectoryAndPort();
+        openStore(environment);
+        startDelivery();
+        startStoreUsers();
+        startMonitoring();
+        startServing();
     }
 
+    void claimDirectoryAndPort();
+    void openStore(const QProcessEnvironment& environment);
+    void startDelivery();
+    void startStoreUsers();
+    void startMonitoring();
+    void startServing();
+
     const Settings settings;
-    GatewayDirectories directories{settings};
-    const jobs::GatewayLocation location{
-        directories.identity().id,
-        namedInLogs(settings, settings.gatewayId.isEmpty() ? directories.identity().id.left(8) : settings.gatewayId)};
-    http::Server server{{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey}};
-    const GatewayAddress address = GatewayAddress::of(settings, server.port());
 
-    Lifecycle lifecycle{settings.dataDir};
-    DamageLog damageLog{settings.dataDir};
-    const Sealer sealer{directories.key()};
-    Counters counters{settings.partitions};
-    Tracer tracer;
-    Registry registry{settings.schemasDir()};
-    // Nothing may be written to the data directory before it has its identity, but a shared store's key is checked
-    // first.
-    StartedStore store{settings.usesPostgres() ? settings : settled(settings, directories),
-                       sealer,
-                       damageLog,
-                       {directories.identity().storeId, [this](const QString& id) { directories.bindStore(id); }}};
-    Spool spool{settled(settings, directories), sealer, counters, damageLog};
-    const std::unique_ptr<Broker> broker =
-        settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, spool, damageLog);
-    Dispatcher dispatcher{settings, spool, *broker, counters, tracer};
+    std::optional<GatewayDirectories> directories;
+    jobs::GatewayLocation location;
+    std::optional<http::Server> server;
+    GatewayAddress address;
 
-    SharedConfig sharedConfig{store, settings.dataDir, directories.firstToken(),
-                              [this](const SchemaTexts& texts) { registry.setStored(texts); }};
-    deadletters::Archiver archiver{settings, spool, store};
-    deadletters::Replayer replayer{store, spool, location.holder};
-    callbacks::Sender sender{settings, store, counters, tracer};
-    jobs::JobTable jobTable{settings, store, [this] { sender.wake(); }};
-    jobs::Uploads uploads{settings, store, location.holder, [this] { maintenance.reclaimDisk(); }};
-    jobs::Runner runner{{settings, store, spool, registry, jobTable, uploads, replayer,
-                         [this] { return dispatcher.breakerState() == BreakerState::Closed; }},
-                        location.holder};
+    std::optional<Lifecycle> lifecycle;
+    std::optional<DamageLog> damageLog;
+    std::optional<Sealer> sealer;
+    std::optional<Counters> counters;
+    std::optional<Tracer> tracer;
+    std::optional<Registry> registry;
+    std::optional<Store> store;
 
-    Maintenance maintenance{{settings, damageLog, *broker, store, archiver, uploads}};
-    StatusCache statusCache{{settings, lifecycle, registry, spool, *broker, dispatcher, store, sharedConfig, archiver,
-                             uploads, runner, sender, [this] {
-                                 sender.wake();
-                                 runner.wake();
-                                 maintenance.scrubSoon();
-                             }}};
-    Monitor monitor{settings,
-                    counters,
-                    {{"id", location.gatewayId},
-                     {"host", QSysInfo::machineHostName()},
-                     {"version", FOREBAY_VERSION},
-                     {"started_at", formatTime(wallClock())}},
-                    [this] { return statusCache.snapshot(); }};
-    api::Api api{
-        {settings,
-         location,
-         lifecycle,
-         damageLog,
-         counters,
-         tracer,
-         monitor,
-         registry,
-         spool,
-         *broker,
-         dispatcher,
-         store,
-         sharedConfig,
-         archiver,
-         replayer,
-         jobTable,
-         uploads,
-         runner,
-         sender,
-         [this] { statusCache.recountStore(); },
-         [this](const QString& challenge) { return proofOfToken(directories.firstToken(), challenge, address.url); }}};
+    std::optional<Spool> spool;
+    std::unique_ptr<Broker> broker;
+    std::optional<Dispatcher> dispatcher;
+
+    std::optional<SharedConfig> sharedConfig;
+    std::optional<deadletters::Archiver> archiver;
+    std::optional<deadletters::Replayer> replayer;
+    std::optional<callbacks::Sender> sender;
+    std::optional<jobs::JobTable> jobTable;
+    std::optional<jobs::Uploads> uploads;
+    std::optional<jobs::Runner> runner;
+    std::optional<Maintenance> maintenance;
+
+    std::optional<StoreCounter> storeCounter;
+    std::optional<StoreWatcher> storeWatcher;
+    std::optional<LagWatcher> lagWatcher;
+    std::optional<Worker> schemaWatcher;
+    std::optional<StatusCollector> statusCollector;
+    std::optional<Monitor> monitor;
+
+    std::optional<api::Api> api;
 };
+
+// First, so that a second gateway fails before it has changed anything.
+void Gateway::Stages::claimDirectoryAndPort()
+{
+    const QString holder = directories.emplace(settings).identity().id;
+    location = {holder, settings.gatewayId.isEmpty() ? holder.left(8) : settings.gatewayId};
+    log::configure(settings.logFormat, location.gatewayId);
+    server.emplace(
+        http::Server::Options{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey});
+    address = GatewayAddress::of(settings, server->port());
+}
+
+void Gateway::Stages::openStore(const QProcessEnvironment& environment)
+{
+    lifecycle.emplace(settings.dataDir);
+    damageLog.emplace(settings.dataDir);
+    sealer.emplace(directories->key());
+    counters.emplace(settings.partitions);
+    tracer.emplace(environment, location.gatewayId);
+    registry.emplace(settings.schemasDir());
+
+    // Nothing may be written to the data directory before it has its identity. With a shared store, that waits until
+    // the key has proved to be the store's.
+    if (!settings.usesPostgres())
+        directories->saveIdentity();
+    const Store::Binding binding{directories->identity().storeId,
+                                 [this](const QString& id) { directories->bindStore(id); }};
+    connectOrThrow(store.emplace(settings, *sealer, *damageLog, binding));
+    directories->saveIdentity();
+}
+
+void Gateway::Stages::startDelivery()
+{
+    spool.emplace(settings, *sealer, *counters, *damageLog);
+    broker = settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, *spool, *damageLog);
+    dispatcher.emplace(settings, *spool, *broker, *counters, *tracer);
+}
+
+void Gateway::Stages::startStoreUsers()
+{
+    sharedConfig.emplace(*store, settings.dataDir, directories->firstToken(),
+                         [this](const SchemaTexts& texts) { registry->setStored(texts); });
+    archiver.emplace(settings, *spool, *store);
+    replayer.emplace(*store, *spool, location.holder);
+    sender.emplace(settings, *store, *counters, *tracer);
+    jobTable.emplace(settings, *store, [this] { sender->wake(); });
+    uploads.emplace(settings, *store, location.holder, [this] { maintenance->reclaimDisk(); });
+    const auto breakerIsClosed = [this] { return dispatcher->breakerState() == BreakerState::Closed; };
+    runner.emplace(
+        jobs::JobContext{settings, *store, *spool, *registry, *jobTable, *uploads, *replayer, breakerIsClosed},
+        location.holder);
+    maintenance.emplace(Maintenance::Stages{settings, *damageLog, *broker, *store, *archiver, *uploads});
+}
+
+// The store, the broker and the schema files each have a thread to poll them, since any of them may hang.
+void Gateway::Stages::startMonitoring()
+{
+    storeCounter.emplace(*store, *archiver, *uploads);
+    storeWatcher.emplace(*store, *sharedConfig, *storeCounter, [this] {
+        sender->wake();
+        runner->wake();
+        maintenance->scrubSoon();
+    });
+    lagWatcher.emplace(settings, *broker);
+    schemaWatcher.emplace("schema-watch").every(1s, [this] { registry->reload(); });
+    statusCollector.emplace(StatusCollector::Sources{settings, *lifecycle, *registry, *spool, *broker, *dispatcher,
+                                                     *store, *archiver, *runner, *sender, *storeCounter, *lagWatcher});
+    monitor.emplace(settings, *counters, location.gatewayId, [this] { return statusCollector->snapshot(); });
+}
+
+void Gateway::Stages::startServing()
+{
+    const auto proveFirstToken = [this](const QString& challenge) {
+        return proofOfToken(directories->firstToken(), challenge, address.url);
+    };
+    api.emplace(Services{.settings = settings,
+                         .location = location,
+                         .lifecycle = *lifecycle,
+                         .damageLog = *damageLog,
+                         .counters = *counters,
+                         .tracer = *tracer,
+                         .monitor = *monitor,
+                         .registry = *registry,
+                         .spool = *spool,
+                         .broker = *broker,
+                         .dispatcher = *dispatcher,
+                         .store = *store,
+                         .sharedConfig = *sharedConfig,
+                         .archiver = *archiver,
+                         .replayer = *replayer,
+                         .jobTable = *jobTable,
+                         .uploads = *uploads,
+                         .runner = *runner,
+                         .callbackSender = *sender,
+                         .onStoreChanged = [this] { storeCounter->recount(); },
+                         .proveFirstToken = proveFirstToken});
+    server->start(*api);
+}
 
 Gateway::Gateway(Settings settings, const QProcessEnvironment& environment)
     : m_stages(std::make_unique<Stages>(std::move(settings), environment))
 {
-    m_stages->server.start(m_stages->api);
-    m_stages->directories.announce(m_stages->address);
+    m_stages->directories->announce(m_stages->address);
     log::info("gateway_started", {{"url", m_stages->address.url},
                                   {"version", FOREBAY_VERSION},
                                   {"broker", m_stages->settings.usesKafka() ? "kafka" : "embedded"},
-                                  {"backlog", backlogOf(m_stages->spool.lanes(), {LaneKind::Main}).records}});
+                                  {"backlog", backlogOf(m_stages->spool->lanes(), {LaneKind::Main}).records}});
 }
 
 Gateway::~Gateway()
 {
-    m_stages->lifecycle.stopping = true;
-    m_stages->server.stop();
+    m_stages->lifecycle->stopping = true;
+    m_stages->server->stop();
     m_stages.reset();
     log::info("gateway_stopped");
 }
@@ -153,20 +212,22 @@ GatewayAddress Gateway::address() const
 
 QString Gateway::firstToken() const
 {
-    return m_stages->directories.firstToken();
+    return m_stages->directories->firstToken();
 }
 
 bool Gateway::isFirstStart() const
 {
-    return m_stages->directories.isFirstStart();
+    return m_stages->directories->isFirstStart();
 }
 
 struct CallbackWorker::Stages
 {
     Stages(Settings given, const QProcessEnvironment& environment)
-        : settings(std::move(given)), tracer(environment, namedInLogs(settings, settings.gatewayId))
+        : settings(std::move(given)), tracer(environment, settings.gatewayId)
     {
-        watcher.every(1s, [this] { store.check(); });
+        connectOrThrow(store);
+        sender.emplace(settings, store, counters, tracer);
+        storeWatcher.every(1s, [this] { store.check(); });
     }
 
     const Settings settings;
@@ -174,9 +235,9 @@ struct CallbackWorker::Stages
     Counters counters{1};
     Tracer tracer;
     DamageLog damageLog; // a callback worker has no data directory
-    StartedStore store{settings, sealer, damageLog, {}};
-    callbacks::Sender sender{settings, store, counters, tracer};
-    Worker watcher{"store-watch"};
+    Store store{settings, sealer, damageLog};
+    std::optional<callbacks::Sender> sender;
+    Worker storeWatcher{"store-watch"};
 };
 
 CallbackWorker::CallbackWorker(Settings settings, const QProcessEnvironment& environment)
@@ -184,6 +245,7 @@ CallbackWorker::CallbackWorker(Settings settings, const QProcessEnvironment& env
     if (!settings.usesPostgres())
         throw Failure::cannotStart("A separate callback worker needs PostgreSQL: set database_url. On SQLite, the "
                                    "gateway sends its callbacks itself.");
+    log::configure(settings.logFormat, settings.gatewayId);
     m_stages = std::make_unique<Stages>(std::move(settings), environment);
 }
 

@@ -1,19 +1,19 @@
 #include "jobs/analysis_task.h"
 
 #include "base/bytes.h"
+#include "base/date_time.h"
 #include "base/format.h"
-#include "gate/date_time.h"
 #include "jobs/file_records.h"
+#include "protocol/codec.h"
 #include "telemetry/traffic.h"
 
-#include <QJsonDocument>
 #include <QRandomGenerator>
 
 namespace forebay::jobs {
 namespace {
 
 constexpr qint64 stepBytes = 4 * MiB;
-constexpr qint64 largestSample = 1000;
+constexpr qint64 defaultSampleSize = 20;
 
 class Collector
 {
@@ -23,7 +23,7 @@ public:
     Q_DISABLE_COPY_MOVE(Collector)
 
     virtual void add(const ScannedRecord& piece, const Verdict& verdict, const Scanner& envelope) = 0;
-    virtual QJsonObject result() const = 0;
+    virtual protocol::JobResult result() const = 0;
 };
 
 // Counts by a text of the user's, in bounded memory.
@@ -37,12 +37,12 @@ public:
         ++m_counts[m_counts.size() < kinds || m_counts.contains(key) ? key : "(other)"];
     }
 
-    QJsonObject toJson() const
+    std::map<QString, qint64> all() const
     {
-        QJsonObject object;
+        std::map<QString, qint64> counts;
         for (const auto& [key, count] : m_counts)
-            object[textOf(key)] = count;
-        return object;
+            counts[textOf(key)] = count;
+        return counts;
     }
 
 private:
@@ -61,24 +61,22 @@ public:
         m_engines.add(envelope.envelopeText("engine"));
         m_versions.add(envelope.envelopeText("plan_version"));
         if (verdict.rejection) {
-            m_rejections.add(nameOf(verdict.rejection->reason));
+            m_rejections.add(nameOf(verdict.rejection->reason).toStdString());
         } else if (const std::optional<Timestamp> time =
-                       parseTime(textOf(envelope.envelopeText("execution_timestamp")))) {
+                       parseTime(envelope.envelopeText("execution_timestamp"), TimeSyntax::Iso8601)) {
             m_first = std::min(m_first.value_or(*time), *time);
             m_last = std::max(m_last, time);
         }
     }
 
-    QJsonObject result() const override
+    protocol::JobResult result() const override
     {
-        return {{"by_engine", m_engines.toJson()},
-                {"by_plan_version", m_versions.toJson()},
-                {"by_rejection", m_rejections.toJson()},
-                {"size_bytes", QJsonObject{{"min", m_smallest},
-                                           {"max", m_largest},
-                                           {"mean", m_bytes / std::max<qint64>(m_records, 1)},
-                                           {"total", m_bytes}}},
-                {"time_range", QJsonObject{{"first", timeOrNull(m_first)}, {"last", timeOrNull(m_last)}}}};
+        const qint64 mean = m_bytes / std::max<qint64>(m_records, 1);
+        return {.byEngine = m_engines.all(),
+                .byPlanVersion = m_versions.all(),
+                .byRejection = m_rejections.all(),
+                .sizeBytes = protocol::SizeSummary{m_smallest, m_largest, mean, m_bytes},
+                .timeRange = protocol::TimeRange{m_first, m_last}};
     }
 
 private:
@@ -112,24 +110,24 @@ public:
         }
     }
 
-    QJsonObject result() const override
+    protocol::JobResult result() const override
     {
         std::vector<HotFingerprints::Entry> entries;
         for (const auto& [hash, count] : m_counts)
             entries.push_back({QueryHash(hash), count});
         const auto total = double(std::reduce(m_volumes.begin(), m_volumes.end()));
-        const QJsonArray hottest =
-            toJsonArray(hottestOf(std::move(entries), 10), [&](const HotFingerprints::Entry& entry) {
-                return QJsonObject{{"query_hash", textOf(entry.queryHash.text())},
-                                   {"records", entry.records},
-                                   {"share", double(entry.records) / total},
-                                   {"partition", partitionOf(entry.queryHash.text(), int(m_volumes.size()))}};
-            });
-        return {{"partitions", qint64(m_volumes.size())},
-                {"records_by_partition", toJsonArray(m_volumes, std::identity())},
-                {"skew", skewOf(m_volumes)},
-                {"fingerprints", m_exact ? QJsonValue(qint64(m_counts.size())) : QJsonValue()},
-                {"hottest", hottest}};
+        std::vector<protocol::FileFingerprint> hottest;
+        for (const HotFingerprints::Entry& entry : hottestOf(std::move(entries), 10)) {
+            const std::string_view hash = entry.queryHash.text();
+            hottest.push_back(
+                {textOf(hash), entry.records, double(entry.records) / total, partitionOf(hash, int(m_volumes.size()))});
+        }
+        protocol::JobResult result{.partitions = std::ssize(m_volumes),
+                                   .recordsByPartition = m_volumes,
+                                   .skew = skewOf(m_volumes),
+                                   .hottest = hottest};
+        result.fingerprints.emplace(m_exact ? protocol::Nullable<qint64>(std::ssize(m_counts)) : std::nullopt);
+        return result;
     }
 
 private:
@@ -156,28 +154,29 @@ public:
         m_kept[size_t(slot)] = {m_seen, standardFields(envelope)};
     }
 
-    QJsonObject result() const override
+    protocol::JobResult result() const override
     {
         auto inFileOrder = m_kept;
         std::ranges::sort(inFileOrder, {}, &RankedSample::first);
-        return {{"sample", toJsonArray(inFileOrder, &RankedSample::second)}};
+        std::vector<protocol::SampledEnvelope> sample;
+        std::ranges::transform(inFileOrder, std::back_inserter(sample), &RankedSample::second);
+        return {.sample = sample};
     }
 
 private:
-    using RankedSample = std::pair<qint64, QJsonObject>;
+    using RankedSample = std::pair<qint64, protocol::SampledEnvelope>;
 
-    // Any role reads a job's result, and it is stored unsealed, so an agent's own fields stay out of it.
-    static QJsonObject standardFields(const Scanner& envelope)
+    static protocol::SampledEnvelope standardFields(const Scanner& envelope)
     {
-        QJsonObject fields;
-        fields["query_hash"] = textOf(envelope.envelopeText("query_hash"));
-        if (const std::string_view time = envelope.envelopeText("execution_timestamp"); isDateTime(time))
-            fields["execution_timestamp"] = textOf(time.substr(0, 64));
-        for (const char* name : {"plan_version", "engine"}) {
-            if (const std::string_view text = envelope.envelopeText(name); !text.empty())
-                fields[name] = QString::fromStdString(quotable(text));
-        }
-        return fields;
+        const auto quotableField = [&](const char* name) {
+            const std::string_view text = envelope.envelopeText(name);
+            return protocol::nullIfEmpty(text.empty() ? QString() : textOf(quotable(text)));
+        };
+        const std::string_view time = envelope.envelopeText("execution_timestamp");
+        return {.queryHash = textOf(envelope.envelopeText("query_hash")),
+                .executionTimestamp = isDateTime(time) ? std::optional(textOf(time.substr(0, 64))) : std::nullopt,
+                .planVersion = quotableField("plan_version"),
+                .engine = quotableField("engine")};
     }
 
     qint64 m_size;
@@ -188,12 +187,12 @@ private:
 
 std::unique_ptr<Collector> collectorFor(const Job& job, int partitions)
 {
-    const JsonFields request(job.request);
-    if (job.kind == Kind::RelationPass)
+    if (job.kind == JobKind::RelationPass)
         return std::make_unique<Relation>(
-            int(request.integer("partitions", 1, limits::partitions).value_or(partitions)));
-    if (job.kind == Kind::SampleRefresh)
-        return std::make_unique<Sample>(request.integer("size", 1, largestSample).value_or(20));
+            int(protocol::decodeBody<protocol::RelationOptions>(job.request).partitions.value_or(partitions)));
+    if (job.kind == JobKind::SampleRefresh)
+        return std::make_unique<Sample>(
+            protocol::decodeBody<protocol::SampleOptions>(job.request).size.value_or(defaultSampleSize));
     return std::make_unique<Description>();
 }
 
@@ -212,7 +211,7 @@ public:
         for (const qint64 until = m_file.textBytes() + stepBytes; m_file.textBytes() < until;) {
             const std::optional<ScannedRecord> piece = m_file.next();
             if (!piece)
-                return {.finish = finish()};
+                return {.end = finish()};
             const Verdict verdict = m_file.gate().judge(*piece);
             m_rejected += verdict.rejection ? 1 : 0;
             m_collector->add(*piece, verdict, m_file.gate().scanner());
@@ -220,20 +219,26 @@ public:
         return {};
     }
 
-    QJsonObject progress() const override { return progressOf("reading", m_file.bytesRead(), m_fileSize, "bytes"); }
-
-    QJsonObject resultSoFar() const override
+    protocol::JobProgress progress() const override
     {
-        return {{"records", m_file.count()}, {"would_pass", m_file.count() - m_rejected}, {"would_fail", m_rejected}};
+        return progressInFile(protocol::JobPhase::Reading, m_file.bytesRead(), m_fileSize);
     }
 
+    protocol::JobResult resultSoFar() const override { return withCounts({}); }
+
 private:
-    JobResult finish() const
+    protocol::JobResult withCounts(protocol::JobResult result) const
     {
-        return {JobOutcome::Succeeded,
-                merged(m_collector->result(), resultSoFar()),
-                "Read " + formatCount(m_file.count(), "record") + ".",
-                {}};
+        result.records = m_file.count();
+        result.wouldPass = m_file.count() - m_rejected;
+        result.wouldFail = m_rejected;
+        return result;
+    }
+
+    JobEnd finish() const
+    {
+        return {JobStatus::Succeeded, withCounts(m_collector->result()),
+                "Read " + formatCount(m_file.count(), "record") + "."};
     }
 
     std::unique_ptr<Collector> m_collector;
@@ -251,12 +256,12 @@ std::unique_ptr<Task> makeAnalysisTask(JobContext& context, const Job& job)
 
 void checkFileJobRequest(const Job& job)
 {
-    if (job.kind == Kind::ParseAndIngest || job.kind == Kind::Replay)
+    if (job.kind == JobKind::ParseAndIngest || job.kind == JobKind::Replay)
         throw Failure::invalid(
-            "job_kind", job.kind == Kind::Replay
+            "job_kind", job.kind == JobKind::Replay
                             ? "A REPLAY job is made by POST /api/v1/dead-letters:replay."
                             : "A PARSE_AND_INGEST job is made by an upload. To send a stored file again, use REPARSE.");
-    std::ignore = JsonFields(job.request).flag("all");
+    protocol::decodeBody<protocol::ReparseOptions>(job.request);
     collectorFor(job, 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/format.h"
+#include "base/json.h"
 
 #include <QJsonDocument>
 
@@ -55,7 +56,7 @@ IngestTask::IngestTask(JobContext& context, Job job, From from, std::vector<bool
         m_stored = {place[0].toInteger(), place[1].toInteger(), place[2].toInteger()};
     m_read = m_stored;
     // What this job stored before a restart, or as a replay, may be in any lane.
-    if (!place.isEmpty() || m_job.kind == Kind::Reparse)
+    if (!place.isEmpty() || m_job.kind == JobKind::Reparse)
         addCheckpoint([](const Lane& lane) { return lane.kind != LaneKind::Mirror; }, 0);
 }
 
@@ -63,7 +64,7 @@ Step IngestTask::step()
 {
     if (m_phase == Phase::Delivering) {
         bytesInFlight();
-        return m_checkpoints.empty() ? Step{.finish = finish()} : waitForBroker();
+        return m_checkpoints.empty() ? Step{.end = finish()} : waitForBroker();
     }
     if (bytesInFlight() >= m_flightBytes)
         return waitForBroker();
@@ -211,7 +212,7 @@ Step IngestTask::waitForBroker()
     m_pause = std::min<Millis>(m_pause + 1ms + m_pause / 16, longestPause);
     if (m_pause == longestPause) {
         if (const std::optional<Failure> failure = loss())
-            return {.finish = JobResult::failed(resultSoFar(), *failure)};
+            return {.end = JobEnd::failed(resultSoFar(), *failure)};
     }
     return {.wait = m_pause};
 }
@@ -230,55 +231,59 @@ std::optional<Failure> IngestTask::loss()
     return std::nullopt;
 }
 
-JobResult IngestTask::finish()
+JobEnd IngestTask::finish()
 {
     if (const std::optional<Failure> failure = loss())
-        return JobResult::failed(resultSoFar(), *failure);
-
-    const qint64 accepted = m_stored.accepted - m_refused;
-    const qint64 rejected = m_stored.rejected + m_refused;
-    const bool isDamagedHere =
-        m_broken && (m_broken->code() == FailureCode::FileDamaged || m_broken->code() == FailureCode::FileMissing);
-    // A file that is over a limit, or damaged here, has more to give.
-    const bool exhausted = !m_broken || m_broken->status() == Status::BadRequest ||
-                           m_broken->status() == Status::Unsupported || m_broken->code() == FailureCode::EmptyFile ||
-                           m_broken->code() == FailureCode::NotEnvelopes;
-    const bool isUnreadable = m_broken && exhausted && m_furthest == 0;
-    if (isDamagedHere)
-        m_context.store.damageLog().report(
-            {StoreName::Uploads, "uploads/" + m_job.fileId + ": " + m_broken->message(), {.uploads = 1}});
-    JobResult finish{JobOutcome::Succeeded,
-                     resultSoFar(),
-                     formatCount(accepted) + " accepted, " + formatCount(rejected) + " rejected.",
-                     {}};
+        return JobEnd::failed(resultSoFar(), *failure);
     if (m_broken)
-        finish = JobResult::failed(
-            resultSoFar(),
-            {m_broken->status(), m_broken->code(),
-             m_broken->message() +
-                 (isUnreadable ? " Nothing from it was sent. It is kept until its room is needed." : "")});
-    else if (accepted == 0 && m_job.kind == Kind::ParseAndIngest)
-        finish = JobResult::failed(resultSoFar(), {Status::Invalid, FailureCode::NoValidRecords,
-                                                   "Every record in the file was rejected. See its " +
-                                                       formatCount(rejected, "dead letter") + "."});
+        return finishBrokenFile(*m_broken);
 
-    if (exhausted)
-        finish.alongside = [id = m_job.fileId, isUnreadable](Database& database) {
-            (isUnreadable ? Uploads::markUnreadable : Uploads::markIngested)(database, id);
-        };
-    return finish;
+    const protocol::JobResult result = resultSoFar();
+    JobEnd end{JobStatus::Succeeded, result,
+               formatCount(*result.accepted) + " accepted, " + formatCount(*result.rejected) + " rejected."};
+    if (*result.accepted == 0 && m_job.kind == JobKind::ParseAndIngest) {
+        const QString message =
+            "Every record in the file was rejected. See its " + formatCount(*result.rejected, "dead letter") + ".";
+        end = JobEnd::failed(result, {Status::Invalid, FailureCode::NoValidRecords, message});
+    }
+    end.alongside = [id = m_job.fileId](Database& database) { Uploads::markIngested(database, id); };
+    return end;
 }
 
-QJsonObject IngestTask::progress() const
+JobEnd IngestTask::finishBrokenFile(const Failure& failure)
 {
+    const FailureCode code = failure.code();
+    if (code == FailureCode::FileDamaged || code == FailureCode::FileMissing)
+        m_context.store.damageLog().report(
+            {StoreName::Uploads, "uploads/" + m_job.fileId + ": " + failure.message(), {.uploads = 1}});
+
+    // A file that is over a limit, or damaged here, has more to give.
+    const bool isExhausted = failure.status() == Status::BadRequest || failure.status() == Status::Unsupported ||
+                             code == FailureCode::EmptyFile || code == FailureCode::NotEnvelopes;
+    if (!isExhausted)
+        return JobEnd::failed(resultSoFar(), failure);
+
+    const bool sentNothing = m_furthest == 0;
+    const QString consequence = sentNothing ? " Nothing from it was sent. It is kept until its room is needed." : "";
+    JobEnd end = JobEnd::failed(resultSoFar(), {failure.status(), code, failure.message() + consequence});
+    end.alongside = [id = m_job.fileId, sentNothing](Database& database) {
+        (sentNothing ? Uploads::markUnreadable : Uploads::markIngested)(database, id);
+    };
+    return end;
+}
+
+protocol::JobProgress IngestTask::progress() const
+{
+    using protocol::JobPhase;
     if (m_verifier)
-        return progressOf("verifying", m_verifier->bytesRead(), m_fileSize, "bytes");
-    return progressOf(m_phase == Phase::Delivering ? "delivering" : "reading", m_bytesRead, m_fileSize, "bytes");
+        return progressInFile(JobPhase::Verifying, m_verifier->bytesRead(), m_fileSize);
+    return progressInFile(m_phase == Phase::Delivering ? JobPhase::Delivering : JobPhase::Reading, m_bytesRead,
+                          m_fileSize);
 }
 
-QJsonObject IngestTask::resultSoFar() const
+protocol::JobResult IngestTask::resultSoFar() const
 {
-    return {{"accepted", m_stored.accepted - m_refused}, {"rejected", m_stored.rejected + m_refused}};
+    return {.accepted = m_stored.accepted - m_refused, .rejected = m_stored.rejected + m_refused};
 }
 
 } // namespace forebay::jobs

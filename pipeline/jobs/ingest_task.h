@@ -21,8 +21,8 @@ public:
     IngestTask(JobContext& context, Job job, From from, std::vector<bool> leftOut = {});
 
     Step step() override;
-    QJsonObject progress() const override;
-    QJsonObject resultSoFar() const override;
+    protocol::JobProgress progress() const override;
+    protocol::JobResult resultSoFar() const override;
     bool isReadingFile() const override { return m_phase != Phase::Delivering; }
 
     static RecordId seedOf(const QString& fileId);
@@ -53,7 +53,8 @@ private:
     qint64 bytesInFlight();
     Step waitForBroker();
     std::optional<Failure> loss();
-    JobResult finish();
+    JobEnd finish();
+    JobEnd finishBrokenFile(const Failure& failure);
 
     JobContext& m_context;
     const Job m_job;

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <QJsonObject>
+#include "protocol/jobs.h"
 
 namespace forebay::jobs {
 
-enum class Kind { ParseAndIngest, Reparse, DescribePass, RelationPass, SampleRefresh, Replay };
-enum class JobOutcome { Succeeded, Failed, Cancelled };
-
-QString nameOf(Kind kind);
-// Throws a Failure for an unknown name.
-Kind kindNamed(const QString& name);
+using protocol::JobKind;
+using protocol::JobStatus;
 
 // Stored as the tenant of a job that covers them all, so that no one tenant sees its results, not even `default`.
 constexpr const char* allTenants = "*";
@@ -21,24 +17,33 @@ struct GatewayLocation
     QString gatewayId;
 };
 
+// What a job needs to run that not everyone who may see it may read. It is sealed in the store.
+struct SecretRequest
+{
+    // The text of a replay's request.
+    protocol::Optional<QString> order;
+};
+BOOST_DESCRIBE_STRUCT(SecretRequest, (), (order))
+
+// A job as it is created and run. The API shows it as a protocol::Job.
 struct Job
+
 {
     QString id;
-    Kind kind = Kind::ParseAndIngest;
+    JobKind kind = JobKind::ParseAndIngest;
     QString tenant;
     QString workspace;
     QString dataset;
     QString tableId;
     QString fileId;
     QJsonObject request;
-    // What it needs to run that not everyone who may see the job may read. Sealed in the store.
-    QJsonObject secretRequest;
+    SecretRequest secretRequest;
     GatewayLocation location;
     QString actor;
     QString peerAddress;
     QString traceparent;
 
-    bool sendsFile() const { return kind == Kind::ParseAndIngest || kind == Kind::Reparse; }
+    bool sendsFile() const { return kind == JobKind::ParseAndIngest || kind == JobKind::Reparse; }
 };
 
 } // namespace forebay::jobs

@@ -2,6 +2,7 @@
 
 #include "callbacks/callback_target.h"
 #include "jobs/job.h"
+#include "protocol/status.h"
 #include "store/access_scope.h"
 #include "store/store.h"
 
@@ -13,17 +14,7 @@ struct Idempotency
     QString bodyChecksum;
 };
 
-struct Filter
-{
-    AccessScope scope;
-    QString workspace;
-    QString status;
-    QString kind;
-    QString dataset;
-};
-
-// The jobs in the store. Functions that take a Database work within the caller's transaction. Results in JSON are in
-// the API's form.
+// The jobs in the store. Functions that take a Database work within the caller's transaction.
 class JobTable
 {
 public:
@@ -35,34 +26,47 @@ public:
 
     struct Created
     {
-        QJsonObject reply;
+        QString id;
+        QByteArray reply;
         bool isNew = true;
     };
 
-    // If `idempotency` repeats an earlier request, stores nothing and gives that one's reply. Otherwise `prepare` runs
-    // first, in the same transaction, and may complete the job; `replyOf` makes the reply from the job as stored.
-    Created create(Job job, const std::optional<callbacks::CallbackTarget>& callback,
-                   const std::optional<Idempotency>& idempotency, const std::function<void(Database&, Job&)>& prepare,
-                   const std::function<QJsonObject(const QJsonObject&)>& replyOf = {});
+    struct Creation
+    {
+        std::optional<callbacks::CallbackTarget> callback;
+        // If it repeats an earlier request, nothing is stored, and that one's reply is given.
+        std::optional<Idempotency> idempotency;
+        // Runs first, in the same transaction, and may complete the job.
+        std::function<void(Database&, Job&)> prepare;
+        // By default the reply is the job itself.
+        std::function<QByteArray(const protocol::Job&)> replyOf;
+    };
+
+    Created create(Job job, const Creation& creation);
 
     // Throws a Failure if there is none within the scope.
-    QJsonObject item(const QString& id, const AccessScope& scope);
-    QJsonObject list(const Filter& filter, Page page);
-    QJsonObject events(const QString& id, Page page);
+    protocol::Job find(const QString& id, const AccessScope& scope);
+    protocol::List<protocol::Job> list(const AccessScope& scope, const std::optional<QString>& workspace,
+                                       const protocol::JobFilter& filter, protocol::Page page);
+    protocol::List<protocol::JobEvent> events(const QString& id, protocol::Page page);
     // Pending and running, oldest first.
     std::vector<Job> unfinished(const QString& holder, int limit);
+    // Of all gateways, unless a `holder` is given.
+    static protocol::JobCounts countUnfinished(Database& database, const std::optional<QString>& holder = {});
 
     // These return false if the job has ended in the meantime.
     bool begin(const QString& id);
-    static bool report(Database& database, const QString& id, const QJsonObject& progress, const QJsonObject& result);
-    // Stores the callback in the same transaction. With no `result`, the last reported stays.
-    bool end(const QString& id, JobOutcome outcome, const std::optional<QJsonObject>& result, const QString& message,
+    static bool report(Database& database, const QString& id, const protocol::JobProgress& progress,
+                       const protocol::JobResult& result);
+    // Stores the callback in the same transaction, after `alongside` has run in it. The last reported result stays.
+    bool end(const QString& id, JobStatus status, const QString& message,
              const std::function<void(Database&)>& alongside = {});
 
-    void note(const QString& id, const QString& event, const QString& message);
+    void noteWaiting(const QString& id, const QString& why);
 
 private:
-    void enqueueCallback(Database& database, const QString& id, JobOutcome outcome, Timestamp now) const;
+    void insert(Database& database, const Job& job, const std::optional<callbacks::CallbackTarget>& callback) const;
+    void enqueueCallback(Database& database, const QString& id, protocol::CallbackEvent event, Timestamp now) const;
 
     const Settings& m_settings;
     Store& m_store;

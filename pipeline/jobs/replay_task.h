@@ -5,16 +5,15 @@
 
 namespace forebay::jobs {
 
-// What POST dead-letters:replay asks for.
+// A request to replay, checked, and with its defaults applied.
 struct ReplayOrder
 {
+    protocol::ReplayRequest request;
     deadletters::Selection selection;
     qint64 rate = 0;
-    bool dryRun = false;
     Repair repair;
-    // Takes the place of a version, in a dry run.
-    QString draftVersion;
-    QByteArray draftSchema;
+
+    bool isDryRun() const { return request.dryRun.value_or(false); }
 
     // Throws a Failure that names the field at fault.
     static ReplayOrder from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas);
@@ -28,17 +27,16 @@ public:
     ReplayTask(JobContext& context, Job job, ReplayOrder order);
 
     Step step() override;
-    QJsonObject progress() const override { return progressWith(m_outcome); }
-    QJsonObject resultSoFar() const override { return resultWith(m_outcome); }
-
-    // The ids of what this job has replayed, before a restart too.
-    void forEachReplayed(const std::function<void(const RecordId&)>& visit);
+    protocol::JobProgress progress() const override { return progressWith(m_outcome); }
+    protocol::JobResult resultSoFar() const override { return resultWith(m_outcome); }
 
 private:
     Step count();
     Step backOff(const QString& why);
-    QJsonObject progressWith(const deadletters::Outcome& outcome) const;
-    QJsonObject resultWith(const deadletters::Outcome& outcome) const;
+    qint64 batchSize() const;
+    Step replayBatch(const deadletters::ReplayOptions& options);
+    protocol::JobProgress progressWith(const deadletters::Outcome& outcome) const;
+    protocol::JobResult resultWith(const deadletters::Outcome& outcome) const;
     void loadOutcome();
 
     JobContext& m_context;

@@ -100,9 +100,9 @@ void Runner::runRound()
     for (auto active = m_active.begin(); active != m_active.end();) {
         const Job& job = active->job;
         const auto reads = [&] {
-            return !active->finish && (active->task ? active->task->isReadingFile() : job.kind == Kind::ParseAndIngest);
+            return !active->end && (active->task ? active->task->isReadingFile() : job.kind == JobKind::ParseAndIngest);
         };
-        const bool isAnalysis = !job.sendsFile() && job.kind != Kind::Replay;
+        const bool isAnalysis = !job.sendsFile() && job.kind != JobKind::Replay;
         const bool mustWait = (reads() && someoneReads) || (job.sendsFile() && filesBeingSent.contains(job.fileId)) ||
                               (isAnalysis && ++analyses > analysesAtOnce);
         if (!mustWait && Steady::now() >= active->nextStepAt && !advance(*active)) {
@@ -122,12 +122,18 @@ void Runner::runRound()
         m_needsTidying = true;
         m_refreshSoon();
     }
+    if (earliest)
+        scheduleRound(*earliest);
+}
+
+void Runner::scheduleRound(Steady::time_point at)
+{
     const auto now = Steady::now();
-    if (earliest && *earliest <= now) {
+    if (at <= now) {
         m_roundSoon();
-    } else if (earliest && (!m_roundAt || *earliest < *m_roundAt)) {
-        m_roundAt = earliest;
-        m_worker.after(std::chrono::ceil<Millis>(*earliest - now), [this] {
+    } else if (!m_roundAt || at < *m_roundAt) {
+        m_roundAt = at;
+        m_worker.after(std::chrono::ceil<Millis>(at - now), [this] {
             m_roundAt.reset();
             m_roundSoon();
         });
@@ -136,41 +142,52 @@ void Runner::runRound()
 
 bool Runner::advance(Active& active)
 {
-    const QString& id = active.job.id;
     try {
-        if (!active.begun && !m_context.table.begin(id))
+        if (!active.begun && !m_context.table.begin(active.job.id))
             return false;
         active.begun = true;
-        if (!active.finish)
+        if (!active.end)
             takeStep(active);
-        if (const std::optional<JobResult>& finish = active.finish) {
-            const QJsonObject progress = active.task ? active.task->progress() : QJsonObject();
-            const bool ended =
-                m_context.table.end(id, finish->outcome, finish->result, finish->message, [&](Database& database) {
-                    JobTable::report(database, id, progress, finish->result);
-                    if (finish->alongside)
-                        finish->alongside(database);
-                });
-            if (ended)
-                log::info("job_ended", {{"job_id", id},
-                                        {"kind", nameOf(active.job.kind)},
-                                        {"succeeded", finish->outcome == JobOutcome::Succeeded}});
+        if (active.end) {
+            recordEnd(active);
             return false;
         }
         // A file goes on into the spool while the store is away.
         return Steady::now() < active.nextReportAt || m_context.store.outage() || report(active);
     } catch (const Failure& failure) {
-        active.nextStepAt = Steady::now() + retryPause;
-        if (failure.code() == FailureCode::StorageFailing || failure.isDamage())
-            m_worker.noteFailure(failure.message());
-        if (std::exchange(active.lastDelay, failure.code()) != failure.code())
-            m_worker.post([this, id, message = failure.message()] {
-                log::warning("job_delayed", {{"job_id", id}, {"error", message}});
-                if (!m_context.store.outage())
-                    m_context.table.note(id, "waiting", message);
-            });
+        retryLater(active, failure);
         return true;
     }
+}
+
+void Runner::recordEnd(const Active& active)
+{
+    const QString& id = active.job.id;
+    const JobEnd& end = *active.end;
+    const protocol::JobProgress progress = active.task ? active.task->progress() : protocol::JobProgress();
+    const bool ended = m_context.table.end(id, end.status, end.message, [&](Database& database) {
+        JobTable::report(database, id, progress, end.result);
+        if (end.alongside)
+            end.alongside(database);
+    });
+    if (ended)
+        log::info(
+            "job_ended",
+            {{"job_id", id}, {"kind", nameOf(active.job.kind)}, {"succeeded", end.status == JobStatus::Succeeded}});
+}
+
+void Runner::retryLater(Active& active, const Failure& failure)
+{
+    active.nextStepAt = Steady::now() + retryPause;
+    if (failure.code() == FailureCode::StorageFailing || failure.isDamage())
+        m_worker.noteFailure(failure.message());
+    if (std::exchange(active.lastDelay, failure.code()) == failure.code())
+        return;
+    m_worker.post([this, id = active.job.id, message = failure.message()] {
+        log::warning("job_delayed", {{"job_id", id}, {"error", message}});
+        if (!m_context.store.outage())
+            m_context.table.noteWaiting(id, message);
+    });
 }
 
 void Runner::takeStep(Active& active)
@@ -179,16 +196,16 @@ void Runner::takeStep(Active& active)
         if (!active.task)
             active.task = taskFor(active.job);
         Step step = active.task->step();
-        active.finish = std::move(step.finish);
+        active.end = std::move(step.end);
         active.nextStepAt = Steady::now() + step.wait;
     } catch (const Failure& failure) {
         if (failure.worthRetrying())
             throw;
-        active.finish = JobResult::failed(active.task ? active.task->resultSoFar() : QJsonObject(), failure);
+        active.end = JobEnd::failed(active.task ? active.task->resultSoFar() : protocol::JobResult(), failure);
     } catch (const std::exception& unexpected) { // left to the thread, it would stop every job's next step
         abortInTestsIfBug(unexpected);
         log::error("task_failed", {{"job_id", active.job.id}, {"error", unexpected.what()}});
-        active.finish = JobResult::failed(
+        active.end = JobEnd::failed(
             {}, {Status::Internal, FailureCode::InternalError, "The gateway failed at this job; its log says why."});
     }
 }
@@ -208,13 +225,15 @@ bool Runner::report(Active& active)
 
 std::unique_ptr<Task> Runner::taskFor(const Job& job)
 {
-    if (job.kind == Kind::ParseAndIngest)
+    if (job.kind == JobKind::ParseAndIngest)
         return std::make_unique<IngestTask>(m_context, job, IngestTask::From::WhereItStopped);
-    if (job.kind == Kind::Reparse)
+    if (job.kind == JobKind::Reparse)
         return makeReparseTask(m_context, job);
-    if (job.kind != Kind::Replay)
+    if (job.kind == unknownEnumerator<JobKind>())
+        throw Failure::invalid("job_kind", "A newer Forebay made this kind of job, and this gateway cannot run it.");
+    if (job.kind != JobKind::Replay)
         return makeAnalysisTask(m_context, job);
-    ReplayOrder order = ReplayOrder::from(job.secretRequest["order"].toString().toUtf8(), m_context.settings,
+    ReplayOrder order = ReplayOrder::from(job.secretRequest.order.value_or("").toUtf8(), m_context.settings,
                                           *m_context.registry.current());
     order.selection.scope = job.tenant == allTenants ? AccessScope::everything() : AccessScope::ofTenant(job.tenant);
     return std::make_unique<ReplayTask>(m_context, job, std::move(order));

@@ -27,12 +27,12 @@ private:
     {
         Job job;
         std::unique_ptr<Task> task;
-        std::optional<JobResult> finish;
+        std::optional<JobEnd> end;
         Steady::time_point nextStepAt;
         Steady::time_point nextReportAt;
         bool begun = false;
         std::optional<FailureCode> lastDelay;
-        std::pair<QJsonObject, QJsonObject> reported;
+        std::pair<protocol::JobProgress, protocol::JobResult> reported;
     };
 
     void refresh();
@@ -42,6 +42,9 @@ private:
     bool advance(Active& active);
     void takeStep(Active& active);
     bool report(Active& active);
+    void recordEnd(const Active& active);
+    void retryLater(Active& active, const Failure& failure);
+    void scheduleRound(Steady::time_point at);
     std::unique_ptr<Task> taskFor(const Job& job);
 
     JobContext m_context;

@@ -19,26 +19,26 @@ struct JobContext
     std::function<bool()> breakerIsClosed;
 };
 
-struct JobResult
+struct JobEnd
 {
-    JobOutcome outcome = JobOutcome::Succeeded;
-    QJsonObject result;
+    JobStatus status = JobStatus::Succeeded;
+    protocol::JobResult result;
     QString message;
     // Runs in the transaction that ends the job.
     std::function<void(Database&)> alongside;
 
-    static JobResult failed(QJsonObject result, const Failure& failure)
+    static JobEnd failed(protocol::JobResult result, const Failure& failure)
     {
-        result["error_type"] = forebay::nameOf(failure.code());
-        result["message"] = failure.message();
-        return {JobOutcome::Failed, result, failure.message(), {}};
+        result.errorType = failure.code();
+        result.message = failure.message();
+        return {JobStatus::Failed, result, failure.message(), {}};
     }
 };
 
 struct Step
 {
     Millis wait{};
-    std::optional<JobResult> finish;
+    std::optional<JobEnd> end;
 };
 
 // A job at work. All jobs of a gateway share one thread, so each does a little at a time.
@@ -52,16 +52,15 @@ public:
     // After a Failure that is worth retrying it is called again; any other fails the job.
     virtual Step step() = 0;
 
-    // `done` of `total`, in `unit`, and a `phase`.
-    virtual QJsonObject progress() const = 0;
-    virtual QJsonObject resultSoFar() const = 0;
+    virtual protocol::JobProgress progress() const = 0;
+    virtual protocol::JobResult resultSoFar() const = 0;
     // Files are read into the spool one at a time, in the order of their jobs, to keep each fingerprint's order.
     virtual bool isReadingFile() const { return false; }
 };
 
-inline QJsonObject progressOf(const QString& phase, qint64 done, qint64 total, const QString& unit)
+inline protocol::JobProgress progressInFile(protocol::JobPhase phase, qint64 bytesRead, qint64 size)
 {
-    return {{"phase", phase}, {"done", done}, {"total", total}, {"unit", unit}};
+    return {phase, bytesRead, size, protocol::ProgressUnit::Bytes};
 }
 
 } // namespace forebay::jobs

@@ -3,8 +3,9 @@
 #include "base/files.h"
 #include "base/format.h"
 #include "crypto/ids.h"
-#include "deadletters/queries.h"
+#include "deadletters/actions.h"
 #include "spool/admission.h"
+#include "sql/row_reader.h"
 
 #include <QDir>
 
@@ -156,15 +157,12 @@ void Uploads::markUnreadable(Database& database, const QString& id)
     database.execute("UPDATE files SET unreadable_at = coalesce(unreadable_at, ?) WHERE id = ?", {wallClock(), id});
 }
 
-QJsonObject Uploads::list(const AccessScope& scope, const QString& dataset, Page page)
+protocol::List<protocol::File> Uploads::list(const AccessScope& scope, const protocol::FileFilter& filter,
+                                             protocol::Page page)
 {
+    const Conditions conditions = scope.conditions("source").equalsIfGiven("dataset_id", filter.datasetId);
     return m_store.read([&](Database& database) {
-        return scope.conditions("source")
-            .equalsIfGiven("dataset_id", dataset)
-            .list(database, "files",
-                  "id, tenant_id, workspace_id, dataset_id, name, size, gateway_id, created_at, ingested_at, "
-                  "unreadable_at",
-                  "seq DESC", page);
+        return selectList<protocol::File>(database, {"files", conditions, "seq DESC", page});
     });
 }
 

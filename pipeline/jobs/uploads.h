@@ -47,7 +47,8 @@ public:
     static void markIngested(Database& database, const QString& id);
     static void markUnreadable(Database& database, const QString& id);
 
-    QJsonObject list(const AccessScope& scope, const QString& dataset, Page page);
+    protocol::List<protocol::File> list(const AccessScope& scope, const protocol::FileFilter& filter,
+                                        protocol::Page page);
     // Throws a Failure if a job is using it.
     void remove(const QString& id, const AccessScope& scope, const Actor& actor);
     // Deletes one idle file that nothing is left to send from, an unreadable one first. Returns false if there is none.

@@ -5,11 +5,23 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "protocol/codec.h"
 
 #include <QDir>
 #include <QJsonDocument>
 
 namespace forebay {
+
+// The file damage.json.
+struct DamageFile
+{
+    int format = 0;
+    std::map<QString, DamageLog::Totals> totals; // by store
+    std::vector<protocol::DamageReport> reports;
+};
+BOOST_DESCRIBE_STRUCT(DamageFile, (), (format, totals, reports))
+BOOST_DESCRIBE_STRUCT(DamageLog::Totals, (), (reports, lostRecords))
+
 namespace {
 
 constexpr int logFormat = 1;
@@ -17,16 +29,15 @@ constexpr size_t keptReports = 100;
 // For each store. A failing disk could otherwise fill itself with copies.
 constexpr qsizetype keptDirectories = 3;
 
-DamageReport reportFrom(const QJsonValue& fields)
+DamageReport reportFrom(const protocol::DamageReport& saved)
 {
-    const auto* store = std::ranges::find(storeNames, fields["store"].toString());
-    return {store == storeNames.end() ? StoreName::Store : StoreName(store - storeNames.begin()),
-            fields["cause"].toString(),
-            {fields["lost_records"].toInteger(), fields["lost_uploads"].toInteger(), fields["fully_counted"].toBool()},
-            fields["kept_in"].toString(),
-            fields["id"].toInteger(),
-            parseTime(fields["found_at"].toString()).value_or(Timestamp()),
-            parseTime(fields["acknowledged_at"].toString())};
+    return {.store = saved.store == unknownEnumerator<StoreName>() ? StoreName::Store : saved.store,
+            .cause = saved.cause,
+            .losses = {saved.lostRecords, saved.lostUploads, saved.fullyCounted},
+            .keptIn = saved.keptIn.value_or(""),
+            .id = saved.id,
+            .foundAt = saved.foundAt,
+            .acknowledgedAt = saved.acknowledgedAt};
 }
 
 void logDamage(const DamageReport& report)
@@ -59,17 +70,17 @@ QString Losses::inWords() const
     return parts.isEmpty() ? "No record is lost." : parts.join(' ');
 }
 
-QJsonObject DamageReport::toJson() const
+protocol::DamageReport DamageReport::toProtocol() const
 {
-    return {{"id", id},
-            {"found_at", formatTime(foundAt)},
-            {"store", nameOf(store)},
-            {"cause", cause},
-            {"lost_records", losses.records},
-            {"lost_uploads", losses.uploads},
-            {"fully_counted", losses.isComplete},
-            {"kept_in", textOrNull(keptIn)},
-            {"acknowledged_at", timeOrNull(acknowledgedAt)}};
+    return {.id = id,
+            .foundAt = foundAt,
+            .store = store,
+            .cause = cause,
+            .lostRecords = losses.records,
+            .lostUploads = losses.uploads,
+            .fullyCounted = losses.isComplete,
+            .keptIn = protocol::nullIfEmpty(keptIn),
+            .acknowledgedAt = acknowledgedAt};
 }
 
 QString DamageLog::Summary::what() const
@@ -85,26 +96,22 @@ QString DamageLog::Summary::cause() const
 
 QString DamageLog::Summary::remedy()
 {
-    return "Check the disk and the memory, and have what is lost sent again. Then acknowledge the report "
-           "(`forebay damage --acknowledge`).";
+    return "Check the disk and the memory, and have what is lost sent again. Then acknowledge the report.";
 }
 
 DamageLog::DamageLog(QString dataDir) : m_dataDir(std::move(dataDir))
 {
     if (!QFile::exists(path()))
         return;
-    const QJsonObject saved = QJsonDocument::fromJson(readFile(path())).object();
-    if (saved["format"].toInt() > logFormat)
+    auto saved = protocol::decode<DamageFile>(readFile(path()));
+    if (saved.format > logFormat)
         throw Failure::cannotStart(path() + " has a format that a newer Forebay wrote. It was left untouched: upgrade "
                                             "this Forebay.");
     m_state.change([&](State& state) {
-        for (const QJsonValue report : saved["reports"].toArray())
-            state.reports.push_back(reportFrom(report));
-        for (size_t store = 0; store < storeNames.size(); ++store) {
-            const QJsonValue totals = saved["totals"][storeNames.at(store)];
-            state.totals.at(store) = {totals["reports"].toInteger(), totals["lost_records"].toInteger()};
-        }
-        if (saved["format"] != logFormat)
+        std::ranges::transform(saved.reports, std::back_inserter(state.reports), reportFrom);
+        for (size_t store = 0; store < state.totals.size(); ++store)
+            state.totals.at(store) = saved.totals[nameOf(StoreName(store))];
+        if (saved.format != logFormat)
             add(state, {StoreName::Store, "damage.json, with the earlier reports, cannot be read.", {0, 0, false}});
     });
 }
@@ -133,13 +140,11 @@ void DamageLog::save(State& state) const
 {
     if (state.isSaved || m_dataDir.isEmpty())
         return;
-    QJsonObject totals;
-    for (size_t store = 0; const Totals& each : state.totals)
-        totals[storeNames.at(store++)] = QJsonObject{{"reports", each.reports}, {"lost_records", each.lostRecords}};
-    replacePrivateFile(path(), QJsonDocument({{"format", logFormat},
-                                              {"totals", totals},
-                                              {"reports", toJsonArray(state.reports, &DamageReport::toJson)}})
-                                   .toJson());
+    DamageFile file{logFormat};
+    for (size_t store = 0; store < state.totals.size(); ++store)
+        file.totals[nameOf(StoreName(store))] = state.totals.at(store);
+    std::ranges::transform(state.reports, std::back_inserter(file.reports), &DamageReport::toProtocol);
+    replacePrivateFile(path(), QJsonDocument(protocol::encodeObject(file)).toJson());
     state.isSaved = true;
 }
 
@@ -150,14 +155,19 @@ void DamageLog::report(DamageReport report)
     saveIfChanged();
 }
 
-void DamageLog::reportDurably(const DamageReport& report)
+void DamageLog::changeDurably(const std::function<void(State&)>& change)
 {
     m_state.change([&](State& state) {
         State changed = state;
-        add(changed, report);
+        change(changed);
         save(changed);
         state = std::move(changed);
     });
+}
+
+void DamageLog::reportDurably(const DamageReport& report)
+{
+    changeDurably([&](State& state) { add(state, report); });
     logDamage(report);
 }
 
@@ -172,20 +182,17 @@ void DamageLog::saveIfChanged()
 
 qint64 DamageLog::acknowledge(qint64 newestId)
 {
-    return m_state.change([&](State& state) {
-        State changed = state;
-        qint64 count = 0;
-        for (DamageReport& report : changed.reports) {
+    qint64 count = 0;
+    changeDurably([&](State& state) {
+        for (DamageReport& report : state.reports) {
             if (report.id > newestId || report.acknowledgedAt)
                 continue;
             report.acknowledgedAt = wallClock();
-            changed.isSaved = false;
+            state.isSaved = false;
             ++count;
         }
-        save(changed);
-        state = std::move(changed);
-        return count;
     });
+    return count;
 }
 
 std::vector<DamageReport> DamageLog::reports() const
@@ -198,7 +205,7 @@ DamageLog::Summaries DamageLog::summaries() const
 {
     return m_state.with([](const State& state) {
         Summaries summaries;
-        for (size_t store = 0; store < storeNames.size(); ++store)
+        for (size_t store = 0; store < enumeratorCount<StoreName>; ++store)
             summaries.at(store).totals = state.totals.at(store);
         for (const DamageReport& report : state.reports) {
             if (report.acknowledgedAt)
@@ -217,7 +224,7 @@ QString DamageLog::newKeptDirectory(StoreName store) const
     const QDir parent(m_dataDir + "/damaged");
     makePrivateDirectory(parent.path());
     // The first stays, since the later ones are copies of what could be read from it.
-    QStringList earlier = parent.entryList({nameOf(store) + QString("-*")}, QDir::Dirs, QDir::Name);
+    QStringList earlier = parent.entryList({nameOf(store) + "-*"}, QDir::Dirs, QDir::Name);
     while (earlier.size() >= keptDirectories)
         QDir(parent.filePath(earlier.takeAt(1))).removeRecursively();
     const QString directory =

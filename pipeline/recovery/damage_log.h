@@ -1,20 +1,13 @@
 #pragma once
 
 #include "base/worker.h"
-
-#include <QJsonObject>
+#include "protocol/operations.h"
 
 #include <array>
 
 namespace forebay {
 
-enum class StoreName { Spool, Topics, Store, Uploads };
-constexpr std::array storeNames = {"spool", "topics", "store", "uploads"};
-
-constexpr const char* nameOf(StoreName store)
-{
-    return storeNames.at(size_t(store));
-}
+using protocol::StoreName;
 
 struct Losses
 {
@@ -43,7 +36,7 @@ struct DamageReport
     Timestamp foundAt;
     std::optional<Timestamp> acknowledgedAt;
 
-    QJsonObject toJson() const;
+    protocol::DamageReport toProtocol() const;
 };
 
 // The damage that was found in a data directory, in damage.json. A report stands until an operator acknowledges it.
@@ -71,7 +64,7 @@ public:
         static QString remedy();
     };
     // By StoreName.
-    using Summaries = std::array<Summary, storeNames.size()>;
+    using Summaries = std::array<Summary, enumeratorCount<StoreName>>;
 
     // Only in memory.
     DamageLog() = default;
@@ -98,13 +91,15 @@ private:
     struct State
     {
         std::vector<DamageReport> reports;
-        std::array<Totals, storeNames.size()> totals{};
+        std::array<Totals, enumeratorCount<StoreName>> totals{};
         bool isSaved = true;
     };
 
     QString path() const { return m_dataDir + "/damage.json"; }
     static void add(State& state, DamageReport report);
     void save(State& state) const;
+    // The change counts only once it is saved.
+    void changeDurably(const std::function<void(State&)>& change);
 
     const QString m_dataDir;
     Guarded<State> m_state;

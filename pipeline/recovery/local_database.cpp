@@ -47,7 +47,7 @@ LocalDatabase::LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& d
       m_layout(std::move(layout)),
       m_path(m_dataDir + '/' + fileName()),
       m_highWater(m_dataDir + "/high-water." + nameOf(m_layout.name)),
-      m_readers(nameOf(m_layout.name) + QString("-read"), m_layout.readers, [this] {
+      m_readers(nameOf(m_layout.name) + "-read", m_layout.readers, [this] {
           auto reader = Database::openSqlite(m_path, Database::Access::Read);
           reader->interruptOn(m_stopping);
           return reader;

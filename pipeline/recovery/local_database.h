@@ -113,7 +113,7 @@ private:
         std::optional<std::pair<ino_t, ino_t>> inodes;
     };
 
-    QString fileName() const { return nameOf(m_layout.name) + QString(".db"); }
+    QString fileName() const { return nameOf(m_layout.name) + ".db"; }
     QString suspectPath() const { return m_path + ".suspect"; }
     std::pair<ino_t, ino_t> currentInodes() const;
     void rebuild(const QString& cause, std::unique_ptr<Database>& writer);

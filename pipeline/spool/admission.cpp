@@ -96,7 +96,7 @@ std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
             Status::Unavailable, FailureCode::DeadLettersFull,
             QString(
                 "This request has records that would be rejected, and dead letters have reached dlq_max_bytes (%1). "
-                "Nothing was stored: replay or discard some (`forebay dlq`), or raise dlq_max_bytes.")
+                "Nothing was stored: replay or discard some, or raise dlq_max_bytes.")
                 .arg(formatBytes(m_settings.dlqMaxBytes)));
     // Valid records do not pay for the mirror, so a DLQ topic that takes nothing cannot stop them.
     if (rejected > 0 && m_mirrorBytes > m_settings.spoolMaxBytes)

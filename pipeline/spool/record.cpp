@@ -69,7 +69,7 @@ void readRecord(FieldReader& fields, Record& record)
         record.origin.*member = fields.text();
     if ((flags & Rejected) != 0) {
         const quint64 reason = fields.number();
-        if (reason >= reasonNames.size())
+        if (reason >= enumeratorCount<Reason>)
             throw protozero::invalid_tag_exception();
         auto rejection = std::make_shared<Rejection>();
         rejection->reason = Reason(reason);

@@ -14,29 +14,9 @@ Conditions& Conditions::equals(const QString& column, const QString& value)
     return add(column + " = ?", {value});
 }
 
-Conditions& Conditions::equalsIfGiven(const QString& column, const QString& value)
-{
-    return value.isEmpty() ? *this : equals(column, value);
-}
-
 Conditions& Conditions::among(const QString& column, const QStringList& values)
 {
     return add(column + " IN (" + QStringList(values.size(), "?").join(',') + ')', {values.begin(), values.end()});
-}
-
-QJsonObject Conditions::list(Database& database, const QString& table, const QString& columns, const QString& order,
-                             Page page, const std::function<QJsonObject(const Rows&)>& toItem,
-                             const QString& counter) const
-{
-    QJsonArray items;
-    const QString select = "SELECT " + columns + " FROM " + table + where() + "ORDER BY " + order + " LIMIT ? OFFSET ?";
-    for (Rows rows = database.query(select, values({}, {page.limit, page.offset})); rows.next();)
-        items.append(toItem(rows));
-    const bool sawTheEnd = items.size() < page.limit && (!items.isEmpty() || page.offset == 0);
-    return page.wrap(
-        items, sawTheEnd ? page.offset + items.size()
-                         : database.integer((counter.isEmpty() ? "SELECT count(*) FROM " + table : counter) + where(),
-                                            m_values));
 }
 
 SqlValues Conditions::values(SqlValues before, const SqlValues& after) const

@@ -11,17 +11,19 @@ public:
     Conditions& add(const QString& sql, const SqlValues& values = {});
     Conditions& equals(const QString& column, const QString& value);
     // For a filter that a user may leave out, never for a limit on what they may see.
-    Conditions& equalsIfGiven(const QString& column, const QString& value);
+    template <typename T>
+    Conditions& equalsIfGiven(const QString& column, const std::optional<T>& value)
+    {
+        if constexpr (std::is_same_v<T, QString>) {
+            if (value && value->isEmpty())
+                return *this;
+        }
+        return value ? add(column + " = ?", {*value}) : *this;
+    }
     Conditions& among(const QString& column, const QStringList& values);
 
     QString where() const { return m_clauses.isEmpty() ? QString(" ") : " WHERE " + m_clauses.join(" AND ") + ' '; }
     SqlValues values(SqlValues before = {}, const SqlValues& after = {}) const;
-
-    // One page of the rows of `table` that match, in the API's form for lists. `counter` is a quicker way to their
-    // number, as the start of a SELECT to which these conditions apply.
-    QJsonObject list(Database& database, const QString& table, const QString& columns, const QString& order, Page page,
-                     const std::function<QJsonObject(const Rows&)>& toItem = &Rows::toJson,
-                     const QString& counter = {}) const;
 
 private:
     QStringList m_clauses;

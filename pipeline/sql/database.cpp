@@ -3,9 +3,7 @@
 #include "base/failure.h"
 #include "base/limits.h"
 
-#include <QJsonDocument>
 #include <QSqlError>
-#include <QSqlRecord>
 
 #include <QSqlDriver>
 #include <sqlite3.h>
@@ -79,24 +77,6 @@ std::optional<Timestamp> Rows::time(int column) const
     const QVariant value = m_query->value(column);
     return fromEpochMillis(value.typeId() == QMetaType::QDateTime ? value.toDateTime().toMSecsSinceEpoch()
                                                                   : value.toLongLong());
-}
-
-QJsonObject Rows::toJson() const
-{
-    QJsonObject object;
-    const QSqlRecord record = m_query->record();
-    for (int column = 0; column < record.count(); ++column) {
-        const QString name = record.fieldName(column);
-        if (isNull(column))
-            object.insert(name, QJsonValue());
-        else if (name.endsWith("_at"))
-            object.insert(name, timeOrNull(time(column)));
-        else if (name.endsWith("_json"))
-            object.insert(name, QJsonDocument::fromJson(bytes(column)).object());
-        else
-            object.insert(name, QJsonValue::fromVariant(record.value(column)));
-    }
-    return object;
 }
 
 Database::Database(const QString& driver, QString description)
@@ -242,14 +222,6 @@ QStringList Database::texts(const QString& sql, const SqlValues& values)
     for (Rows rows = query(sql, values); rows.next();)
         texts += rows.text(0);
     return texts;
-}
-
-QJsonArray Database::jsonRows(const QString& sql, const SqlValues& values)
-{
-    QJsonArray array;
-    for (Rows rows = query(sql, values); rows.next();)
-        array.append(rows.toJson());
-    return array;
 }
 
 QStringList Database::textsIn(const QString& sql, const SqlValues& list)

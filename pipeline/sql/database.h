@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "base/json.h"
 
 #include <QSqlDatabase>
 #include <QSqlQuery>
@@ -26,6 +25,10 @@ public:
     SqlValue(QString text);
     SqlValue(const QByteArray& bytes) : m_value(bytes.isNull() ? QByteArray("") : bytes) {}
     SqlValue(Timestamp time) : m_value(epochMillis(time)), m_isTime(true) {}
+    template <NamedEnum Enum>
+    SqlValue(Enum value) : m_value(nameOf(value))
+    {
+    }
     template <typename T>
     SqlValue(const std::optional<T>& value) : SqlValue(value ? SqlValue(*value) : SqlValue(std::nullopt))
     {
@@ -58,8 +61,6 @@ public:
     QString text(int column) const { return m_query->value(column).toString(); }
     QByteArray bytes(int column) const { return m_query->value(column).toByteArray(); }
     std::optional<Timestamp> time(int column) const;
-    // The row under its column names. Columns named *_at are times, and *_json are parsed.
-    QJsonObject toJson() const;
 
 private:
     std::shared_ptr<QSqlQuery> m_query;
@@ -112,7 +113,7 @@ public:
     qint64 integer(const QString& sql, const SqlValues& values = {});
     // The first column of each row.
     QStringList texts(const QString& sql, const SqlValues& values = {});
-    QJsonArray jsonRows(const QString& sql, const SqlValues& values = {});
+
     // Like texts(), where the one "%1" of `sql` stands for `list`, which may be of any length.
     QStringList textsIn(const QString& sql, const SqlValues& list);
     // Any number of rows, with their values one after another.

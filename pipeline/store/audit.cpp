@@ -1,5 +1,9 @@
 #include "store/audit.h"
 
+#include "base/json.h"
+#include "protocol/dead_letters.h"
+#include "sql/row_reader.h"
+
 namespace forebay {
 
 qint64 addAuditEntry(Database& database, const Actor& actor, const QString& action, const QJsonObject& detail,
@@ -14,24 +18,23 @@ qint64 addAuditEntry(Database& database, const Actor& actor, const QString& acti
 
 QJsonObject withoutSetValues(QJsonObject request)
 {
-    QJsonObject set = request.value("set").toObject();
+    const QString setField = protocol::fieldName(&protocol::ReplayRequest::set);
+    QJsonObject set = request.value(setField).toObject();
     for (auto field = set.begin(); field != set.end(); ++field)
         *field = "(sealed)";
     if (!set.isEmpty())
-        request["set"] = set;
+        request[setField] = set;
     return request;
 }
 
-QJsonObject listAudit(Database& database, const AccessScope& scope, const QString& action, Page page)
+protocol::List<protocol::AuditEntry> listAudit(Database& database, const AccessScope& scope,
+                                               const protocol::AuditFilter& filter, protocol::Page page)
 {
-    return scope.conditions()
-        .equalsIfGiven("action", action)
-        .list(database, "audit", "id, created_at, tenant_id, actor, action, detail_json", "id DESC", page,
-              [](const Rows& row) {
-                  // Format 1 stored the values.
-                  const QJsonObject entry = row.toJson();
-                  return merged(entry, {{"detail_json", withoutSetValues(entry["detail_json"].toObject())}});
-              });
+    const Conditions conditions = scope.conditions().equalsIfGiven("action", filter.action);
+    auto entries = selectList<protocol::AuditEntry>(database, {"audit", conditions, "id DESC", page});
+    for (protocol::AuditEntry& entry : entries.items)
+        entry.detailJson = withoutSetValues(entry.detailJson); // format 1 stored the values
+    return entries;
 }
 
 } // namespace forebay

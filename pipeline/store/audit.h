@@ -1,5 +1,7 @@
 #pragma once
 
+#include "protocol/access.h"
+#include "protocol/list.h"
 #include "store/access_scope.h"
 
 namespace forebay {
@@ -12,12 +14,16 @@ struct Actor
     QString tenant;
 };
 
+// An entry lists no more ids than this.
+constexpr qsizetype auditedIds = 20;
+
 // Returns the entry's id. An action of several transactions brings its entry up to date by `replacing` it.
 qint64 addAuditEntry(Database& database, const Actor& actor, const QString& action, const QJsonObject& detail,
                      std::optional<qint64> replacing = std::nullopt);
 // A replay's request with the names in `set` and none of its values, which may be as private as a plan.
 QJsonObject withoutSetValues(QJsonObject request);
 // Newest first.
-QJsonObject listAudit(Database& database, const AccessScope& scope, const QString& action, Page page);
+protocol::List<protocol::AuditEntry> listAudit(Database& database, const AccessScope& scope,
+                                               const protocol::AuditFilter& filter, protocol::Page page);
 
 } // namespace forebay

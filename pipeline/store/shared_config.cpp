@@ -2,56 +2,57 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "base/json.h"
 #include "crypto/ids.h"
 #include "crypto/tokens.h"
+#include "sql/row_reader.h"
 
 #include <QFile>
-#include <QJsonDocument>
 #include <QUuid>
 
 namespace forebay {
+
+// A row of the table tokens, as shared.json has it.
+struct CopiedToken
+{
+    QString hash;
+    QString name;
+    Role role{};
+    protocol::Nullable<QString> tenantId;
+};
+BOOST_DESCRIBE_STRUCT(CopiedToken, (), (hash, name, role, tenantId))
+
+// The file shared.json.
+struct LocalCopy
+{
+    int format = 0;
+    std::vector<CopiedToken> tokens;
+    std::map<QString, QString> schemas;
+};
+BOOST_DESCRIBE_STRUCT(LocalCopy, (), (format, tokens, schemas))
+
 namespace {
 
 constexpr int copyFormat = 1;
 constexpr const char* firstTokenName = "operator";
-constexpr const char* tokenColumns = "id, name, role, tenant_id, created_at";
-
-const QStringList& roleNames()
-{
-    static const QStringList names = {"ingest", "viewer", "operator"};
-    return names;
-}
 
 QString copyPath(const QString& dataDir)
 {
     return dataDir + "/shared.json";
 }
 
-// Empty if it is missing, damaged or of another format.
-QJsonObject readCopy(const QString& dataDir)
+// Nothing if it is missing, damaged or of another format.
+std::optional<LocalCopy> readCopy(const QString& dataDir)
 {
     const QString path = copyPath(dataDir);
-    const QJsonObject copy = QFile::exists(path) ? QJsonDocument::fromJson(readFile(path)).object() : QJsonObject();
-    const bool isWhole = copy["format"] == copyFormat && copy["tokens"].isArray() &&
-                         std::ranges::all_of(copy["tokens"].toArray(), [](const QJsonValue& token) {
-                             return roleNames().contains(token["role"].toString()) && !token["tenant_id"].isUndefined();
-                         });
-    return isWhole ? copy : QJsonObject();
+    const QJsonObject saved = QFile::exists(path) ? protocol::objectIn(readFile(path)) : QJsonObject();
+    const auto copy = protocol::decode<LocalCopy>(saved);
+    // Every field must have been there: a token whose tenant_id is lost would otherwise reach all tenants.
+    const bool isWhole = copy.format == copyFormat && protocol::encodeObject(copy) == saved;
+    return isWhole ? std::optional(copy) : std::nullopt;
 }
 
 } // namespace
-
-QString nameOf(Role role)
-{
-    return roleNames()[int(role)];
-}
-
-Role roleNamed(const QString& name)
-{
-    if (!roleNames().contains(name))
-        throw Failure::invalid("role", "role must be ingest, viewer or operator.");
-    return Role(roleNames().indexOf(name));
-}
 
 SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
                            std::function<void(const SchemaTexts&)> onSchemas)
@@ -62,30 +63,28 @@ SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& 
       m_onSchemas(std::move(onSchemas))
 {
     // It is only a copy, so one that cannot be used is written anew from the store.
-    m_saved = readCopy(dataDir);
-    adopt(m_saved);
+    const LocalCopy copy = readCopy(dataDir).value_or(LocalCopy());
+    m_savedText = protocol::encode(copy);
+    adopt(copy);
 }
 
 void SharedConfig::restore(Database& store, const QString& dataDir)
 {
-    const QJsonObject copy = readCopy(dataDir);
-    if (copy.isEmpty())
+    const std::optional<LocalCopy> copy = readCopy(dataDir);
+    if (!copy)
         return;
     // The copy has no ids or times, so those of the old rows are kept where they can be.
     QHash<QString, std::pair<QString, Timestamp>> known;
     for (Rows rows = store.query("DELETE FROM tokens RETURNING hash, id, created_at"); rows.next();)
         known[rows.text(0)] = {rows.text(1), rows.time(2).value_or(Timestamp())};
-    for (const QJsonValue token : copy["tokens"].toArray()) {
-        const QString hash = token["hash"].toString();
-        const auto [id, createdAt] = known.value(hash, {newUuid(), wallClock()});
+    for (const CopiedToken& token : copy->tokens) {
+        const auto [id, createdAt] = known.value(token.hash, {newUuid(), wallClock()});
         store.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?, ?, ?)",
-                      {id, hash, token["name"].toString(), token["role"].toString(),
-                       SqlValue::textOrNull(token["tenant_id"].toString()), createdAt});
+                      {id, token.hash, token.name, token.role, token.tenantId, createdAt});
     }
     store.execute("DELETE FROM schemas");
-    const QJsonObject schemas = copy["schemas"].toObject();
-    for (auto schema = schemas.begin(); schema != schemas.end(); ++schema)
-        store.execute("INSERT INTO schemas VALUES (?, ?)", {schema.key(), schema->toString().toUtf8()});
+    for (const auto& [version, text] : copy->schemas)
+        store.execute("INSERT INTO schemas VALUES (?, ?)", {version, text.toUtf8()});
 }
 
 std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view token) const
@@ -94,45 +93,42 @@ std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view tok
     return m_principals.with([hash = sha256(token)](const auto& principals) { return principals.value(hash); });
 }
 
-void SharedConfig::adopt(const QJsonObject& copy)
+void SharedConfig::adopt(const LocalCopy& copy)
 {
     QHash<QByteArray, std::shared_ptr<const Principal>> principals = {{m_first->tokenHash, m_first}};
-    for (const QJsonValue token : copy["tokens"].toArray()) {
-        const QByteArray hash = QByteArray::fromHex(token["hash"].toString().toLatin1());
-        principals[hash] = std::make_shared<Principal>(Principal{hash, token["name"].toString().toUtf8(),
-                                                                 roleNamed(token["role"].toString()),
-                                                                 token["tenant_id"].toString().toUtf8()});
+    for (const CopiedToken& token : copy.tokens) {
+        if (token.role == unknownEnumerator<Role>())
+            continue;
+        const Principal principal{QByteArray::fromHex(token.hash.toLatin1()), token.name.toUtf8(), token.role,
+                                  token.tenantId.value_or("").toUtf8()};
+        principals[principal.tokenHash] = std::make_shared<Principal>(principal);
     }
     m_principals.set(principals);
 
     SchemaTexts texts;
-    const QJsonObject schemas = copy["schemas"].toObject();
-    for (auto schema = schemas.begin(); schema != schemas.end(); ++schema)
-        texts[schema.key()] = schema->toString().toUtf8();
+    for (const auto& [version, text] : copy.schemas)
+        texts[version] = text.toUtf8();
     m_onSchemas(texts);
 }
 
 void SharedConfig::refresh()
 {
     const std::scoped_lock lock(m_refreshing);
-    const QJsonObject copy = m_store.read([](Database& database) {
-        QJsonObject schemas;
+    LocalCopy copy{copyFormat};
+    m_store.read([&](Database& database) {
+        copy.tokens = selectAll<CopiedToken>(database, "FROM tokens ORDER BY hash");
         for (Rows rows = database.query("SELECT version, body FROM schemas"); rows.next();)
-            schemas[rows.text(0)] = QString::fromUtf8(rows.bytes(1));
-        return QJsonObject{
-            {"format", copyFormat},
-            {"tokens", database.jsonRows("SELECT hash, name, role, tenant_id FROM tokens ORDER BY hash")},
-            {"schemas", schemas}};
+            copy.schemas[rows.text(0)] = QString::fromUtf8(rows.bytes(1));
     });
-    if (copy == m_saved)
+    const QByteArray text = protocol::encode(copy);
+    if (text == m_savedText)
         return;
     adopt(copy); // first, so that a full disk cannot keep a revoked token alive
-    replacePrivateFile(m_path, toJsonText(copy));
-    m_saved = copy;
+    replacePrivateFile(m_path, text);
+    m_savedText = text;
 }
 
-// The change is made, so its caller must not hear of a failure here.
-void SharedConfig::refreshAfterChange()
+void SharedConfig::tryRefresh()
 {
     try {
         refresh();
@@ -141,33 +137,38 @@ void SharedConfig::refreshAfterChange()
     }
 }
 
-QJsonObject SharedConfig::createToken(const Actor& actor, Role role, QString name, const QString& tenant)
+protocol::CreatedToken SharedConfig::createToken(const Actor& actor, const protocol::TokenRequest& request)
 {
-    const QString id = newUuid();
-    const QString token = newToken();
-    name = name.isEmpty() ? nameOf(role) + '-' + id.left(8) : requireSlug("name", name);
-    if (!QUuid::fromString(name).isNull())
+    protocol::CreatedToken created{{newUuid(), request.name.value_or(""), request.role, request.tenantId, wallClock()},
+                                   newToken()};
+    if (created.tenantId)
+        requireSlug("tenant_id", *created.tenantId);
+    if (created.name.isEmpty())
+        created.name = nameOf(created.role) + '-' + created.id.left(8);
+    if (!QUuid::fromString(requireSlug("name", created.name)).isNull())
         throw Failure::invalid("name", "name may not be a UUID, which would pass for a token's id.");
-    QJsonObject created = m_store.write([&](Database& database) {
-        if (name == firstTokenName ||
-            database.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                             {id, hashOfToken(token), name, nameOf(role), SqlValue::textOrNull(tenant), wallClock()}) ==
-                0)
+
+    m_store.write([&](Database& database) {
+        const SqlValues row = {created.id,   hashOfToken(created.token), created.name,
+                               created.role, created.tenantId,           created.createdAt};
+        if (created.name == firstTokenName ||
+            database.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row) == 0)
             throw Failure(Status::Conflict, FailureCode::NameTaken,
-                          "A token named " + name + " exists already. Choose another name, or revoke that one.");
+                          "A token named " + created.name +
+                              " exists already. Choose another name, or revoke that one.");
         addAuditEntry(database, actor, "create_token",
-                      {{"name", name}, {"role", nameOf(role)}, {"tenant_id", textOrNull(tenant)}});
-        return database.jsonRows(QString("SELECT %1 FROM tokens WHERE id = ?").arg(tokenColumns), {id})[0].toObject();
+                      {{"name", created.name},
+                       {"role", nameOf(created.role)},
+                       {"tenant_id", textOrNull(created.tenantId.value_or(""))}});
     });
-    refreshAfterChange();
-    created["token"] = token;
+    tryRefresh();
     return created;
 }
 
-QJsonObject SharedConfig::listTokens(Page page)
+protocol::List<protocol::Token> SharedConfig::listTokens(protocol::Page page)
 {
     return m_store.read([&](Database& database) {
-        return Conditions().list(database, "tokens", tokenColumns, "created_at, id", page);
+        return selectList<protocol::Token>(database, {"tokens", {}, "created_at, id", page});
     });
 }
 
@@ -184,7 +185,7 @@ void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
             throw Failure::notFound("token with the id or name " + escapeControls(idOrName));
         addAuditEntry(database, actor, "revoke_token", {{"name", names[0]}});
     });
-    refreshAfterChange();
+    tryRefresh();
 }
 
 void SharedConfig::putSchema(const Actor& actor, const QString& version, const QByteArray& text)
@@ -195,7 +196,7 @@ void SharedConfig::putSchema(const Actor& actor, const QString& version, const Q
         addAuditEntry(database, actor, "put_schema",
                       {{"version", version}, {"sha256", QString::fromLatin1(sha256(view(text)).toHex())}});
     });
-    refreshAfterChange();
+    tryRefresh();
 }
 
 } // namespace forebay

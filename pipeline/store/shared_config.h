@@ -5,11 +5,7 @@
 
 namespace forebay {
 
-enum class Role { Ingest, Viewer, Operator };
-
-QString nameOf(Role role);
-// Throws a Failure for an unknown name.
-Role roleNamed(const QString& name);
+using protocol::Role;
 
 // Whom a token stands for.
 struct Principal
@@ -21,6 +17,8 @@ struct Principal
 };
 
 using SchemaTexts = QMap<QString, QByteArray>;
+
+struct LocalCopy;
 
 // Tokens and schemas, which are kept in the store but read from a copy in the data directory, so that they work while
 // the store is away. Thread-safe.
@@ -39,16 +37,16 @@ public:
     std::shared_ptr<const Principal> authenticate(std::string_view token) const;
     // Renews the copy from the store.
     void refresh();
+    // Only logs a failure: the copy serves until the store does.
+    void tryRefresh();
 
-    // The result has the token itself, which is never shown again.
-    QJsonObject createToken(const Actor& actor, Role role, QString name, const QString& tenant);
-    QJsonObject listTokens(Page page);
+    protocol::CreatedToken createToken(const Actor& actor, const protocol::TokenRequest& request);
+    protocol::List<protocol::Token> listTokens(protocol::Page page);
     void revokeToken(const Actor& actor, const QString& idOrName);
     void putSchema(const Actor& actor, const QString& version, const QByteArray& text);
 
 private:
-    void refreshAfterChange();
-    void adopt(const QJsonObject& copy);
+    void adopt(const LocalCopy& copy);
 
     Store& m_store;
     const QString m_path;
@@ -56,7 +54,7 @@ private:
     const std::function<void(const SchemaTexts&)> m_onSchemas;
     Guarded<QHash<QByteArray, std::shared_ptr<const Principal>>> m_principals;
     std::mutex m_refreshing;
-    QJsonObject m_saved;
+    QByteArray m_savedText;
 };
 
 } // namespace forebay

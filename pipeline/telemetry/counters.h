@@ -15,8 +15,7 @@ using Counter = std::atomic<qint64>;
 constexpr double flushObjectiveSeconds = 0.15;
 constexpr std::array refusalStatuses = {400, 401, 403, 408, 409, 413, 415, 429, 503};
 
-enum class CallbackOutcome { Delivered, Failed, Dead };
-constexpr std::array callbackOutcomeNames = {"delivered", "failed", "dead"};
+BOOST_DEFINE_ENUM_CLASS(CallbackOutcome, Delivered, Failed, Dead)
 
 struct Counters
 {
@@ -29,9 +28,9 @@ struct Counters
     Counter accepted = 0;
     Counter rejected = 0;
     Counter evicted = 0;
-    std::array<Counter, reasonNames.size()> deadLetters{};
+    std::array<Counter, enumeratorCount<Reason>> deadLetters{};
     std::array<Counter, refusalStatuses.size()> refusals{};
-    std::array<Counter, callbackOutcomeNames.size()> callbackAttempts{};
+    std::array<Counter, enumeratorCount<CallbackOutcome>> callbackAttempts{};
     std::vector<Counter> delivered; // by partition
     Traffic traffic;
 

@@ -1,7 +1,6 @@
 #include "telemetry/history.h"
 
-#include "base/json.h"
-
+#include <cmath>
 #include <numeric>
 #include <ranges>
 
@@ -78,51 +77,35 @@ qint64 History::deepestQueue(Millis age) const
     return deepest;
 }
 
-QJsonObject History::toJson(Timestamp since) const
+protocol::StatusHistory History::since(Timestamp start) const
 {
-    const auto first =
-        size_t(std::max<qint64>(1, std::ranges::upper_bound(m_samples, since, {}, &Sample::time) - m_samples.begin()));
-    const auto series = [&](const std::function<QJsonValue(const Sample&, const Sample&)>& valueOf) {
-        QJsonArray values;
-        for (size_t i = first; i < m_samples.size(); ++i)
-            values.append(valueOf(m_samples[i], m_samples[i - 1]));
-        return values;
-    };
-    const auto rates = [&](qint64 Sample::* total) {
-        return series([&](const Sample& now, const Sample& previous) {
-            return perSecond(now.*total - previous.*total, now.time - previous.time);
-        });
-    };
-    const auto levels = [&](qint64 Sample::* level) {
-        return series([&](const Sample& now, const Sample&) { return now.*level; });
-    };
-
-    QJsonArray partitionTimes;
-    QJsonArray partitionCounts;
+    protocol::StatusHistory history;
+    for (size_t i = 1; i < m_samples.size(); ++i) {
+        const Sample& sample = m_samples[i];
+        const Sample& previous = m_samples[i - 1];
+        if (sample.time <= start)
+            continue;
+        const Millis elapsed = sample.time - previous.time;
+        history.timeMs.push_back(epochMillis(sample.time));
+        history.acceptedPerS.push_back(perSecond(sample.accepted - previous.accepted, elapsed));
+        history.rejectedPerS.push_back(perSecond(sample.rejected - previous.rejected, elapsed));
+        history.deliveredPerS.push_back(perSecond(sample.delivered - previous.delivered, elapsed));
+        history.queueDepth.push_back(sample.deepestQueue);
+        history.spoolRecords.push_back(sample.spoolRecords);
+        history.spoolBytes.push_back(sample.spoolBytes);
+        history.slowestFlushMs.emplace_back();
+        if (sample.flushes > previous.flushes)
+            history.slowestFlushMs.back() = std::round(sample.slowestFlushSeconds * 10'000) / 10;
+    }
     for (size_t i = 1; i < m_deliveredByPartition.size(); ++i) {
         const auto& [time, totals] = m_deliveredByPartition[i];
-        if (time <= since)
+        if (time <= start)
             continue;
-        QJsonArray counts;
-        for (size_t partition = 0; partition < totals.size(); ++partition)
-            counts.append(totals[partition] - m_deliveredByPartition[i - 1].second[partition]);
-        partitionTimes.append(epochMillis(time));
-        partitionCounts.append(counts);
+        history.partitionTimeMs.push_back(epochMillis(time));
+        std::ranges::transform(totals, m_deliveredByPartition[i - 1].second,
+                               std::back_inserter(history.partitionRecords.emplace_back()), std::minus());
     }
-
-    return {{"time_ms", series([](const Sample& now, const Sample&) { return epochMillis(now.time); })},
-            {"accepted_per_s", rates(&Sample::accepted)},
-            {"rejected_per_s", rates(&Sample::rejected)},
-            {"delivered_per_s", rates(&Sample::delivered)},
-            {"queue_depth", levels(&Sample::deepestQueue)},
-            {"spool_records", levels(&Sample::spoolRecords)},
-            {"spool_bytes", levels(&Sample::spoolBytes)},
-            {"slowest_flush_ms", series([](const Sample& now, const Sample& previous) {
-                 return now.flushes > previous.flushes ? QJsonValue(std::round(now.slowestFlushSeconds * 10'000) / 10)
-                                                       : QJsonValue();
-             })},
-            {"partition_time_ms", partitionTimes},
-            {"partition_records", partitionCounts}};
+    return history;
 }
 
 } // namespace forebay

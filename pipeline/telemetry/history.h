@@ -46,8 +46,8 @@ public:
     double rate(qint64 Sample::* total, Millis age) const;
     qint64 deepestQueue(Millis age) const;
 
-    // Only what is later than `since`, so that a console can ask for the rest.
-    QJsonObject toJson(Timestamp since) const;
+    // Only what is later than `start`, so that a console can ask for the rest.
+    protocol::StatusHistory since(Timestamp start) const;
 
 private:
     std::deque<Sample> m_samples;

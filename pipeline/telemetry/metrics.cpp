@@ -1,4 +1,5 @@
 // Monitor's answer to Prometheus. Families are made at each scrape from what the stages count anyway.
+#include "protocol/dead_letters.h"
 #include "telemetry/monitor.h"
 
 #include <prometheus/metric_family.h>
@@ -40,18 +41,17 @@ public:
     }
 
     template <typename Counts, typename Name>
-    void counters(const char* name, const char* help, const char* label, const Counts& counts, Name nameAt)
+    void counters(const char* name, const char* help, const char* label, const Counts& counts, Name labelAt)
     {
         family(name, MetricType::Counter, help, label);
         for (size_t i = 0; i < counts.size(); ++i)
-            add(double(counts[i]), nameAt(i));
+            add(double(counts[i]), labelAt(i));
     }
 
-    void tally(const char* name, const char* help, const char* label, const Tally& counts)
+    template <NamedEnum Enum>
+    void add(qint64 value, Enum labelValue)
     {
-        family(name, MetricType::Gauge, help, label);
-        for (const auto& [value, count] : counts)
-            add(double(count), value.toStdString());
+        add(double(value), nameOf(labelValue).toStdString());
     }
 
     QByteArray text() const { return QByteArray::fromStdString(prometheus::TextSerializer().Serialize(m_families)); }
@@ -60,6 +60,12 @@ private:
     std::vector<prometheus::MetricFamily> m_families;
     std::string m_label;
 };
+
+template <NamedEnum Enum>
+std::string nameAt(size_t index)
+{
+    return nameOf(Enum(index)).toStdString();
+}
 
 } // namespace
 
@@ -89,19 +95,22 @@ QByteArray Monitor::metrics() const
                 now.damage[size_t(StoreName::Spool)].totals.reports);
     out.family("pipeline_damage_reports", MetricType::Gauge, "Reports of damage that no operator has acknowledged.",
                "store");
-    for (size_t store = 0; store < storeNames.size(); ++store)
-        out.add(double(now.damage.at(store).openReports), storeNames.at(store));
+    for (size_t store = 0; store < enumeratorCount<StoreName>; ++store)
+        out.add(now.damage.at(store).openReports, StoreName(store));
     out.family("pipeline_records_lost_total", MetricType::Counter, "Accepted records that damage on disk has taken.",
                "store");
-    for (size_t store = 0; store < storeNames.size(); ++store)
-        out.add(double(now.damage.at(store).totals.lostRecords), storeNames.at(store));
+    for (size_t store = 0; store < enumeratorCount<StoreName>; ++store)
+        out.add(now.damage.at(store).totals.lostRecords, StoreName(store));
     out.gauge("pipeline_stalled_seconds", "The longest that waiting records, jobs or callbacks have not moved.",
               now.stalledSeconds);
     out.gauge("pipeline_breaker_state", "0 closed, 1 half-open, 2 open.", double(now.breaker));
 
     out.counters("pipeline_dead_letters_total", "Records that became dead letters.", "reason", counts.deadLetters,
-                 [](size_t i) { return reasonNames.at(i); });
-    out.tally("pipeline_dead_letter_rows", "Dead letters in the store.", "state", now.deadLetters);
+                 nameAt<Reason>);
+    out.family("pipeline_dead_letter_rows", MetricType::Gauge, "Dead letters in the store.", "state");
+    out.add(now.deadLetters.discarded, protocol::LetterState::Discarded);
+    out.add(now.deadLetters.open, protocol::LetterState::Open);
+    out.add(now.deadLetters.replayed, protocol::LetterState::Replayed);
     out.counters("pipeline_partition_records_total", "Records that the broker has acknowledged.", "partition",
                  counts.delivered, [](size_t i) { return std::to_string(i); });
     out.family("pipeline_consumer_lag", MetricType::Gauge,
@@ -116,16 +125,19 @@ QByteArray Monitor::metrics() const
     out.family("pipeline_store_bytes", MetricType::Gauge,
                "What a store holds that would not be reclaimed to make room.", "store");
     for (const StoreUse& use : now.stores)
-        out.add(double(use.bytes), use.name.toStdString());
+        out.add(use.bytes, use.name);
     out.family("pipeline_store_max_bytes", MetricType::Gauge, "What a store may hold.", "store");
     for (const StoreUse& use : now.stores)
-        out.add(double(use.maxBytes), use.name.toStdString());
+        out.add(use.maxBytes, use.name);
     out.gauge("pipeline_store_available", "1 while the SQLite or PostgreSQL store can be used.",
               now.storeAvailable ? 1 : 0);
 
     out.counters("callback_attempts_total", "Attempts to deliver a callback; dead is a failure that was the last.",
-                 "outcome", counts.callbackAttempts, [](size_t i) { return callbackOutcomeNames.at(i); });
-    out.tally("callback_outbox_rows", "Rows in the outbox.", "status", now.callbacks);
+                 "outcome", counts.callbackAttempts, nameAt<CallbackOutcome>);
+    out.family("callback_outbox_rows", MetricType::Gauge, "Rows in the outbox.", "status");
+    out.add(now.callbacks.dead, protocol::CallbackStatus::Dead);
+    out.add(now.callbacks.delivered, protocol::CallbackStatus::Delivered);
+    out.add(now.callbacks.pending, protocol::CallbackStatus::Pending);
     return out.text();
 }
 

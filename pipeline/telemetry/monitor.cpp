@@ -1,7 +1,8 @@
 #include "telemetry/monitor.h"
 
 #include "base/bytes.h"
-#include "base/json.h"
+
+#include <QSysInfo>
 
 namespace forebay {
 namespace {
@@ -10,33 +11,26 @@ constexpr auto rateSpan = 5s;
 // Beyond the flush interval.
 constexpr double stalledAfterSeconds = 10;
 
-QJsonObject tallyJson(const Tally& tally)
+protocol::DamageStatus damageStatus(const DamageLog::Summaries& summaries)
 {
-    QJsonObject object;
-    for (const auto& [name, count] : tally)
-        object[name.toLower()] = count;
-    return object;
-}
-
-QJsonObject damageJson(const DamageLog::Summaries& summaries)
-{
-    qint64 open = 0;
-    qint64 newestId = 0;
-    qint64 lost = 0;
+    protocol::DamageStatus damage;
     for (const DamageLog::Summary& summary : summaries) {
-        open += summary.openReports;
-        newestId = std::max(newestId, summary.newest.id);
-        lost += summary.totals.lostRecords;
+        damage.openReports += summary.openReports;
+        damage.lostRecordsTotal += summary.totals.lostRecords;
+        if (summary.openReports > 0)
+            damage.newestOpenId = std::max(damage.newestOpenId.value_or(0), summary.newest.id);
     }
-    return {
-        {"open_reports", open}, {"newest_open_id", open > 0 ? newestId : QJsonValue()}, {"lost_records_total", lost}};
+    return damage;
 }
 
 } // namespace
 
-Monitor::Monitor(const Settings& settings, Counters& counters, QJsonObject identity,
+Monitor::Monitor(const Settings& settings, Counters& counters, const QString& gatewayId,
                  std::function<StatusSnapshot()> gather)
-    : m_settings(settings), m_counters(counters), m_identity(std::move(identity)), m_gather(std::move(gather))
+    : m_settings(settings),
+      m_counters(counters),
+      m_identity{gatewayId, QSysInfo::machineHostName(), FOREBAY_VERSION, wallClock()},
+      m_gather(std::move(gather))
 {
     sample();
     m_worker.every(1s, [this] { sample(); });
@@ -52,94 +46,97 @@ void Monitor::sample()
     });
 }
 
-QJsonArray Monitor::partitionsJson(const ObjectiveInputs& now) const
+protocol::IntakeStatus Monitor::intakeStatus(const ObjectiveInputs& now) const
 {
-    QJsonArray partitions;
-    for (size_t i = 0; i < now.snapshot.partitions.size(); ++i) {
-        const StatusSnapshot::Partition& partition = now.snapshot.partitions[i];
-        const Traffic::Partition& traffic = now.traffic[i];
-        const std::vector<std::optional<int>>& leaders = now.snapshot.broker.leaders;
-        partitions.append(QJsonObject{
-            {"partition", qint64(i)},
-            {"delivered_total", m_counters.delivered[i].load()},
-            {"volume_5m", traffic.records},
-            {"backlog", partition.backlog},
-            {"oldest_age_s", partition.oldestAgeSeconds},
-            {"stalled", partition.oldestAgeSeconds > stalledAfterSeconds + toSeconds(m_settings.flushInterval)},
-            {"leader", numberOrNull(i < leaders.size() ? leaders[i] : std::nullopt)},
-            {"consumer_lag", numberOrNull(partition.consumerLag)},
-            {"hot_fingerprints", toJsonArray(traffic.hottest, [&](const HotFingerprints::Entry& hot) {
-                 return QJsonObject{{"query_hash", textOf(hot.queryHash.text())},
-                                    {"records", hot.records},
-                                    {"share", double(hot.records) / double(traffic.records)}};
-             })}});
-    }
-    return partitions;
+    return {.acceptedTotal = m_counters.accepted,
+            .rejectedTotal = m_counters.rejected,
+            .acceptedPerS = now.history.rate(&Sample::accepted, rateSpan),
+            .rejectedPerS = now.history.rate(&Sample::rejected, rateSpan),
+            .queueDepth = now.snapshot.queueDepth,
+            .queueCapacity = m_settings.queueCapacity,
+            .queueHighWatermark = m_settings.queueHighWatermark};
 }
 
-QJsonObject Monitor::status(Timestamp historySince)
+protocol::SpoolStatus Monitor::spoolStatus(const StatusSnapshot& now) const
+{
+    return {.records = now.spoolRecords,
+            .bytes = now.spoolBytes,
+            .maxBytes = m_settings.spoolMaxBytes,
+            .oldestAgeS = now.spoolOldestAgeSeconds,
+            .evictedTotal = m_counters.evicted,
+            .damagedTotal = now.damage[size_t(StoreName::Spool)].totals.reports};
+}
+
+protocol::BrokerStatus Monitor::brokerStatus(const ObjectiveInputs& now) const
+{
+    return {.kind = m_settings.usesKafka() ? protocol::BrokerKind::Kafka : protocol::BrokerKind::Embedded,
+            .address = m_settings.usesKafka() ? std::optional(m_settings.kafkaBrokers) : std::nullopt,
+            .reachable = now.snapshot.broker.reachable,
+            .breaker = now.snapshot.breaker,
+            .topic = m_settings.topic,
+            .dlqTopic = m_settings.dlqTopic,
+            .consumerGroup = m_settings.consumerGroup,
+            .consumerLag = now.history.latest().consumerLag,
+            .deliveredPerS = now.history.rate(&Sample::delivered, rateSpan),
+            .flushObjectiveMs = flushObjectiveSeconds * 1000};
+}
+
+protocol::PartitionStatus Monitor::partitionStatus(const ObjectiveInputs& now, size_t index) const
+{
+    const StatusSnapshot::Partition& lane = now.snapshot.partitions[index];
+    const Traffic::Partition& traffic = now.traffic[index];
+    const std::vector<std::optional<int>>& leaders = now.snapshot.broker.leaders;
+    protocol::PartitionStatus status{.partition = int(index),
+                                     .deliveredTotal = m_counters.delivered[index],
+                                     .volume_5m = traffic.records,
+                                     .backlog = lane.backlog,
+                                     .oldestAgeS = lane.oldestAgeSeconds,
+                                     .stalled = lane.oldestAgeSeconds >
+                                                stalledAfterSeconds + toSeconds(m_settings.flushInterval),
+                                     .leader = index < leaders.size() ? leaders[index] : std::nullopt,
+                                     .consumerLag = lane.consumerLag};
+    for (const HotFingerprints::Entry& hot : traffic.hottest)
+        status.hotFingerprints.push_back(
+            {textOf(hot.queryHash.text()), hot.records, double(hot.records) / double(traffic.records)});
+    return status;
+}
+
+protocol::GatewayStatus Monitor::status(Timestamp historySince)
 {
     const StatusSnapshot now = m_gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
-    std::vector<Problem> problems = now.broker.problems;
-    std::ranges::copy(now.problems, std::back_inserter(problems));
+    protocol::GatewayStatus status{
+        .time = now.time,
+        .gateway = m_identity,
+        .problems = now.broker.problems,
+        .spool = spoolStatus(now),
+        .damage = damageStatus(now.damage),
+        .skew = skewOf(traffic),
+        .store = {m_settings.usesPostgres() ? protocol::StoreKind::Postgresql : protocol::StoreKind::Sqlite,
+                  now.storeAvailable},
+        .stores = {now.stores.begin(), now.stores.end()},
+        .deadLetters = now.deadLetters,
+        .jobs = now.jobs,
+        .callbacks = now.callbacks};
+    status.gateway.state = now.state;
+    status.gateway.ready = now.ready;
+    std::ranges::copy(now.problems, std::back_inserter(status.problems));
 
-    return m_memory.change([&](Memory& memory) {
-        const History& history = memory.history;
-        const ObjectiveInputs inputs{m_settings, now, history, traffic};
+    m_memory.change([&](Memory& memory) {
+        const ObjectiveInputs inputs{m_settings, now, memory.history, traffic};
         memory.watch.update(inputs);
-        const QJsonArray all = memory.watch.all();
-        QJsonArray breaches;
-        std::ranges::copy_if(all, std::back_inserter(breaches),
-                             [](const QJsonValue& objective) { return objective["state"] == "breached"; });
-
-        return QJsonObject{
-            {"time", formatTime(now.time)},
-            {"gateway", merged(m_identity, {{"state", now.state}, {"ready", now.ready}})},
-            {"breaches", breaches},
-            {"objectives", all},
-            {"problems", toJsonArray(problems, &Problem::toJson)},
-            {"intake", QJsonObject{{"accepted_total", m_counters.accepted.load()},
-                                   {"rejected_total", m_counters.rejected.load()},
-                                   {"accepted_per_s", history.rate(&Sample::accepted, rateSpan)},
-                                   {"rejected_per_s", history.rate(&Sample::rejected, rateSpan)},
-                                   {"queue_depth", now.queueDepth},
-                                   {"queue_capacity", m_settings.queueCapacity},
-                                   {"queue_high_watermark", m_settings.queueHighWatermark}}},
-            {"spool", QJsonObject{{"records", now.spoolRecords},
-                                  {"bytes", now.spoolBytes},
-                                  {"max_bytes", m_settings.spoolMaxBytes},
-                                  {"oldest_age_s", now.spoolOldestAgeSeconds},
-                                  {"evicted_total", m_counters.evicted.load()},
-                                  {"damaged_total", now.damage[size_t(StoreName::Spool)].totals.reports}}},
-            {"damage", damageJson(now.damage)},
-            {"broker",
-             QJsonObject{{"kind", m_settings.usesKafka() ? "kafka" : "embedded"},
-                         {"address", textOrNull(m_settings.usesKafka() ? m_settings.kafkaBrokers : QString())},
-                         {"reachable", now.broker.reachable},
-                         {"breaker", nameOf(now.breaker)},
-                         {"topic", m_settings.topic},
-                         {"dlq_topic", m_settings.dlqTopic},
-                         {"consumer_group", m_settings.consumerGroup},
-                         {"consumer_lag", numberOrNull(history.latest().consumerLag)},
-                         {"delivered_per_s", history.rate(&Sample::delivered, rateSpan)},
-                         {"flush_objective_ms", flushObjectiveSeconds * 1000}}},
-            {"partitions", partitionsJson(inputs)},
-            {"skew", skewOf(traffic)},
-            {"store", QJsonObject{{"kind", m_settings.usesPostgres() ? "postgresql" : "sqlite"},
-                                  {"available", now.storeAvailable}}},
-            {"stores", toJsonArray(now.stores,
-                                   [](const StoreUse& use) {
-                                       return QJsonObject{
-                                           {"name", use.name}, {"bytes", use.bytes}, {"max_bytes", use.maxBytes}};
-                                   })},
-            {"dead_letters", merged(tallyJson(now.deadLetters),
-                                    {{"to_store", now.deadLettersToStore}, {"to_mirror", now.deadLettersToMirror}})},
-            {"jobs", tallyJson(now.jobs)},
-            {"callbacks", tallyJson(now.callbacks)},
-            {"history", history.toJson(historySince)},
-        };
+        status.objectives = memory.watch.all();
+        status.intake = intakeStatus(inputs);
+        status.broker = brokerStatus(inputs);
+        for (size_t index = 0; index < now.partitions.size(); ++index)
+            status.partitions.push_back(partitionStatus(inputs, index));
+        status.history = memory.history.since(historySince);
     });
+    for (const protocol::Objective& objective : status.objectives) {
+        if (objective.state == protocol::ObjectiveState::Breached)
+            status.breaches.push_back(objective);
+    }
+    return status;
 }
 
 } // namespace forebay

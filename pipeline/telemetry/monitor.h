@@ -8,11 +8,12 @@ namespace forebay {
 class Monitor
 {
 public:
-    // `gather` must not block. `identity` goes into the status as it is.
-    Monitor(const Settings& settings, Counters& counters, QJsonObject identity, std::function<StatusSnapshot()> gather);
+    // `gather` must not block.
+    Monitor(const Settings& settings, Counters& counters, const QString& gatewayId,
+            std::function<StatusSnapshot()> gather);
 
     StatusSnapshot snapshot() const { return m_gather(); }
-    QJsonObject status(Timestamp historySince);
+    protocol::GatewayStatus status(Timestamp historySince);
     QByteArray metrics() const;
 
 private:
@@ -23,11 +24,14 @@ private:
     };
 
     void sample();
-    QJsonArray partitionsJson(const ObjectiveInputs& now) const;
+    protocol::IntakeStatus intakeStatus(const ObjectiveInputs& now) const;
+    protocol::SpoolStatus spoolStatus(const StatusSnapshot& now) const;
+    protocol::BrokerStatus brokerStatus(const ObjectiveInputs& now) const;
+    protocol::PartitionStatus partitionStatus(const ObjectiveInputs& now, size_t index) const;
 
     const Settings& m_settings;
     Counters& m_counters;
-    const QJsonObject m_identity;
+    const protocol::GatewayInfo m_identity;
     const std::function<StatusSnapshot()> m_gather;
     Guarded<Memory> m_memory;
     Worker m_worker{"monitor"};

@@ -2,11 +2,11 @@
 
 #include "base/bytes.h"
 #include "base/format.h"
-#include "base/json.h"
 
 namespace forebay {
 namespace {
 
+using protocol::Action;
 using Result = std::optional<Finding>;
 
 // A scrape's worth: what Prometheus sees as "now".
@@ -21,14 +21,14 @@ Finding withDeliveryCause(const ObjectiveInputs& now, const QString& summary)
 {
     for (const auto* problems : {&now.snapshot.broker.problems, &now.snapshot.problems}) {
         if (const auto blocking = std::ranges::find_if(*problems, &Problem::blocking); blocking != problems->end())
-            return {summary, blocking->what, blocking->remedy};
+            return {summary, blocking->what, blocking->remedy, blocking->action};
     }
     if (now.snapshot.breaker != BreakerState::Closed)
         return {summary,
                 "Kafka answers again, and has to stay healthy for " +
                     formatDuration(toSeconds(now.settings.breakerHealthy)) + " first.",
                 "Nothing: delivery resumes by itself."};
-    if (const auto away = std::ranges::find(now.snapshot.problems, "store_unavailable", &Problem::code);
+    if (const auto away = std::ranges::find(now.snapshot.problems, FailureCode::StoreUnavailable, &Problem::code);
         away != now.snapshot.problems.end() && now.snapshot.spoolOldestAgeSeconds < stallSeconds)
         return {summary, away->what, away->remedy};
     return {summary, "The broker takes records more slowly than they arrive, or has too few replicas in sync.",
@@ -42,7 +42,7 @@ QString latestRejection(const ObjectiveInputs& now)
 }
 
 constexpr const char* groupDeadLetters =
-    "Group the dead letters by cause (`forebay dlq list --by detail`), mend the agent or the schema, and replay them.";
+    "Group the dead letters by cause, fix the agent or the schema, and replay them.";
 
 Result queueSaturation(const ObjectiveInputs& now, double threshold)
 {
@@ -61,7 +61,8 @@ Result validationFailureRate(const ObjectiveInputs& now, double threshold)
     const double share = rejected / std::max(1.0, rejected + double(now.history.increase(&Sample::accepted, lately)));
     if (share <= threshold)
         return std::nullopt;
-    return Finding{formatPercent(share) + " of records are being rejected.", latestRejection(now), groupDeadLetters};
+    return Finding{formatPercent(share) + " of records are being rejected.", latestRejection(now), groupDeadLetters,
+                   Action::ReviewDeadLetters};
 }
 
 Result flushLatency(const ObjectiveInputs& now, double threshold)
@@ -79,10 +80,11 @@ Result storeNearlyFull(const ObjectiveInputs& now, double threshold)
     if (fullest == now.snapshot.stores.end() || fullest->share() <= threshold)
         return std::nullopt;
     const QString summary = QString("The store \"%1\" is %2 full: %3 of %4.")
-                                .arg(fullest->name, formatPercent(fullest->share()), formatBytes(fullest->bytes),
-                                     formatBytes(fullest->maxBytes));
-    return fullest->name == "spool" ? withDeliveryCause(now, summary)
-                                    : Finding{summary, "Once it is full, senders are told to retry.", fullest->remedy};
+                                .arg(nameOf(fullest->name), formatPercent(fullest->share()),
+                                     formatBytes(fullest->bytes), formatBytes(fullest->maxBytes));
+    if (fullest->name == protocol::CappedStore::Spool)
+        return withDeliveryCause(now, summary);
+    return Finding{summary, "Once it is full, senders are told to retry.", fullest->remedy, fullest->action};
 }
 
 Result breakerOpen(const ObjectiveInputs& now, double /*threshold*/)
@@ -118,7 +120,7 @@ Result damageAmong(const ObjectiveInputs& now, double threshold, std::initialize
         if (double(damage.openReports) <= threshold)
             continue;
         finding = Finding{(finding ? finding->summary + ' ' : QString()) + damage.what(), damage.cause(),
-                          DamageLog::Summary::remedy()};
+                          DamageLog::Summary::remedy(), Action::AcknowledgeDamage};
     }
     return finding;
 }
@@ -147,7 +149,7 @@ Result deadLettersGrowing(const ObjectiveInputs& now, double threshold)
     if (double(added) <= threshold)
         return std::nullopt;
     return Finding{formatCount(added, "new dead letter") + " in the last 5 minutes.", latestRejection(now),
-                   groupDeadLetters};
+                   groupDeadLetters, Action::ReviewDeadLetters};
 }
 
 Result partitionSkew(const ObjectiveInputs& now, double threshold)
@@ -162,7 +164,8 @@ Result partitionSkew(const ObjectiveInputs& now, double threshold)
         QString("Partition %1 gets %2 times the mean.").arg(busiest - now.traffic.begin()).arg(skew, 0, 'f', 1),
         QString("The fingerprint %1 is %2 of it.")
             .arg(textOf(hottest.queryHash.text()), formatPercent(double(hottest.records) / double(busiest->records))),
-        "Sample that statement at its agents. More partitions do not help: one fingerprint always stays on one."};
+        "Sample that statement at its agents. More partitions do not help: one fingerprint always stays on one.",
+        Action::ReviewPartitions};
 }
 
 Result lagGrowing(const ObjectiveInputs& now, double threshold)
@@ -174,38 +177,40 @@ Result lagGrowing(const ObjectiveInputs& now, double threshold)
     return Finding{"The group " + now.settings.consumerGroup + " is " + formatCount(*lag, "record") +
                        " behind, and falling further.",
                    "Its consumers are slow, stuck or gone.",
-                   "See whether one partition lags or all do; restart or add consumers. Intake is not affected."};
+                   "See whether one partition lags or all do; restart or add consumers. Intake is not affected.",
+                   Action::ReviewPartitions};
 }
 
 Result deadCallback(const ObjectiveInputs& now, double threshold)
 {
-    const auto dead = now.snapshot.callbacks.find("DEAD");
-    if (dead == now.snapshot.callbacks.end() || double(dead->second) <= threshold)
+    const qint64 dead = now.snapshot.callbacks.dead;
+    if (double(dead) <= threshold)
         return std::nullopt;
-    return Finding{formatCount(dead->second, "callback") + " failed every attempt.",
-                   "A receiver is down, or refuses them.",
-                   "See why (`forebay callbacks list --status DEAD`), mend the receiver, and redeliver."};
+    return Finding{formatCount(dead, "callback") + " failed every attempt.", "A receiver is down, or refuses them.",
+                   "See why, fix the receiver, and redeliver.", Action::ReviewCallbacks};
 }
 
 } // namespace
 
 const std::vector<Objective>& objectives()
 {
+    using Name = protocol::ObjectiveName;
+    using protocol::Severity;
     static const std::vector<Objective> all = {
-        {"SpoolDamaged", "page", 0, 0s, spoolDamage},
-        {"StoreDamaged", "page", 0, 0s, storeDamage},
-        {"SpoolEvicting", "page", 0, 0s, eviction},
-        {"BreakerOpen", "page", 2, 0s, breakerOpen},
-        {"StoreNearlyFull", "page", 0.8, 0s, storeNearlyFull},
-        {"SpoolBacklogOld", "page", 300, 0s, oldBacklog},
-        {"PipelineStalled", "page", 30, 0s, stall},
-        {"IngestionQueueSaturation", "page", 0.85, 60s, queueSaturation},
-        {"IngestionValidationFailureRate", "page", 0.05, 5min, validationFailureRate},
-        {"IngestionFlushLatencyP99", "warn", flushObjectiveSeconds, 5min, flushLatency},
-        {"DeadLettersGrowing", "warn", 0, 10min, deadLettersGrowing},
-        {"PartitionSkew", "warn", 3, 0s, partitionSkew},
-        {"ConsumerLagGrowing", "warn", 0, 10min, lagGrowing},
-        {"CallbackDead", "warn", 0, 0s, deadCallback},
+        {Name::SpoolDamaged, Severity::Page, 0, 0s, spoolDamage},
+        {Name::StoreDamaged, Severity::Page, 0, 0s, storeDamage},
+        {Name::SpoolEvicting, Severity::Page, 0, 0s, eviction},
+        {Name::BreakerOpen, Severity::Page, 2, 0s, breakerOpen},
+        {Name::StoreNearlyFull, Severity::Page, 0.8, 0s, storeNearlyFull},
+        {Name::SpoolBacklogOld, Severity::Page, 300, 0s, oldBacklog},
+        {Name::PipelineStalled, Severity::Page, 30, 0s, stall},
+        {Name::IngestionQueueSaturation, Severity::Page, 0.85, 60s, queueSaturation},
+        {Name::IngestionValidationFailureRate, Severity::Page, 0.05, 5min, validationFailureRate},
+        {Name::IngestionFlushLatencyP99, Severity::Warn, flushObjectiveSeconds, 5min, flushLatency},
+        {Name::DeadLettersGrowing, Severity::Warn, 0, 10min, deadLettersGrowing},
+        {Name::PartitionSkew, Severity::Warn, 3, 0s, partitionSkew},
+        {Name::ConsumerLagGrowing, Severity::Warn, 0, 10min, lagGrowing},
+        {Name::CallbackDead, Severity::Warn, 0, 0s, deadCallback},
     };
     return all;
 }
@@ -228,28 +233,31 @@ void ObjectiveWatch::update(const ObjectiveInputs& inputs)
         OpenBreach& miss = m_misses.try_emplace(&objective, OpenBreach{.since = inputs.snapshot.time}).first->second;
         miss.finding = *finding;
         if (inputs.snapshot.time - miss.since >= objective.patience && !std::exchange(miss.breached, true))
-            log::warning("objective_breached", {{"objective", objective.name}, {"severity", objective.severity}});
+            log::warning("objective_breached",
+                         {{"objective", nameOf(objective.name)}, {"severity", nameOf(objective.severity)}});
     }
 }
 
-QJsonArray ObjectiveWatch::all() const
+std::vector<protocol::Objective> ObjectiveWatch::all() const
 {
-    return toJsonArray(objectives(), [&](const Objective& objective) {
-        const QJsonObject entry = {{"name", objective.name},
-                                   {"severity", objective.severity},
-                                   {"threshold", objective.threshold},
-                                   {"for_s", qint64(objective.patience.count())},
-                                   {"state", "ok"}};
+    using State = protocol::ObjectiveState;
+    std::vector<protocol::Objective> states;
+    for (const Objective& objective : objectives()) {
+        states.push_back(
+            {objective.name, objective.severity, objective.threshold, objective.patience.count(), State::Ok});
         const auto found = m_misses.find(&objective);
         if (found == m_misses.end())
-            return entry;
+            continue;
         const OpenBreach& miss = found->second;
-        return merged(entry, {{"state", miss.breached ? "breached" : "pending"},
-                              {"since", formatTime(miss.since)},
-                              {"summary", miss.finding.summary},
-                              {"cause", miss.finding.cause},
-                              {"next_step", miss.finding.nextStep}});
-    });
+        protocol::Objective& state = states.back();
+        state.state = miss.breached ? State::Breached : State::Pending;
+        state.since = miss.since;
+        state.summary = miss.finding.summary;
+        state.cause = miss.finding.cause;
+        state.nextStep = miss.finding.nextStep;
+        state.action = miss.finding.action;
+    }
+    return states;
 }
 
 } // namespace forebay

@@ -20,12 +20,13 @@ struct Finding
     QString summary;
     QString cause;
     QString nextStep;
+    std::optional<protocol::Action> action;
 };
 
 struct Objective
 {
-    const char* name;
-    const char* severity;
+    protocol::ObjectiveName name;
+    protocol::Severity severity;
     double threshold;
     // How long it must be missed before that is a breach.
     std::chrono::seconds patience;
@@ -40,11 +41,10 @@ double skewOf(const std::vector<Traffic::Partition>& traffic);
 class ObjectiveWatch
 {
 public:
-    // To be called about once a second, and for each look.
+    // To be called about once a second, and before each status.
     void update(const ObjectiveInputs& inputs);
 
-    // Each with its `state`: ok, pending (missed, but not yet for long enough) or breached.
-    QJsonArray all() const;
+    std::vector<protocol::Objective> all() const;
 
 private:
     struct OpenBreach

@@ -3,41 +3,22 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "protocol/status.h"
 #include "recovery/damage_log.h"
-
-#include <QJsonObject>
-
-#include <map>
 
 namespace forebay {
 
-// Numbered as pipeline_breaker_state numbers them.
-enum class BreakerState { Closed, HalfOpen, Open };
-
-constexpr const char* nameOf(BreakerState state)
-{
-    return state == BreakerState::Closed ? "closed" : state == BreakerState::HalfOpen ? "half-open" : "open";
-}
+using protocol::BreakerState;
+using protocol::Problem;
 
 // A lane that has not moved for this long, beyond the flush interval, is a problem.
 constexpr double stallSeconds = 5;
-
-struct Problem
-{
-    QString code;
-    // Whether it holds something up, or is only worth knowing.
-    bool blocking = false;
-    QString what;
-    QString remedy;
-
-    QJsonObject toJson() const { return {{"code", code}, {"blocking", blocking}, {"what", what}, {"remedy", remedy}}; }
-};
 
 inline std::vector<Problem> problemsOfRepair(const std::optional<Failure>& failure)
 {
     if (!failure)
         return {};
-    return {{"repair_failing", true, failure->message(), "The repair is tried again by itself."}};
+    return {{FailureCode::RepairFailing, true, failure->message(), "The repair is tried again by itself."}};
 }
 
 struct BrokerHealth
@@ -48,19 +29,12 @@ struct BrokerHealth
     qint64 unreadBytes = 0; // of the embedded broker
 };
 
-struct StoreUse
+struct StoreUse : protocol::StoreUsage
 {
-    QString name;
-    // Not counting what would be reclaimed to make room.
-    qint64 bytes = 0;
-    qint64 maxBytes = 0;
+    // For when it is nearly full.
     QString remedy;
-
-    double share() const { return maxBytes > 0 ? double(bytes) / double(maxBytes) : 0; }
+    std::optional<protocol::Action> action;
 };
-
-// By status, state or whatever the rows are counted by.
-using Tally = std::map<QString, qint64>;
 
 struct StatusSnapshot
 {
@@ -72,7 +46,7 @@ struct StatusSnapshot
     };
 
     Timestamp time;
-    QString state; // ready, draining or stopping
+    protocol::GatewayState state{};
     bool ready = false;
     std::vector<Problem> problems;
 
@@ -89,11 +63,9 @@ struct StatusSnapshot
     std::vector<StoreUse> stores;
 
     bool storeAvailable = false;
-    qint64 deadLettersToStore = 0;
-    qint64 deadLettersToMirror = 0;
-    Tally deadLetters;
-    Tally callbacks;
-    Tally jobs;
+    protocol::DeadLetterCounts deadLetters;
+    protocol::CallbackCounts callbacks;
+    protocol::JobCounts jobs;
     // The reason and detail of the latest rejection.
     QString lastRejection;
 };

@@ -16,7 +16,7 @@ private Q_SLOTS:
     void theStoryOfAgentsThatUpgradeBeforeTheGateway()
     {
         Desk desk;
-        desk.send(envelopes(50'000, "v3"), desk.newToken({{"role", "ingest"}, {"name", "orders-db"}}));
+        desk.send(envelopes(50'000, "v3"), desk.newToken({protocol::Role::Ingest, "orders-db"}));
         desk.send({"junk"});
         desk.open();
         TRY_SHOWS(desk.shownText(), "of records are being rejected");
@@ -71,7 +71,7 @@ private Q_SLOTS:
     {
         Desk desk;
         desk.send({"one", "two"});
-        desk.api->json(client::Request::post("dead-letters:discard", {{"filter", QJsonObject()}}));
+        desk.api->call(client::discardDeadLetters({allLetters()}));
         desk.open();
         desk.goTo("Dead letters");
         desk.pick("State", "Discarded");
@@ -85,7 +85,7 @@ private Q_SLOTS:
         Desk desk;
         desk.send(envelopes(1, "v7"));
         desk.open();
-        TRY_SHOWS(desk.shownText(), "by cause on the Dead letters page");
+        TRY_SHOWS(desk.shownText(), "Group the dead letters by cause");
         desk.goTo("Dead letters");
         desk.clickRow("Dead letter list", 0);
         desk.click("Open in Schemas");
@@ -160,7 +160,7 @@ private Q_SLOTS:
     void markupStaysTextAndAHugePayloadIsShownInPart()
     {
         Desk desk;
-        desk.api->json({"PUT", "schemas/v2", {}, R"({"required":["<h1>&amp;</h1>"]})"});
+        desk.api->call(client::writeSchema("v2", R"({"required":["<h1>&amp;</h1>"]})"));
         desk.send({envelope(0, "v2", "\"<h1>&amp;</h1>" + QByteArray(16'000'000, 'x') + '"')});
         desk.open();
         desk.goTo("Dead letters");

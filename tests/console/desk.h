@@ -132,20 +132,20 @@ public:
     {
         client::Endpoint sender = endpoint();
         sender.token = token.isEmpty() ? sender.token : token;
-        client::ApiClient(sender).json({"POST", "plans", {}, records.join('\n')});
+        client::ApiClient(sender).call(client::sendPlans(records.join('\n'), {}));
     }
 
-    QString newToken(const QJsonObject& request) const
+    QString newToken(const protocol::TokenRequest& request) const
     {
-        return api->json(client::Request::post("tokens", request)).value("token").toString();
+        return api->call(client::createToken(request)).value.token;
     }
 
     qint64 onTopic() const
     {
         qint64 count = 0;
-        for (const QJsonValue partition :
-             api->json(client::Request::get("topics/explain_plans_raw")).value("partitions").toArray())
-            count += partition["end_offset"].toInteger();
+        const protocol::Topic topic = api->call(client::readTopic("explain_plans_raw")).value;
+        for (const protocol::TopicPartition& partition : topic.partitions)
+            count += partition.endOffset.value_or(0);
         return count;
     }
 
@@ -154,6 +154,11 @@ public:
     std::unique_ptr<client::ApiClient> api;
     std::unique_ptr<ui::MainWindow> window;
 };
+
+inline protocol::LetterSelection allLetters()
+{
+    return {.filter = protocol::DeadLetterFilter()};
+}
 
 inline QByteArrayList envelopes(int count, const QByteArray& version = "v1", const QByteArray& plan = R"({"Plan":{}})")
 {

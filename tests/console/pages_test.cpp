@@ -14,6 +14,14 @@
 
 namespace forebay::test {
 
+struct Counted
+{
+    QString id;
+    qint64 count = 0;
+
+    bool operator==(const Counted&) const = default;
+};
+
 class PagesTest : public QObject
 {
     Q_OBJECT
@@ -49,25 +57,25 @@ private Q_SLOTS:
     void aTableFollowsAnyChangeAndKeepsItsSelection()
     {
         checkProperty(60, [](Random& random) {
-            ui::Table table("Test",
-                            {ui::cells::textColumn("Id", 0, "id"), ui::cells::countColumn("Count", 5, "count")});
+            ui::TableOf<Counted> table(
+                "Test",
+                {ui::cells::textColumn("Id", 0, &Counted::id), ui::cells::countColumn("Count", 5, &Counted::count)},
+                &Counted::id);
             const QAbstractItemModelTester tester(&table.rows());
+            const auto chosenId = [&] { return table.chosen().value_or(Counted()).id; };
             for (int round = 0; round < 10; ++round) {
-                QList<QJsonObject> rows;
+                std::vector<Counted> rows;
                 for (int id = 0; id < 12; ++id) {
                     if (random.bounded(3) > 0)
-                        rows.insert(random.bounded(rows.size() + 1),
-                                    {{"id", QString::number(id)}, {"count", random.bounded(2)}});
+                        rows.insert(rows.begin() + random.bounded(std::ssize(rows) + 1),
+                                    {QString::number(id), random.bounded(2)});
                 }
-                const QJsonValue chosen = table.chosen().value("id");
-                table.setRows(rows);
-                RC_ASSERT(table.rows().rowCount() == rows.size());
-                for (int at = 0; at < rows.size(); ++at)
-                    RC_ASSERT(table.rows().rowAt(at) == rows[at]);
-                const bool stays =
-                    std::ranges::any_of(rows, [&](const QJsonObject& row) { return row["id"] == chosen; });
-                RC_ASSERT(table.chosen().value("id").toString() == (stays ? chosen.toString() : QString()));
-                table.choose("id", QString::number(random.bounded(12)));
+                const QString before = chosenId();
+                table.setItems(rows);
+                RC_ASSERT(table.items() == rows);
+                const bool stays = std::ranges::count(rows, before, &Counted::id) > 0;
+                RC_ASSERT(chosenId() == (stays ? before : QString()));
+                table.choose(QString::number(random.bounded(12)));
             }
         });
     }
@@ -75,9 +83,8 @@ private Q_SLOTS:
     void partitionStepsKeepTheirPlacesAcrossAGap()
     {
         ui::Timeline timeline;
-        timeline.add(parseJsonObject(
-            R"({"time_ms":[85000],"partition_time_ms":[10000,20100,60000],"partition_records":[[1],[2],[3]]})",
-            "history"));
+        timeline.add(
+            {.timeMs = {85'000}, .partitionTimeMs = {10'000, 20'100, 60'000}, .partitionRecords = {{1}, {2}, {3}}});
         QCOMPARE(timeline.partitionSteps(), (QList<QList<qint64>>{{1}, {2}, {}, {}, {}, {3}, {}, {}}));
     }
 
@@ -161,7 +168,7 @@ private Q_SLOTS:
     {
         Desk desk;
         desk.send(envelopes(100, "v3"));
-        desk.api->json(client::Request::post("dead-letters:replay", {{"filter", QJsonObject()}, {"rate", 1}}));
+        desk.api->call(client::replayDeadLetters({allLetters(), 1}));
         desk.open();
         desk.goTo("Jobs");
         desk.clickRow("Job list", 0);
@@ -173,10 +180,9 @@ private Q_SLOTS:
     {
         Desk desk;
         const auto dryRun = [&] {
-            return desk.api
-                ->json(client::Request::post("dead-letters:replay", {{"filter", QJsonObject()}, {"dry_run", true}}))
-                .value("id")
-                .toString();
+            protocol::ReplayRequest request{allLetters()};
+            request.dryRun = true;
+            return desk.api->call(client::replayDeadLetters(request)).value.id;
         };
         const QString oldest = dryRun();
         for (int more = 0; more < 100; ++more)
@@ -184,9 +190,9 @@ private Q_SLOTS:
         desk.open();
         desk.goTo("Jobs");
         desk.clickRow("Job list", 0);
-        desk.find<ui::Page>("Jobs page").showOnly({{"id", oldest}});
+        desk.find<ui::Page>("Jobs page").follow({ui::PageId::Jobs, ui::Link::Job{oldest}});
         TRY_SHOWS(desk.shownText(), oldest);
-        QVERIFY(desk.find<ui::Table>("Job list").selection().isEmpty());
+        QVERIFY(desk.find<ui::Table>("Job list").selectedRows().isEmpty());
         desk.clickRow("Job list", 1);
         QVERIFY(!desk.shownText().contains(oldest));
     }
@@ -194,7 +200,7 @@ private Q_SLOTS:
     void aNewVersionDoesNotDependOnHowV2IsLaidOut()
     {
         Desk desk;
-        desk.api->json({"PUT", "schemas/v2", {}, R"({"title":"Two","properties":{"plan_version":{"enum":["v2"]}}})"});
+        desk.api->call(client::writeSchema("v2", R"({"title":"Two","properties":{"plan_version":{"enum":["v2"]}}})"));
         desk.open();
         desk.goTo("Schemas");
         QTRY_COMPARE(desk.rowsIn("Versions"), 2);
@@ -278,7 +284,7 @@ private Q_SLOTS:
         desk.clickRow("Verdicts", 0);
         QTest::keyClick(&desk.find<ui::Table>("Verdicts"), Qt::Key_Return);
         TRY_SHOWS(desk.code("Record value"), "Seq Scan");
-        QCOMPARE(desk.find<ui::Table>("Records").chosen().value("offset"), 1001);
+        QCOMPARE(desk.find<ui::TableOf<protocol::TopicRecord>>("Records").chosen().value().offset, 1001);
         QVERIFY(desk.rowText("Records", 0).startsWith("1001|"));
     }
 
@@ -286,7 +292,7 @@ private Q_SLOTS:
     {
         Desk desk;
         desk.send({"junk"});
-        desk.open({.endpoints = {{.url = desk.endpoint().url, .token = desk.newToken({{"role", "viewer"}})}}});
+        desk.open({.endpoints = {{.url = desk.endpoint().url, .token = desk.newToken({protocol::Role::Viewer})}}});
         TRY_SHOWS(desk.label("Mode"), "Role: viewer");
         desk.goTo("Dead letters");
         desk.clickRow("Dead letter list", 0);

@@ -1,11 +1,14 @@
 // libFuzzer targets for the parsers that we wrote. FUZZ_TARGET picks one; without it, their names are printed.
 #include "base/bytes.h"
+#include "base/date_time.h"
 #include "base/failure.h"
 #include "base/format.h"
 #include "capture/envelope_reader.h"
 #include "gate/gate.h"
 #include "harness/samples.h"
 #include "http/multipart.h"
+#include "protocol/codec.h"
+#include "protocol/dead_letters.h"
 #include "recovery/page_scanner.h"
 #include "scan/decoding.h"
 #include "scan/json_text.h"
@@ -90,6 +93,18 @@ void fuzzFraming(std::string_view input)
     }
 }
 
+// The bodies of requests, and the times in them.
+void fuzzRequests(std::string_view input)
+{
+    if (const std::optional<Timestamp> time = parseTime(input, TimeSyntax::Rfc3339))
+        require(parseTime(input, TimeSyntax::Iso8601) == time);
+    const QJsonObject body = protocol::objectIn(borrowed(input));
+    require(!protocol::objectIn(protocol::encode(protocol::decode<protocol::ExportPage>(body))).isEmpty());
+    const auto request = protocol::decodeBody<protocol::ReplayRequest>(body);
+    require(protocol::encode(protocol::decodeBody<protocol::ReplayRequest>(protocol::encodeObject(request))) ==
+            protocol::encode(request));
+}
+
 // The pages of a damaged SQLite file. The input is each of its pages, and of its log.
 void fuzzPages(std::string_view input)
 {
@@ -111,11 +126,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size)
 {
     using namespace forebay::test;
     static const auto target = [] {
-        const QMap<QByteArray, void (*)(std::string_view)> targets = {{"records", fuzzRecords},
-                                                                      {"schema", fuzzSchema},
-                                                                      {"raw", fuzzRaw},
-                                                                      {"framing", fuzzFraming},
-                                                                      {"pages", fuzzPages}};
+        const QMap<QByteArray, void (*)(std::string_view)> targets = {
+            {"records", fuzzRecords}, {"schema", fuzzSchema},     {"raw", fuzzRaw},
+            {"framing", fuzzFraming}, {"requests", fuzzRequests}, {"pages", fuzzPages}};
         if (!targets.contains(qgetenv("FUZZ_TARGET"))) {
             std::cout << targets.keys().join(' ').toStdString() << '\n' << std::flush;
             std::_Exit(0);

@@ -4,6 +4,7 @@
 //   console-probe review DIRECTORY        every page, small and large, light and dark, in each state
 //   console-probe watch URL SECONDS idle|busy
 //                                         prints the longest stall of the GUI thread, and its share of a core
+#include "base/json.h"
 #include "console/console.h"
 #include "console/main_window.h"
 #include "demo/demo.h"
@@ -50,8 +51,9 @@ Widget* named(QWidget& within, const QString& name)
 void chooseRow(QWidget& page, const QString& name, const QString& containing = {})
 {
     auto* table = named<ui::Table>(page, name);
-    for (int row = 0; table && row < table->rows().rowCount() && table->selection().isEmpty(); ++row) {
-        if (toJsonText(table->rows().rowAt(row)).contains(containing.toUtf8()))
+    for (int row = 0; table && row < table->rows().rowCount() && table->selectedRows().isEmpty(); ++row) {
+        const auto shows = [&](const ui::Cell& cell) { return cell.whole.contains(containing); };
+        if (std::ranges::any_of(table->rows().rowAt(row).cells, shows))
             table->selectRow(row);
     }
     if (table)
@@ -65,7 +67,7 @@ void visit(ui::MainWindow& window, PageId id)
     letRun(150ms);
     chooseRow(page, "Groups", "Infinity");
     chooseRow(page, "Dead letter list");
-    chooseRow(page, "Job list", R"("rejected":3)");
+    chooseRow(page, "Job list", " 3 rejected");
     chooseRow(page, "Callback list", "/down");
     if (auto* example = named<QPushButton>(page, "Example"); example && !page.property("filled").toBool()) {
         page.setProperty("filled", true);
@@ -109,7 +111,7 @@ struct Studio
     {
         window->resize(1280, 720);
         ui::Page& page = window->showPage(PageId::DeadLetters);
-        page.showOnly({{"reason", "unknown_plan_version"}});
+        page.follow({PageId::DeadLetters, protocol::DeadLetterFilter{.reason = Reason::UnknownPlanVersion}});
         letRun(300ms);
         chooseRow(page, "Dead letter list");
         window->grab().save(prefix + "-dead-letters.png");

@@ -96,11 +96,13 @@ class OutboxTest : public QObject
     static QString newJob(jobs::JobTable& table, const QString& url)
     {
         const jobs::Job job{.tenant = "t", .workspace = "w", .location = {"here", "here"}, .actor = "test"};
-        return table
-            .create(job, callbacks::CallbackTarget{url, {}, {}, AllowedAddresses::Loopback}, {},
-                    [](Database&, jobs::Job&) {})
-            .reply.value("id")
-            .toString();
+        return table.create(job, {.callback = callbacks::CallbackTarget{{url}, AllowedAddresses::Loopback}}).id;
+    }
+
+    protocol::List<protocol::Callback> callbacksOf(const QString& job) const
+    {
+        return m_store->read(
+            [&](Database& database) { return callbacks::list(database, m_reader, {.filter = {.jobId = job}}, {}); });
     }
 
 private Q_SLOTS:
@@ -115,29 +117,24 @@ private Q_SLOTS:
 
         jobs::JobTable table(m_scratch.settings, *m_store, [] {});
         const QString job = newJob(table, url);
-        table.end(job, jobs::JobOutcome::Succeeded, {}, {});
-        const auto row = [&] {
-            return m_store->read([&](Database& database) {
-                return callbacks::list(database, m_reader, {.jobId = job}, {1, 0}, {}).value("items")[0];
-            });
-        };
-
+        table.end(job, jobs::JobStatus::Succeeded, {});
+        const auto row = [&] { return callbacksOf(job).items.at(0); };
         Counters counters(1);
         Tracer tracer({}, {});
         Timestamp due = wallClock();
         const callbacks::Sender sender(m_scratch.settings, *m_store, counters, tracer);
         for (int attempts = 1; const Millis wait : std::initializer_list<Millis>{30s, 5min, 1h, 6h}) {
-            QTRY_COMPARE(row()["attempts"].toInt(), attempts);
-            const Timestamp next = parseTime(row()["next_attempt_at"].toString()).value_or(Timestamp());
+            QTRY_COMPARE(row().attempts, attempts);
+            const Timestamp next = row().nextAttemptAt.value_or(Timestamp());
             QVERIFY(next >= due + wait && next <= wallClock() + wait);
             due = next;
             Worker::advanceTime(due - wallClock() - 10s);
             QTest::qWait(30);
-            QCOMPARE(row()["attempts"].toInt(), attempts++);
+            QCOMPARE(row().attempts, attempts++);
             Worker::advanceTime(due - wallClock());
         }
-        QTRY_COMPARE(row()["status"].toString(), "DEAD");
-        QCOMPARE(row()["attempts"].toInt(), 5);
+        QTRY_COMPARE(row().status, protocol::CallbackStatus::Dead);
+        QCOMPARE(row().attempts, 5);
     }
 
     void aJobCannotEndWithoutItsCallback()
@@ -147,21 +144,17 @@ private Q_SLOTS:
         const auto withoutOutbox = [](Database& database) {
             database.execute("ALTER TABLE flyquery_callback_outbox RENAME TO gone");
         };
-        QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::JobOutcome::Succeeded, {}, {}, withoutOutbox));
-        QCOMPARE(table.item(job, AccessScope::everything()).value("status"), "PENDING");
-        QVERIFY(table.end(job, jobs::JobOutcome::Cancelled, {}, {}) &&
-                !table.end(job, jobs::JobOutcome::Succeeded, {}, {}));
-        QCOMPARE(m_store->read([&](Database& database) {
-            return callbacks::list(database, m_reader, {.jobId = job}, {5, 0}, {}).value("total");
-        }),
-                 1);
+        QVERIFY_THROWS_EXCEPTION(Failure, table.end(job, jobs::JobStatus::Succeeded, {}, withoutOutbox));
+        QCOMPARE(table.find(job, AccessScope::everything()).status, jobs::JobStatus::Pending);
+        QVERIFY(table.end(job, jobs::JobStatus::Cancelled, {}) && !table.end(job, jobs::JobStatus::Succeeded, {}));
+        QCOMPARE(callbacksOf(job).total, 1);
     }
 
     void aScopeFailsClosed()
     {
         jobs::JobTable table(m_scratch.settings, *m_store, [] {});
         newJob(table, "http://127.0.0.1:1/");
-        const auto jobsWithin = [&](const AccessScope& scope) { return table.list({scope}, {1, 0})["total"].toInt(); };
+        const auto jobsWithin = [&](const AccessScope& scope) { return table.list(scope, {}, {}, {}).total; };
         QVERIFY(jobsWithin(AccessScope::ofTenant("t").ofSource("test")) > 0);
         for (const AccessScope& scope : {AccessScope(), AccessScope::ofTenant(""), AccessScope::ofTenant("other"),
                                          AccessScope::everything().ofSource(""), AccessScope().ofSource("test")})
@@ -169,8 +162,8 @@ private Q_SLOTS:
         // The outbox has no column for a source.
         const callbacks::Reader source{AccessScope::everything().ofSource("test"), {}, m_sealer};
         m_store->read([&](Database& database) {
-            QVERIFY(callbacks::list(database, m_reader, {}, {1, 0}, {})["total"].toInt() > 0);
-            QCOMPARE(callbacks::list(database, source, {}, {1, 0}, {})["total"].toInt(), 0);
+            QVERIFY(callbacks::list(database, m_reader, {}, {}).total > 0);
+            QCOMPARE(callbacks::list(database, source, {}, {}).total, 0);
         });
     }
 

@@ -4,16 +4,16 @@
 #include "harness/suites.h"
 #include "telemetry/objectives.h"
 
-#include <QJsonArray>
-
 namespace forebay::test {
+
+using Name = protocol::ObjectiveName;
 
 class TelemetryTest : public QObject
 {
     Q_OBJECT
 
     // The second at which an objective is first breached, when `eachSecond` happens; -1 if not within an hour.
-    static int secondOfBreach(const QString& name,
+    static int secondOfBreach(protocol::ObjectiveName name,
                               const std::function<void(Counters&, StatusSnapshot&, int)>& eachSecond)
     {
         const Scratch scratch;
@@ -26,8 +26,8 @@ class TelemetryTest : public QObject
                 eachSecond(counters, snapshot, second);
             history.add(Sample::take(counters, snapshot), counters.delivered);
             watch.update({scratch.settings, snapshot, history, {{}}});
-            if (std::ranges::any_of(watch.all(), [&](const QJsonValue& each) {
-                    return each["name"] == name && each["state"] == "breached";
+            if (std::ranges::any_of(watch.all(), [&](const protocol::Objective& each) {
+                    return each.name == name && each.state == protocol::ObjectiveState::Breached;
                 }))
                 return second;
         }
@@ -37,27 +37,27 @@ class TelemetryTest : public QObject
 private Q_SLOTS:
     void objectivesWaitAsLongAsTheySay()
     {
-        QCOMPARE(secondOfBreach("IngestionQueueSaturation",
+        QCOMPARE(secondOfBreach(Name::IngestionQueueSaturation,
                                 [](Counters& counters, StatusSnapshot&, int) { counters.countRefusal(429); }),
                  61);
-        QCOMPARE(
-            secondOfBreach("IngestionQueueSaturation", [](Counters&, StatusSnapshot& now,
-                                                          int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
-            -1);
-        QCOMPARE(secondOfBreach("IngestionValidationFailureRate",
+        QCOMPARE(secondOfBreach(
+                     Name::IngestionQueueSaturation,
+                     [](Counters&, StatusSnapshot& now, int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
+                 -1);
+        QCOMPARE(secondOfBreach(Name::IngestionValidationFailureRate,
                                 [](Counters& counters, StatusSnapshot&, int) { ++counters.rejected; }),
                  301);
-        QCOMPARE(secondOfBreach("IngestionFlushLatencyP99",
+        QCOMPARE(secondOfBreach(Name::IngestionFlushLatencyP99,
                                 [](Counters& counters, StatusSnapshot&, int) { counters.countFlush(1, 0.16); }),
                  301);
-        QCOMPARE(secondOfBreach("SpoolBacklogOld",
+        QCOMPARE(secondOfBreach(Name::SpoolBacklogOld,
                                 [](Counters&, StatusSnapshot& now, int second) { now.spoolOldestAgeSeconds = second; }),
                  301);
-        QCOMPARE(secondOfBreach("DeadLettersGrowing",
+        QCOMPARE(secondOfBreach(Name::DeadLettersGrowing,
                                 [](Counters& counters, StatusSnapshot&, int) { ++counters.deadLetters[0]; }),
                  601);
-        QCOMPARE(secondOfBreach("ConsumerLagGrowing", [](Counters&, StatusSnapshot& now,
-                                                         int second) { now.partitions[0].consumerLag = second; }),
+        QCOMPARE(secondOfBreach(Name::ConsumerLagGrowing, [](Counters&, StatusSnapshot& now,
+                                                             int second) { now.partitions[0].consumerLag = second; }),
                  901);
     }
 
@@ -70,10 +70,17 @@ private Q_SLOTS:
             history.add(Sample::take(counters, {.time = fromEpochMillis(0) + std::chrono::seconds(second)}),
                         counters.delivered);
         }
-        const QJsonObject all = history.toJson({});
-        QCOMPARE(all["accepted_per_s"].toArray().size(), 3601);
-        QCOMPARE(all["accepted_per_s"][0].toInt(), 5);
-        QCOMPARE(all["partition_records"].toArray().size(), 360);
+        const protocol::StatusHistory all = history.since({});
+        QCOMPARE(all.acceptedPerS.size(), 3601U);
+        QCOMPARE(all.acceptedPerS[0], 5);
+        QCOMPARE(all.partitionRecords.size(), 360U);
+    }
+
+    void eachObjectiveIsDefinedOnce()
+    {
+        QCOMPARE(objectives().size(), enumeratorCount<Name>);
+        for (size_t name = 0; name < enumeratorCount<Name>; ++name)
+            QCOMPARE(std::ranges::count(objectives(), Name(name), &Objective::name), 1);
     }
 
     void hotFingerprintsAreNeverOvercountedAndAHotOneIsFound()

@@ -39,19 +39,20 @@ constexpr std::array<Entry, 8> entries = {{{PageId::Overview, "Overview", "overv
 
 MainWindow::MainWindow(const client::ConsoleTargets& targets) : m_targets(targets), m_stack(new QStackedWidget)
 {
-    QList<std::pair<QString, QString>> names;
+    QStringList names;
     for (const client::Endpoint& endpoint : targets.endpoints) {
         const Session* added = m_sessions.emplace_back(new Session(endpoint, this));
         connect(added, &Session::updated, this, [this] { showState(); });
-        names.emplace_back(added->address(), QString());
+        names += added->address();
     }
-    m_gateway = choice("Gateway", names, [this] { showPage(m_current); });
+    m_gateway = comboBox("Gateway", names, [this] { showPage(m_current); });
     m_gateway->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
 
-    m_link->setAccessibleName("Connection");
-    m_linkArea = widgetOf(column({m_link}));
-    m_linkArea->layout()->setContentsMargins(space::margin, space::apart, space::margin, 0);
-    setLayout(row({makeRail(), Grow{column({m_linkArea, Grow{m_stack}}, 0)}}, 0));
+    m_connectionBanner->setAccessibleName("Connection");
+    m_connectionArea = widgetOf(column({m_connectionBanner}));
+    m_connectionArea->layout()->setContentsMargins(space::margin, space::apart, space::margin, 0);
+    QBoxLayout* content = column({m_connectionArea, Grow{m_stack}}, 0);
+    setLayout(row({makeRail(), Grow{content}}, 0));
     addAction(QString(), QKeySequence("Ctrl+Q"), this, &QWidget::close);
     addAction(QString(), QKeySequence::Refresh, this, [this] { session().poll(); });
     resize(QSize(1280, 800).boundedTo(screen()->availableSize()));
@@ -139,28 +140,26 @@ Page& MainWindow::showPage(PageId id)
     return page;
 }
 
-void MainWindow::follow(PageId id, const client::Query& filter)
+void MainWindow::follow(const Link& link)
 {
-    if (filter.contains("gateway"))
-        m_gateway->setCurrentIndex(filter["gateway"].toInt());
-    showPage(id).showOnly(filter);
+    if (const auto* gateway = link.to<Link::Gateway>())
+        m_gateway->setCurrentIndex(gateway->index);
+    showPage(link.page).follow(link);
 }
 
 QString MainWindow::modeInWords() const
 {
-    const QJsonObject& identity = session().identity();
-    const QString how = m_targets.isDemo                   ? "Demo, with throwaway data"
-                        : m_targets.mode == Mode::Embedded ? "Pipeline in this window"
-                        : m_targets.mode == Mode::Attached ? "Attached to a local server"
-                                                           : "Connected to a gateway";
-    const QString tenant = identity["tenant_id"].isString() ? " of " + identity["tenant_id"].toString() : QString();
-    return how + '\n' + session().address() +
-           (identity.isEmpty() ? "" : "\nRole: " + identity["role"].toString() + tenant);
+    // In the order of Mode.
+    constexpr std::array modes = {"Pipeline in this window", "Attached to a local server", "Connected to a gateway"};
+    QStringList lines = {m_targets.isDemo ? "Demo, with throwaway data" : modes.at(size_t(m_targets.mode)),
+                         session().address()};
+    if (const std::optional<protocol::Identity>& identity = session().identity())
+        lines += "Role: " + nameOf(identity->role) + (identity->tenantId ? " of " + *identity->tenantId : "");
+    return lines.join('\n');
 }
 
 void MainWindow::showState()
 {
-    const QJsonObject& status = session().status();
     const auto [health, tone] = healthOf(session());
     m_health->show(health, tone);
     m_mode->show(modeInWords(), Tone::Muted);
@@ -168,64 +167,62 @@ void MainWindow::showState()
     for (int i = 0; i < m_sessions.size(); ++i)
         m_gateway->setItemText(i, escapeControls(m_sessions[i]->name()));
 
-    const auto badge = [&, isLive = session().link() == Session::ConnectionState::Live](PageId id, qint64 count,
-                                                                                        Tone badgeTone) {
-        m_buttons[id]->setBadge(count, isLive ? badgeTone : Tone::Muted);
-    };
-    const auto countIn = [&](const char* list, const std::function<bool(const QJsonValue&)>& holds) {
-        return std::ranges::count_if(status[list].toArray(), holds);
-    };
-    badge(PageId::Overview,
-          std::ranges::count_if(
-              client::alertsIn(status),
-              [](const client::Alert& each) { return each.severity != client::Alert::Severity::Notice; }),
-          tone);
-    badge(PageId::Partitions, countIn("partitions", [](const QJsonValue& each) { return each["stalled"].toBool(); }),
-          Tone::Danger);
-    badge(PageId::DeadLetters, status["dead_letters"]["open"].toInteger(), Tone::Warning);
-    badge(PageId::Jobs, status["jobs"]["running"].toInteger() + status["jobs"]["pending"].toInteger(), Tone::Accent);
-    badge(PageId::Callbacks, status["callbacks"]["dead"].toInteger(), Tone::Danger);
-    badge(PageId::Schemas, countIn("problems", [](const QJsonValue& each) { return each["code"] == "schema_broken"; }),
-          Tone::Danger);
-    m_buttons[PageId::Fleet]->setBadge(
-        std::ranges::count_if(m_sessions, [](const Session* each) { return healthOf(*each).second > Tone::Good; }),
-        Tone::Danger);
-    showLink();
+    showBadges(tone);
+    showConnection();
 }
 
-void MainWindow::showLink()
+void MainWindow::showBadges(Tone health)
 {
-    const Session::ConnectionState link = session().link();
-    const bool isDown = (link == Session::ConnectionState::Lost || link == Session::ConnectionState::Refused) &&
-                        m_current != PageId::Fleet;
-    m_linkArea->setVisible(isDown);
+    const protocol::GatewayStatus& status = session().status();
+    const bool isLive = session().connection() == Session::ConnectionState::Live;
+    const auto badge = [&](PageId id, qint64 count, Tone tone) {
+        m_buttons[id]->setBadge(count, isLive ? tone : Tone::Muted);
+    };
+    const auto needsAttention = [](const client::Alert& alert) {
+        return alert.severity != client::Alert::Severity::Notice;
+    };
+    badge(PageId::Overview, std::ranges::count_if(client::alertsIn(status), needsAttention), health);
+    badge(PageId::Partitions, std::ranges::count_if(status.partitions, &protocol::PartitionStatus::stalled),
+          Tone::Danger);
+    badge(PageId::DeadLetters, status.deadLetters.open, Tone::Warning);
+    badge(PageId::Jobs, status.jobs.unfinished(), Tone::Accent);
+    badge(PageId::Callbacks, status.callbacks.dead, Tone::Danger);
+    badge(PageId::Schemas, std::ranges::count(status.problems, FailureCode::SchemaBroken, &protocol::Problem::code),
+          Tone::Danger);
+
+    const auto isUnwell = [](const Session* each) { return healthOf(*each).second > Tone::Good; };
+    m_buttons[PageId::Fleet]->setBadge(std::ranges::count_if(m_sessions, isUnwell), Tone::Danger);
+}
+
+void MainWindow::showConnection()
+{
+    const Session::ConnectionState connection = session().connection();
+    const bool isDown =
+        (connection == Session::ConnectionState::Lost || connection == Session::ConnectionState::Refused) &&
+        m_current != PageId::Fleet;
+    m_connectionArea->setVisible(isDown);
     if (!isDown) {
-        m_link->hide();
+        m_connectionBanner->hide();
         return;
     }
-    const std::optional<Timestamp> heard = session().lastHeard();
-    m_link->show(
-        {Tone::Danger,
-         QString(link == Session::ConnectionState::Lost ? "The gateway does not answer."
-                                                        : "The gateway does not let this console in.") +
-             (heard ? " What is shown is stale, from " + formatAgo(std::max(1.0, toSeconds(wallClock() - *heard))) + "."
-                    : ""),
-         session().linkFault() + " The console keeps trying."});
+    QString headline = connection == Session::ConnectionState::Lost ? "The gateway does not answer."
+                                                                    : "The gateway does not let this console in.";
+    if (const std::optional<Timestamp> heard = session().lastHeard())
+        headline += " What is shown is stale, from " + formatAgo(std::max(1.0, toSeconds(wallClock() - *heard))) + ".";
+    m_connectionBanner->show({Tone::Danger, headline, session().connectionError() + " The console keeps trying."});
 }
 
 QString MainWindow::unfinishedWork() const
 {
-    const QJsonObject& status = session().status();
-    const QJsonValue spool = status["spool"];
+    const protocol::GatewayStatus& status = session().status();
     QStringList work;
     // What is merely waiting for its batch is sent as the pipeline stops.
-    if (spool["records"].toInteger() > 0 &&
-        (spool["oldest_age_s"].toDouble() > 1 || !status["broker"]["reachable"].toBool()))
-        work += formatCount(spool["records"].toInteger(), "record") + " in the spool";
-    if (const qint64 jobs = status["jobs"]["running"].toInteger() + status["jobs"]["pending"].toInteger(); jobs > 0)
-        work += formatCount(jobs, "job");
-    if (const qint64 callbacks = status["callbacks"]["pending"].toInteger(); callbacks > 0)
-        work += formatCount(callbacks, "callback");
+    if (status.spool.records > 0 && (status.spool.oldestAgeS > 1 || !status.broker.reachable))
+        work += formatCount(status.spool.records, "record") + " in the spool";
+    if (status.jobs.unfinished() > 0)
+        work += formatCount(status.jobs.unfinished(), "job");
+    if (status.callbacks.pending > 0)
+        work += formatCount(status.callbacks.pending, "callback");
     return work.join(", ");
 }
 

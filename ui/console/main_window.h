@@ -28,9 +28,10 @@ private:
     QWidget* makeRail();
     QPushButton* makeAppearanceButton();
     Page& pageFor(PageId id);
-    void follow(PageId id, const client::Query& filter);
+    void follow(const Link& link);
     void showState();
-    void showLink();
+    void showBadges(Tone health);
+    void showConnection();
     QString modeInWords() const;
     QString unfinishedWork() const;
 
@@ -42,10 +43,10 @@ private:
     // Made when first shown, by gateway and page.
     std::map<std::pair<int, PageId>, Page*> m_pages;
     QStackedWidget* m_stack;
-    Banner* m_link = new Banner;
+    Banner* m_connectionBanner = new Banner;
     Pill* m_health = new Pill;
     Label* m_mode = new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Wrap);
-    QWidget* m_linkArea = nullptr;
+    QWidget* m_connectionArea = nullptr;
     bool m_mayClose = false;
 };
 

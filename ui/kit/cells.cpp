@@ -9,88 +9,70 @@ namespace {
 
 Cell dash()
 {
-    return {"–", Tone::Muted};
+    return {.text = "–", .tone = Tone::Muted, .hasValue = false};
+}
+
+// `tones` are in the order of the enum.
+template <typename State>
+Cell pill(State value, const std::array<Tone, enumeratorCount<State>>& tones)
+{
+    return {inWords(nameOf(value)), size_t(value) < tones.size() ? tones[size_t(value)] : Tone::Muted};
 }
 
 } // namespace
 
-Cell text(const QJsonValue& value)
+Cell text(const std::optional<QString>& value)
 {
-    return value.isString() ? Cell{value.toString()} : dash();
+    return value ? Cell{*value} : dash();
 }
 
-Cell count(const QJsonValue& value, double largest)
+Cell count(std::optional<qint64> value, qint64 largest)
 {
-    if (!value.isDouble())
+    if (!value)
         return dash();
-    return {formatCount(value.toInteger()), value.toInteger() == 0 ? Tone::Muted : Tone::Plain,
-            largest > 0 ? value.toDouble() / largest : 0};
+    return {formatCount(*value), *value == 0 ? Tone::Muted : Tone::Plain,
+            largest > 0 ? double(*value) / double(largest) : 0};
 }
 
-Cell identifier(const QJsonValue& value)
+Cell identifier(std::optional<qint64> value)
 {
-    return value.isDouble() ? Cell{QString::number(value.toInteger())} : dash();
+    return value ? Cell{QString::number(*value)} : dash();
 }
 
-Cell age(const QJsonValue& time)
+Cell size(qint64 bytes)
 {
-    const std::optional<Timestamp> then = parseTime(time.toString());
-    if (!then)
-        return dash();
-    const double seconds = toSeconds(wallClock() - *then);
-    return {seconds < 1 ? "just now" : formatAgo(seconds), Tone::Plain, 0, time.toString()};
+    return {formatBytes(bytes)};
 }
 
-Cell timeOfDay(const QJsonValue& time)
+Cell age(Timestamp time)
 {
-    return time.isString() ? Cell{time.toString().mid(11, 12), Tone::Plain, 0, time.toString()} : dash();
+    const double seconds = toSeconds(wallClock() - time);
+    return {.text = seconds < 1 ? "just now" : formatAgo(seconds), .whole = formatTime(time)};
 }
 
-Cell state(const QJsonValue& value)
+Cell timeOfDay(Timestamp time)
 {
-    static const QHash<QString, Tone> tones = {
-        {"succeeded", Tone::Good}, {"delivered", Tone::Good}, {"replayed", Tone::Good}, {"running", Tone::Accent},
-        {"pending", Tone::Accent}, {"open", Tone::Warning},   {"failed", Tone::Danger}, {"dead", Tone::Danger}};
-    return {inWords(value.toString()), tones.value(value.toString().toLower(), Tone::Muted)};
+    return {.text = toDateTime(time).time().toString(Qt::ISODateWithMs), .whole = formatTime(time)};
+}
+
+Cell state(protocol::JobStatus status)
+{
+    return pill(status, {Tone::Accent, Tone::Accent, Tone::Good, Tone::Danger, Tone::Muted});
+}
+
+Cell state(protocol::CallbackStatus status)
+{
+    return pill(status, {Tone::Accent, Tone::Good, Tone::Danger});
+}
+
+Cell state(protocol::LetterState state)
+{
+    return pill(state, {Tone::Warning, Tone::Good, Tone::Muted});
 }
 
 QString inWords(const QString& name)
 {
     return name.left(1).toUpper() + name.mid(1).toLower().replace('_', ' ');
-}
-
-Column columnOf(const QString& title, int width, Column::Kind kind, const QString& field,
-                Cell (*cellOf)(const QJsonValue&))
-{
-    return {title, width, kind, [=](const QJsonObject& row) { return cellOf(row[field]); }};
-}
-
-Column textColumn(const QString& title, int width, const QString& field, Column::Kind kind)
-{
-    return columnOf(title, width, kind, field, text);
-}
-
-Column filterColumn(const QString& title, int width, const QString& field, Column::Kind kind)
-{
-    Column made = textColumn(title, width, field, kind);
-    made.filterField = field;
-    return made;
-}
-
-Column countColumn(const QString& title, int width, const QString& field)
-{
-    return columnOf(title, width, Column::Kind::Number, field, [](const QJsonValue& value) { return count(value); });
-}
-
-Column identifierColumn(const QString& title, int width, const QString& field)
-{
-    return columnOf(title, width, Column::Kind::Number, field, identifier);
-}
-
-Column sizeColumn(const QString& field)
-{
-    return columnOf("Size", 9, Column::Kind::Number, field,
-                    [](const QJsonValue& value) { return Cell{formatBytes(value.toInteger())}; });
 }
 
 } // namespace forebay::ui::cells

@@ -163,14 +163,12 @@ QLineEdit* lineEdit(const QString& name, const QString& placeholder)
     return edit;
 }
 
-QComboBox* choice(const QString& name, const QList<std::pair<QString, QString>>& options,
-                  const std::function<void()>& onChange)
+QComboBox* comboBox(const QString& name, const QStringList& texts, const std::function<void()>& onChange)
 {
     auto* combo = new QComboBox;
     combo->setAccessibleName(name);
     combo->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    for (const auto& [shown, value] : options)
-        combo->addItem(shown, value);
+    combo->addItems(texts);
     QObject::connect(combo, &QComboBox::currentIndexChanged, combo, onChange);
     return combo;
 }
@@ -222,6 +220,11 @@ QFrame* card(QLayout* content, int padding)
     content->setContentsMargins(padding, padding, padding, padding);
     frame->setLayout(content);
     return frame;
+}
+
+QFrame* tableCard(QWidget* table)
+{
+    return card(column({table}), space::near);
 }
 
 QFormLayout* form(const QList<std::pair<QString, QWidget*>>& fields)

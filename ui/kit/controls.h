@@ -76,9 +76,7 @@ QPushButton* button(const ButtonSpec& spec, const std::function<void()>& onClick
 void offer(QWidget* control, const QString& whyNot, bool applies = true);
 
 QLineEdit* lineEdit(const QString& name, const QString& placeholder = {});
-// Pairs of what is shown and what it stands for.
-QComboBox* choice(const QString& name, const QList<std::pair<QString, QString>>& options,
-                  const std::function<void()>& onChange);
+QComboBox* comboBox(const QString& name, const QStringList& texts, const std::function<void()>& onChange);
 QProgressBar* progressBar(const QString& name);
 void showProgress(QProgressBar* bar, qint64 done, qint64 total);
 
@@ -102,6 +100,8 @@ QBoxLayout* row(std::initializer_list<LayoutItem> items, int spacing = space::ne
 QBoxLayout* column(std::initializer_list<LayoutItem> items, int spacing = space::near);
 QWidget* widgetOf(QLayout* layout);
 QFrame* card(QLayout* content, int padding = space::apart);
+// A card that a table fills.
+QFrame* tableCard(QWidget* table);
 QFormLayout* form(const QList<std::pair<QString, QWidget*>>& fields);
 // Remembers its sizes under `name`. `shares` are the first ones.
 QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& panes,

@@ -7,26 +7,24 @@
 
 namespace forebay::ui {
 
-RowsModel::RowsModel(Columns columns, QString keyField, QObject* parent)
-    : QAbstractTableModel(parent), m_columns(std::move(columns)), m_keyField(std::move(keyField))
-{
-}
+namespace {
 
-RowsModel::Row RowsModel::rowOf(const QJsonObject& fields) const
+void prepareForDisplay(Cell& cell)
 {
     constexpr qsizetype shownLength = 300;
-    Row made{fields[m_keyField].toVariant().toString(), fields, {}};
-    for (const Column& each : m_columns) {
-        Cell cell = each.cellOf(fields);
-        if (cell.whole.isEmpty())
-            cell.whole = cell.text;
-        cell.text = escapeControls(elided(cell.text, shownLength));
-        made.cells += cell;
-    }
-    return made;
+    if (cell.whole.isEmpty())
+        cell.whole = cell.text;
+    cell.text = escapeControls(elided(cell.text, shownLength));
 }
 
-void RowsModel::replace(int at, Row row)
+} // namespace
+
+RowsModel::RowsModel(std::vector<Column> columns, QObject* parent)
+    : QAbstractTableModel(parent), m_columns(std::move(columns))
+{
+}
+
+void RowsModel::replace(int at, TableRow row)
 {
     const bool looksTheSame = m_rows[at].cells == row.cells;
     m_rows[at] = std::move(row);
@@ -34,59 +32,61 @@ void RowsModel::replace(int at, Row row)
         Q_EMIT dataChanged(index(at, 0), index(at, columnCount() - 1));
 }
 
-void RowsModel::setRows(const QList<QJsonObject>& rows)
+QSet<QString> RowsModel::removeRowsNotIn(const QSet<QString>& keys)
 {
-    QList<Row> wanted;
-    QSet<QString> wantedKeys;
-    for (const QJsonObject& fields : rows) {
-        wanted += rowOf(fields);
-        // Rows without a key of their own, such as a timeline's, are known by their place.
-        if (m_keyField.isEmpty() || wantedKeys.contains(wanted.back().key))
-            wanted.back().key += '#' + QString::number(wanted.size());
-        wantedKeys += wanted.back().key;
-    }
-
-    QSet<QString> keptKeys;
+    QSet<QString> kept;
     for (int last = rowCount() - 1; last >= 0; --last) {
-        int first = last + 1;
-        while (first > 0 && !wantedKeys.contains(m_rows[first - 1].key))
-            --first;
-        if (first <= last) {
-            beginRemoveRows({}, first, last);
-            m_rows.remove(first, last - first + 1);
-            endRemoveRows();
-            last = first;
-        } else {
-            keptKeys += m_rows[last].key;
-        }
-    }
-
-    for (int at = 0; at < wanted.size();) {
-        const auto isKept = [&](const Row& each) { return keptKeys.contains(each.key); };
-        if (const auto added = int(std::find_if(wanted.begin() + at, wanted.end(), isKept) - wanted.begin()) - at;
-            added > 0) {
-            beginInsertRows({}, at, at + added - 1);
-            m_rows = m_rows.first(at) + wanted.mid(at, added) + m_rows.sliced(at);
-            endInsertRows();
-            at += added;
+        if (keys.contains(m_rows[last].key)) {
+            kept += m_rows[last].key;
             continue;
         }
-        if (const auto from =
-                int(std::ranges::find(m_rows.begin() + at, m_rows.end(), wanted[at].key, &Row::key) - m_rows.begin());
-            from != at) {
-            beginMoveRows({}, from, from, {}, at);
-            m_rows.move(from, at);
-            endMoveRows();
-        }
-        replace(at, wanted[at]);
-        ++at;
+        int first = last;
+        while (first > 0 && !keys.contains(m_rows[first - 1].key))
+            --first;
+        beginRemoveRows({}, first, last);
+        m_rows.remove(first, last - first + 1);
+        endRemoveRows();
+        last = first;
     }
+    return kept;
 }
 
-void RowsModel::refreshCells()
+void RowsModel::moveRowTo(int at, const QString& key)
 {
-    for (int at = 0; at < rowCount(); ++at)
-        replace(at, {m_rows[at].key, m_rows[at].fields, rowOf(m_rows[at].fields).cells});
+    const auto from = int(std::ranges::find(m_rows.begin() + at, m_rows.end(), key, &TableRow::key) - m_rows.begin());
+    if (from == at)
+        return;
+    beginMoveRows({}, from, from, {}, at);
+    m_rows.move(from, at);
+    endMoveRows();
+}
+
+void RowsModel::setRows(QList<TableRow> rows)
+{
+    QSet<QString> keys;
+    for (TableRow& row : rows) {
+        std::ranges::for_each(row.cells, prepareForDisplay);
+        if (row.key.isEmpty() || keys.contains(row.key))
+            row.key += '#' + QString::number(keys.size());
+        keys += row.key;
+    }
+
+    const QSet<QString> kept = removeRowsNotIn(keys);
+    for (int at = 0; at < rows.size();) {
+        int added = 0;
+        while (at + added < rows.size() && !kept.contains(rows[at + added].key))
+            ++added;
+        if (added > 0) {
+            beginInsertRows({}, at, at + added - 1);
+            m_rows = m_rows.first(at) + rows.mid(at, added) + m_rows.sliced(at);
+            endInsertRows();
+            at += added;
+        } else {
+            moveRowTo(at, rows[at].key);
+            replace(at, rows[at]);
+            ++at;
+        }
+    }
 }
 
 QVariant RowsModel::data(const QModelIndex& index, int role) const

@@ -3,7 +3,7 @@
 #include "kit/theme.h"
 
 #include <QAbstractTableModel>
-#include <QJsonObject>
+#include <any>
 
 namespace forebay::ui {
 
@@ -15,6 +15,7 @@ struct Cell
     double share = 0;
     // For the tooltip and the clipboard, where the text is shortened.
     QString whole;
+    bool hasValue = true;
 
     bool operator==(const Cell&) const = default;
 };
@@ -27,27 +28,34 @@ struct Column
     // In characters; 0 takes the room that is left.
     int width = 0;
     Kind kind = Kind::Text;
-    std::function<Cell(const QJsonObject&)> cellOf;
+
     // The field by which a list can be narrowed to this column's value, if any.
     QString filterField;
 };
 
-using Columns = std::vector<Column>;
+struct TableRow
+{
+    // Empty for a row that is known only by its place, such as a timeline's.
+    QString key;
+    QList<Cell> cells;
+    // For "Copy id", if it has one.
+    QString id;
+    // What it shows. Only TableOf knows its type.
+    std::any item;
+};
 
-// Rows of the API, by a key. New rows arrive as insertions, moves and changes, so that a view keeps its selection.
+// New rows arrive as insertions, moves and changes, by their keys, so that a view keeps its selection.
 class RowsModel : public QAbstractTableModel
 {
     Q_OBJECT
 
 public:
-    RowsModel(Columns columns, QString keyField, QObject* parent);
+    RowsModel(std::vector<Column> columns, QObject* parent);
 
-    void setRows(const QList<QJsonObject>& rows);
-    // For cells that depend on the time.
-    void refreshCells();
+    void setRows(QList<TableRow> rows);
 
-    const Columns& columns() const { return m_columns; }
-    const QJsonObject& rowAt(int row) const { return m_rows[row].fields; }
+    const std::vector<Column>& columns() const { return m_columns; }
+    const TableRow& rowAt(int row) const { return m_rows[row]; }
     const Cell& cellAt(const QModelIndex& index) const { return m_rows[index.row()].cells[index.column()]; }
 
     int rowCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : int(m_rows.size()); }
@@ -59,19 +67,13 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    struct Row
-    {
-        QString key;
-        QJsonObject fields;
-        QList<Cell> cells;
-    };
+    // Returns the keys of the rows that stay.
+    QSet<QString> removeRowsNotIn(const QSet<QString>& keys);
+    void moveRowTo(int at, const QString& key);
+    void replace(int at, TableRow row);
 
-    Row rowOf(const QJsonObject& fields) const;
-    void replace(int at, Row row);
-
-    const Columns m_columns;
-    const QString m_keyField;
-    QList<Row> m_rows;
+    const std::vector<Column> m_columns;
+    QList<TableRow> m_rows;
 };
 
 } // namespace forebay::ui

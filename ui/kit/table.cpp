@@ -6,7 +6,6 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QHeaderView>
-#include <QJsonArray>
 #include <QKeyEvent>
 #include <QMenu>
 #include <QPainter>
@@ -62,8 +61,7 @@ private:
 
 } // namespace
 
-Table::Table(const QString& name, Columns columns, const QString& keyField)
-    : m_model(new RowsModel(std::move(columns), keyField, this))
+Table::Table(const QString& name, std::vector<Column> columns) : m_model(new RowsModel(std::move(columns), this))
 {
     setAccessibleName(name);
     setModel(m_model);
@@ -100,29 +98,16 @@ void Table::fitColumns()
     setColumnWidth(flexible, std::max(viewport()->width() - others, 12 * fontMetrics().horizontalAdvance('0')));
 }
 
-void Table::setRows(const QList<QJsonObject>& rows)
+void Table::setRows(QList<TableRow> rows)
 {
-    const QList<QJsonObject> before = selection();
-    {
-        // Qt would pass the selection on to a neighbour of a row that goes, which an action might then hit.
-        const QScopedValueRollback updating(m_isUpdating, true);
-        const SelectionMode mode = selectionMode();
-        setSelectionMode(mode == NoSelection ? mode : ExtendedSelection);
-        setAutoScroll(false);
-        m_model->setRows(rows);
-        setAutoScroll(true);
-        setSelectionMode(mode);
-    }
-    if (selection() != before)
-        Q_EMIT chosenChanged();
-}
-
-void Table::setRows(const QJsonArray& rows)
-{
-    QList<QJsonObject> objects;
-    for (const QJsonValue each : rows)
-        objects += each.toObject();
-    setRows(objects);
+    // Qt would pass the selection on to a neighbour of a row that goes, which an action might then hit.
+    const QScopedValueRollback updating(m_isUpdating, true);
+    const SelectionMode mode = selectionMode();
+    setSelectionMode(mode == NoSelection ? mode : ExtendedSelection);
+    setAutoScroll(false);
+    m_model->setRows(std::move(rows));
+    setAutoScroll(true);
+    setSelectionMode(mode);
 }
 
 void Table::setEmptyState(const QString& headline, const QString& hint, Tone tone)
@@ -134,26 +119,20 @@ void Table::setEmptyState(const QString& headline, const QString& hint, Tone ton
     viewport()->update();
 }
 
-QList<QJsonObject> Table::selection() const
+QList<int> Table::selectedRows() const
 {
-    QList<QJsonObject> selected;
+    QList<int> selected;
     for (const QItemSelectionRange& range : selectionModel()->selection()) {
         for (int at = range.top(); at <= range.bottom(); ++at)
-            selected += m_model->rowAt(at);
+            selected += at;
     }
     return selected;
 }
 
-QJsonObject Table::chosen() const
-{
-    const QList<QJsonObject> selected = selection();
-    return selected.size() == 1 ? selected[0] : QJsonObject();
-}
-
-void Table::choose(const QString& field, const QJsonValue& value)
+void Table::choose(const QString& key)
 {
     for (int at = 0; at < m_model->rowCount(); ++at) {
-        if (m_model->rowAt(at)[field] == value)
+        if (m_model->rowAt(at).key == key)
             selectionModel()->setCurrentIndex(m_model->index(at, 0),
                                               QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     }
@@ -220,19 +199,21 @@ void Table::contextMenuEvent(QContextMenuEvent* event)
         return;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    const QJsonObject fields = m_model->rowAt(index.row());
+    const TableRow& clicked = m_model->rowAt(index.row());
     const auto addCopy = [&](const QString& what, const QString& text) {
         menu->addAction("Copy " + what, [text] { QApplication::clipboard()->setText(text); });
     };
     addCopy(m_model->columns()[size_t(index.column())].title.toLower(), m_model->cellAt(index).whole);
-    if (fields["id"].isString())
-        addCopy("id", fields["id"].toString());
+    if (!clicked.id.isEmpty())
+        addCopy("id", clicked.id);
     menu->addAction("Copy selected rows", this, [this] { copyRows(); });
     menu->addSeparator();
-    for (const Column& each : m_model->columns()) {
-        if (const QString value = fields[each.filterField].toString(); !value.isEmpty())
-            menu->addAction("Show only this " + each.title.toLower(), this,
-                            [this, field = each.filterField, value] { Q_EMIT filterWanted(field, value); });
+    for (qsizetype at = 0; const Column& each : m_model->columns()) {
+        const Cell& cell = clicked.cells[at++];
+        if (!each.filterField.isEmpty() && cell.hasValue)
+            menu->addAction(
+                "Show only this " + each.title.toLower(), this,
+                [this, field = each.filterField, value = cell.whole] { Q_EMIT filterWanted(field, value); });
     }
     menu->popup(event->globalPos());
 }

@@ -1,5 +1,6 @@
 #include "base/format.h"
 #include "kit/cells.h"
+#include "kit/choice.h"
 #include "kit/code_view.h"
 #include "pages/filter_chips.h"
 #include "pages/pages.h"
@@ -10,40 +11,47 @@
 namespace forebay::ui {
 namespace {
 
-Cell countdownOf(const QJsonObject& callback)
+using protocol::Callback;
+using protocol::CallbackAttempt;
+using protocol::CallbackFilter;
+using protocol::CallbackStatus;
+
+Cell countdownOf(const Callback& callback)
 {
-    const std::optional<Timestamp> due = parseTime(callback["next_attempt_at"].toString());
-    if (!due || callback["status"] != "PENDING")
+    if (!callback.nextAttemptAt || callback.status != CallbackStatus::Pending)
         return cells::text({});
-    const auto left = std::chrono::ceil<std::chrono::seconds>(*due - wallClock());
+    const auto left = std::chrono::ceil<std::chrono::seconds>(*callback.nextAttemptAt - wallClock());
     return {left > 0s ? "in " + formatDuration(toSeconds(left)) : "now", Tone::Accent, 0,
-            callback["next_attempt_at"].toString()};
+            formatTime(*callback.nextAttemptAt)};
 }
 
-Columns callbackColumns()
+Columns<Callback> callbackColumns()
 {
     using Kind = Column::Kind;
-    return {cells::columnOf("Status", 9, Kind::Pill, "status", cells::state),
-            cells::textColumn("Event", 15, "event_type"),
-            cells::filterColumn("Receiver", 0, "callback_url", Kind::Mono),
-            cells::countColumn("Attempts", 8, "attempts"),
+    return {cells::statusColumn(9, &Callback::status),
+            {"Event", 15, Kind::Text, [](const Callback& callback) { return Cell{nameOf(callback.eventType)}; }},
+            cells::filterable(cells::textColumn("Receiver", 0, &Callback::callbackUrl, Kind::Mono),
+                              &CallbackFilter::callbackUrl),
+            cells::countColumn("Attempts", 8, &Callback::attempts),
             {"Next attempt", 11, Kind::Text, countdownOf},
-            cells::textColumn("Last error", 26, "last_error"),
-            cells::columnOf("Created", 10, Kind::Text, "created_at", cells::age)};
+            cells::textColumn("Last error", 26, &Callback::lastError),
+            cells::ageColumn("Created", 10, &Callback::createdAt)};
 }
 
-Columns attemptColumns()
+Columns<CallbackAttempt> attemptColumns()
 {
     using Kind = Column::Kind;
-    const auto answer = [](const QJsonObject& attempt) {
-        return Cell{attempt["status_code"].isNull() ? "No reply" : QString::number(attempt["status_code"].toInt()),
-                    attempt["error"].isNull() ? Tone::Good : Tone::Danger};
+    const auto answer = [](const CallbackAttempt& attempt) {
+        return Cell{attempt.statusCode ? QString::number(*attempt.statusCode) : "No reply",
+                    attempt.error ? Tone::Danger : Tone::Good};
     };
-    return {cells::columnOf("When", 10, Kind::Text, "attempted_at", cells::age),
+    const auto duration = [](const CallbackAttempt& attempt) {
+        return Cell{formatDuration(toSeconds(Millis(attempt.durationMs)))};
+    };
+    return {cells::ageColumn("When", 10, &CallbackAttempt::attemptedAt),
             {"Answer", 8, Kind::Pill, answer},
-            cells::columnOf("Took", 7, Kind::Number, "duration_ms",
-                            [](const QJsonValue& millis) { return Cell{formatDuration(millis.toDouble() / 1000)}; }),
-            cells::textColumn("Error", 0, "error")};
+            {"Took", 7, Kind::Number, duration},
+            cells::textColumn("Error", 0, &CallbackAttempt::error)};
 }
 
 class CallbacksPage final : public Page
@@ -51,114 +59,135 @@ class CallbacksPage final : public Page
 public:
     explicit CallbacksPage(Session& gateway) : Page(gateway, "Callbacks", Permission::Read)
     {
-        m_reply->setReadOnly(true);
-        setHeader(row({m_status, m_chips}), row({m_redeliverAll}));
-        QWidget* lower =
-            splitter("callback", Qt::Horizontal,
-                     {titled("Attempts", m_attempts, {m_showJob, m_redeliver}), titled("Reply", m_reply)}, {60, 40});
-        setBody(
-            column({splitter("callbacks", Qt::Vertical, {card(column({m_callbacks}), space::near), lower}, {55, 45})}));
+        layOut();
         connect(&m_callbacks->table(), &Table::chosenChanged, this, [this] { showCallback(); });
-        connect(&m_callbacks->table(), &Table::filterWanted, this, [this](const QString& field, const QString& value) {
-            m_chips->setFilter(client::with(m_chips->filter(), {{field, value}}));
-        });
+        connect(&m_callbacks->table(), &Table::filterWanted, m_chips, &FilterChips::add);
         connect(m_callbacks, &RemoteList::loaded, this, [this] { showCallback(); });
         connect(m_chips, &FilterChips::changed, this, [this] { tick(); });
         connect(&m_attempts->table(), &Table::chosenChanged, this, [this] { showReply(); });
         connect(m_attempts, &RemoteList::loaded, this, [this] { showReply(); });
     }
 
-    void showOnly(const client::Query& wanted) override
+    void follow(const Link& link) override
     {
-        m_status->setCurrentIndex(wanted.isEmpty() ? m_status->findData("DEAD") : 0);
+        const auto* given = link.to<CallbackFilter>();
+        CallbackFilter wanted = given ? *given : CallbackFilter{CallbackStatus::Dead};
+        m_status.setValue(std::exchange(wanted.status, {}));
         m_chips->setFilter(wanted);
     }
 
 protected:
     void refresh() override
     {
-        m_callbacks->setSource(
-            "callbacks", filter(),
-            filter().size() == 1 && filter()["status"].isEmpty()
-                ? RemoteList::EmptyState{"No callbacks yet", "A job that names a callback URL reports its end there, "
-                                                             "and each attempt is shown here."}
-                : RemoteList::EmptyState{"Nothing matches", "Try another status, or take a filter away."});
+        const RemoteList::EmptyState noneYet{
+            "No callbacks yet",
+            "A job that names a callback URL reports its end there, and each attempt is shown here."};
+        const RemoteList::EmptyState noMatch{"Nothing matches", "Try another status, or take a filter away."};
+        m_callbacks->setSource(std::bind_front(client::listCallbacks, filter()),
+                               filter() == CallbackFilter() ? noneYet : noMatch);
         m_callbacks->refresh();
         m_attempts->refresh();
         showCallback();
     }
 
 private:
-    client::Query filter() const
+    void layOut()
     {
-        return client::with(m_chips->filter(), {{"status", m_status->currentData().toString()}});
+        m_reply->setReadOnly(true);
+        QWidget* attempts = titled("Attempts", m_attempts, {m_showJob, m_redeliver});
+        QWidget* detail = splitter("callback", Qt::Horizontal, {attempts, titled("Reply", m_reply)}, {60, 40});
+        QWidget* body = splitter("callbacks", Qt::Vertical, {tableCard(m_callbacks), detail}, {55, 45});
+        setHeader(row({m_status.widget(), m_chips}), row({m_redeliverAll}));
+        setBody(column({body}));
     }
-    QJsonObject chosen() const { return m_callbacks->table().chosen(); }
+
+    CallbackFilter filter() const
+    {
+        auto all = m_chips->filter<CallbackFilter>();
+        all.status = m_status.value();
+        return all;
+    }
 
     void showCallback()
     {
-        const bool hasOne = !chosen().isEmpty();
-        m_attempts->setSource(hasOne ? "callbacks/" + chosen().value("id").toString() + "/attempts" : QString(), {},
-                              {hasOne                     ? "No attempt yet"
-                               : m_callbacks->total() > 0 ? "Select a callback"
-                                                          : ""});
+        const std::optional<Callback> chosen = m_callbacks->table().chosen();
+        if (chosen)
+            m_attempts->setSource(std::bind_front(client::listCallbackAttempts, chosen->id), {"No attempt yet"});
+        else
+            m_attempts->setSource({}, {m_callbacks->total() > 0 ? "Select a callback" : ""});
         const QString whyNot = session().forbids(Permission::Operate);
-        offer(m_redeliver, whyNot, hasOne);
-        m_showJob->setEnabled(hasOne);
-        const bool byStatus = m_status->currentIndex() > 0;
+        offer(m_redeliver, whyNot, chosen.has_value());
+        m_showJob->setEnabled(chosen.has_value());
+
+        const bool byStatus = m_status.value().has_value();
+        const bool mayHaveDead = !session().hasStatus() || session().status().callbacks.dead > 0;
         const qint64 count = m_callbacks->total().value_or(0);
         m_redeliverAll->setText(byStatus && count > 0 ? "Redeliver " + formatCount(count, "callback")
                                                       : "Redeliver all dead");
-        offer(m_redeliverAll, whyNot, count > 0 && (byStatus || session().status()["callbacks"]["dead"] != 0));
+        offer(m_redeliverAll, whyNot, count > 0 && (byStatus || mayHaveDead));
         showReply();
     }
 
     // Of the chosen attempt, or else the last.
     void showReply()
     {
-        const RowsModel& rows = m_attempts->table().rows();
-        QJsonObject attempt = m_attempts->table().chosen();
-        if (attempt.isEmpty() && rows.rowCount() > 0)
-            attempt = rows.rowAt(rows.rowCount() - 1);
-        m_reply->setPlaceholderText(attempt.isEmpty() ? "" : "The receiver sent no body.");
-        if (const QString reply = attempt.value("reply").toString(); std::exchange(m_shownReply, reply) != reply)
+        std::optional<CallbackAttempt> attempt = m_attempts->table().chosen();
+        if (!attempt && !m_attempts->list().items.empty())
+            attempt = m_attempts->list().items.back();
+        m_reply->setPlaceholderText(attempt ? "The receiver sent no body." : "");
+        if (const QString reply = attempt ? attempt->reply : QString(); std::exchange(m_shownReply, reply) != reply)
             m_reply->setBytes(reply.toUtf8());
     }
 
-    void redeliver(const QJsonObject& selection)
+    void redeliver(const protocol::RedeliveryRequest& request)
     {
-        act(client::Request::post("callbacks:redeliver", selection), [this](const QJsonObject& reply) {
-            notice().show({Tone::Good, formatCount(reply["count"].toInteger(), "callback") + " will be sent again."});
+        act(client::redeliverCallbacks(request), [this](const protocol::RedeliveryResult& result) {
+            notice().show({Tone::Good, formatCount(result.count, "callback") + " will be sent again."});
             m_callbacks->reload();
         });
     }
 
-    void redeliverMatching()
+    void redeliverChosen()
     {
-        const QJsonObject selection = {{"filter", client::toJson(filter())}, {"as_of", m_callbacks->asOf()}};
-        if (m_status->currentData() != "DELIVERED")
-            redeliver(selection);
-        else
-            confirm(this, "Send " + formatCount(m_callbacks->total().value_or(0), "callback") + " again?",
-                    "Their receivers have had them already.", "Redeliver", [this, selection] { redeliver(selection); });
+        if (const std::optional<Callback> chosen = m_callbacks->table().chosen())
+            redeliver({.ids = QStringList{chosen->id}});
     }
 
-    QComboBox* m_status =
-        choice("Status", {{"Any status", ""}, {"Dead", "DEAD"}, {"Pending", "PENDING"}, {"Delivered", "DELIVERED"}},
-               [this] { tick(); });
+    void redeliverMatching()
+    {
+        const protocol::RedeliveryRequest request{.filter = filter(), .asOf = m_callbacks->list().asOf};
+        if (m_status.value() != CallbackStatus::Delivered)
+            redeliver(request);
+        else
+            confirm(this, "Send " + formatCount(m_callbacks->total().value_or(0), "callback") + " again?",
+                    "Their receivers have had them already.", "Redeliver", [this, request] { redeliver(request); });
+    }
+
+    void showJobOfChosen()
+    {
+        if (const std::optional<Callback> chosen = m_callbacks->table().chosen())
+            Q_EMIT linkFollowed({PageId::Jobs, Link::Job{chosen->ingestJobId}});
+    }
+
+    Choice<std::optional<CallbackStatus>> m_status{"Status",
+                                                   {{"Any status", std::nullopt},
+                                                    {"Dead", CallbackStatus::Dead},
+                                                    {"Pending", CallbackStatus::Pending},
+                                                    {"Delivered", CallbackStatus::Delivered}},
+                                                   [this] { tick(); }};
     FilterChips* m_chips = new FilterChips;
-    RemoteList* m_callbacks = new RemoteList(session(), "Callback list", callbackColumns());
-    RemoteList* m_attempts = new RemoteList(session(), "Attempts", attemptColumns(), {});
+    using CallbackList = RemoteListOf<protocol::CallbackList>;
+    using AttemptList = RemoteListOf<protocol::List<CallbackAttempt>>;
+    CallbackList* m_callbacks = new CallbackList(session(), "Callback list", callbackColumns(), &Callback::id);
+    AttemptList* m_attempts = new AttemptList(session(), "Attempts", attemptColumns());
     CodeEdit* m_reply = new CodeEdit("Reply");
     QString m_shownReply;
     QPushButton* m_redeliverAll =
         button({"Redeliver all dead", "replay", ButtonStyle::Usual, "Ctrl+Shift+R", "Redeliver all that match"},
                [this] { redeliverMatching(); });
-    QPushButton* m_redeliver = button({"Redeliver", "replay", ButtonStyle::Primary, "Ctrl+R"},
-                                      [this] { redeliver({{"ids", QJsonArray{chosen().value("id")}}}); });
-    QPushButton* m_showJob = button({.text = "Show its job"}, [this] {
-        Q_EMIT linkFollowed(PageId::Jobs, {{"id", chosen().value("ingest_job_id").toString()}});
-    });
+    QPushButton* m_redeliver =
+        button({"Redeliver", "replay", ButtonStyle::Primary, "Ctrl+R"}, [this] { redeliverChosen(); });
+    QPushButton* m_showJob = button({.text = "Show its job"}, [this] { showJobOfChosen(); });
 };
 
 } // namespace

@@ -11,25 +11,34 @@ FilterChips::FilterChips()
     setLayout(row({}, space::tight));
 }
 
-void FilterChips::setFilter(const client::Query& filter)
+void FilterChips::add(const QString& field, const QString& value)
 {
-    m_filter = filter;
+    protocol::Query more = m_query;
+    more[field] = value;
+    setQuery(more);
+}
+
+void FilterChips::remove(const QString& field)
+{
+    protocol::Query fewer = m_query;
+    fewer.remove(field);
+    setQuery(fewer);
+}
+
+void FilterChips::setQuery(const protocol::Query& query)
+{
+    m_query = query;
     for (QPushButton* chip : findChildren<QPushButton*>()) {
         chip->hide();
         chip->deleteLater();
     }
-    for (auto field = filter.cbegin(); field != filter.cend(); ++field) {
+    for (auto field = query.cbegin(); field != query.cend(); ++field) {
         const QString name = cells::inWords(field.key());
-        layout()->addWidget(button({name + ": " + escapeControls(elided(*field, 20)),
-                                    "close",
-                                    ButtonStyle::Chip,
-                                    {},
-                                    "Remove the filter " + name},
-                                   [this, key = field.key()] {
-                                       client::Query fewer = m_filter;
-                                       fewer.remove(key);
-                                       setFilter(fewer);
-                                   }));
+        const ButtonSpec chip{.text = name + ": " + escapeControls(elided(*field, 20)),
+                              .icon = "close",
+                              .style = ButtonStyle::Chip,
+                              .name = "Remove the filter " + name};
+        layout()->addWidget(button(chip, [this, key = field.key()] { remove(key); }));
     }
     Q_EMIT changed();
 }

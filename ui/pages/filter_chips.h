@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/api_client.h"
+#include "protocol/codec.h"
 
 #include <QWidget>
 
@@ -14,14 +14,29 @@ class FilterChips : public QWidget
 public:
     FilterChips();
 
-    const client::Query& filter() const { return m_filter; }
-    void setFilter(const client::Query& filter);
+    template <protocol::Message Filter>
+    Filter filter() const
+    {
+        return protocol::decodeQuery<Filter>(m_query);
+    }
+
+    template <protocol::Message Filter>
+    void setFilter(const Filter& filter)
+    {
+        setQuery(protocol::encodeQuery(filter));
+    }
+
+    // For Table::filterWanted().
+    void add(const QString& field, const QString& value);
 
 Q_SIGNALS:
     void changed();
 
 private:
-    client::Query m_filter;
+    void setQuery(const protocol::Query& query);
+    void remove(const QString& field);
+
+    protocol::Query m_query;
 };
 
 } // namespace forebay::ui

@@ -7,27 +7,65 @@
 namespace forebay::ui {
 namespace {
 
-Columns fleetColumns()
+struct GatewayRow
+{
+    int index = 0;
+    QString name;
+    QString address;
+    Cell health;
+    bool isLive = false;
+    // Nothing until it has given a status.
+    std::optional<double> acceptedPerSecond;
+    std::optional<double> deliveredPerSecond;
+    std::optional<qint64> backlog;
+    std::optional<QString> alert;
+
+    bool operator==(const GatewayRow&) const = default;
+};
+
+GatewayRow gatewayRow(int index, const Session& session)
+{
+    const auto [health, tone] = healthOf(session);
+    const protocol::GatewayStatus& status = session.status();
+    GatewayRow gateway{index,
+                       session.name(),
+                       session.address(),
+                       {health, tone},
+                       session.connection() == Session::ConnectionState::Live};
+    if (session.hasStatus()) {
+        gateway.acceptedPerSecond = status.intake.acceptedPerS;
+        gateway.deliveredPerSecond = status.broker.deliveredPerS;
+        gateway.backlog = status.spool.records;
+    }
+    gateway.alert =
+        protocol::nullIfEmpty(gateway.isLive ? client::alertsIn(status).value(0).summary : session.connectionError());
+    return gateway;
+}
+
+Cell mutedIfStale(const GatewayRow& gateway, Cell cell)
+{
+    cell.tone = gateway.isLive ? cell.tone : Tone::Muted;
+    return cell;
+}
+
+ColumnOf<GatewayRow> rateColumn(const QString& title, std::optional<double> GatewayRow::* field)
+{
+    return {title, 9, Column::Kind::Number, [field](const GatewayRow& gateway) {
+                return mutedIfStale(gateway, {gateway.*field ? formatRate(*(gateway.*field)) : "–"});
+            }};
+}
+
+Columns<GatewayRow> fleetColumns()
 {
     using Kind = Column::Kind;
-    const auto live = [](const QJsonObject& row, Cell cell) {
-        cell.tone = row["stale"].toBool() ? Tone::Muted : cell.tone;
-        return cell;
-    };
-    const auto rate = [live](const char* field) {
-        return [=](const QJsonObject& row) {
-            return live(row, {row[field].isDouble() ? formatRate(row[field].toDouble()) : "–"});
-        };
-    };
-    return {cells::textColumn("Gateway", 12, "name"),
-            cells::textColumn("Address", 18, "address", Kind::Mono),
-            {"Health", 12, Kind::Pill,
-             [](const QJsonObject& row) { return Cell{row["health"].toString(), Tone(row["tone"].toInt())}; }},
-            {"Accepted", 9, Kind::Number, rate("accepted")},
-            {"Delivered", 9, Kind::Number, rate("delivered")},
-            {"Backlog", 9, Kind::Number,
-             [live](const QJsonObject& row) { return live(row, cells::count(row["backlog"])); }},
-            cells::textColumn("What is wrong", 0, "alert")};
+    const auto backlog = [](const GatewayRow& gateway) { return mutedIfStale(gateway, cells::count(gateway.backlog)); };
+    return {cells::textColumn("Gateway", 12, &GatewayRow::name),
+            cells::textColumn("Address", 18, &GatewayRow::address, Kind::Mono),
+            {"Health", 12, Kind::Pill, &GatewayRow::health},
+            rateColumn("Accepted", &GatewayRow::acceptedPerSecond),
+            rateColumn("Delivered", &GatewayRow::deliveredPerSecond),
+            {"Backlog", 9, Kind::Number, backlog},
+            cells::textColumn("What is wrong", 0, &GatewayRow::alert)};
 }
 
 class FleetPage final : public Page
@@ -37,15 +75,15 @@ public:
         : Page(current, "Fleet", Permission::Follow), m_fleet(fleet)
     {
         const auto open = [this] {
-            if (const QJsonObject chosen = m_table->chosen(); !chosen.isEmpty())
-                Q_EMIT linkFollowed(PageId::Overview, {{"gateway", chosen["place"].toString()}});
+            if (const std::optional<GatewayRow> chosen = m_table->chosen())
+                Q_EMIT linkFollowed({PageId::Overview, Link::Gateway{chosen->index}});
         };
         m_open = button({"Open gateway", "next"}, open);
         setHeader(row({}), row({m_open}));
         m_summary->setAccessibleName("Fleet summary");
-        setBody(column({m_summary, Grow{card(column({m_table}), space::near)}}, space::apart));
+        setBody(column({m_summary, Grow{tableCard(m_table)}}, space::apart));
         connect(m_table, &Table::activated, this, open);
-        connect(m_table, &Table::chosenChanged, this, [this] { m_open->setEnabled(!m_table->chosen().isEmpty()); });
+        connect(m_table, &Table::chosenChanged, this, [this] { m_open->setEnabled(m_table->chosen().has_value()); });
         m_open->setEnabled(false);
         for (const Session* each : fleet)
             connect(each, &Session::updated, this, &Page::tick);
@@ -54,32 +92,19 @@ public:
 protected:
     void refresh() override
     {
-        QList<QJsonObject> rows;
+        std::vector<GatewayRow> rows;
         qint64 unwell = 0;
         qint64 backlog = 0;
         double accepted = 0;
         Tone worst = Tone::Good;
         for (const Session* each : std::as_const(m_fleet)) {
-            const QJsonObject& status = each->status();
-            const bool isLive = each->link() == Session::ConnectionState::Live;
-            const auto [health, tone] = healthOf(*each);
-            const QList<client::Alert> alerts = client::alertsIn(status);
-            rows += {{"place", QString::number(rows.size())},
-                     {"name", each->name()},
-                     {"address", each->address()},
-                     {"health", health},
-                     {"tone", int(tone)},
-                     {"stale", !isLive},
-                     {"accepted", status["intake"]["accepted_per_s"]},
-                     {"delivered", status["broker"]["delivered_per_s"]},
-                     {"backlog", status["spool"]["records"]},
-                     {"alert", textOrNull(!isLive ? each->linkFault() : alerts.value(0).summary)}};
-            unwell += tone > Tone::Good ? 1 : 0;
-            worst = std::max(worst, tone);
-            accepted += isLive ? status["intake"]["accepted_per_s"].toDouble() : 0;
-            backlog += isLive ? status["spool"]["records"].toInteger() : 0;
+            const GatewayRow& gateway = rows.emplace_back(gatewayRow(int(rows.size()), *each));
+            unwell += gateway.health.tone > Tone::Good ? 1 : 0;
+            worst = std::max(worst, gateway.health.tone);
+            accepted += gateway.isLive ? gateway.acceptedPerSecond.value_or(0) : 0;
+            backlog += gateway.isLive ? gateway.backlog.value_or(0) : 0;
         }
-        m_table->setRows(rows);
+        m_table->setItems(rows);
         m_summary->show({worst,
                          unwell == 0 ? "All " + formatCount(m_fleet.size(), "gateway") + " are well."
                                      : formatCount(unwell) + " of " + formatCount(m_fleet.size(), "gateway") +
@@ -91,7 +116,7 @@ protected:
 private:
     QList<Session*> m_fleet;
     Banner* m_summary = new Banner;
-    Table* m_table = new Table("Gateways", fleetColumns(), "place");
+    TableOf<GatewayRow>* m_table = new TableOf<GatewayRow>("Gateways", fleetColumns());
     QPushButton* m_open = nullptr;
 };
 

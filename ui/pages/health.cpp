@@ -10,15 +10,15 @@ Tone toneOf(client::Alert::Severity severity)
 
 std::pair<QString, Tone> healthOf(const Session& session)
 {
-    if (session.link() == Session::ConnectionState::Connecting)
+    if (session.connection() == Session::ConnectionState::Connecting)
         return {"Connecting", Tone::Muted};
-    if (session.link() != Session::ConnectionState::Live)
-        return {session.link() == Session::ConnectionState::Lost ? "Unreachable" : "No access", Tone::Danger};
-    if (session.status().isEmpty())
+    if (session.connection() != Session::ConnectionState::Live)
+        return {session.connection() == Session::ConnectionState::Lost ? "Unreachable" : "No access", Tone::Danger};
+    if (!session.hasStatus())
         return {"Connected", Tone::Muted};
-    const client::Alert gravest = client::alertsIn(session.status()).value(0);
-    return gravest.severity == client::Alert::Severity::Notice ? std::pair<QString, Tone>{"Healthy", Tone::Good}
-                                                               : std::pair{gravest.label(), toneOf(gravest.severity)};
+    const client::Alert worst = client::alertsIn(session.status()).value(0);
+    return worst.severity == client::Alert::Severity::Notice ? std::pair<QString, Tone>{"Healthy", Tone::Good}
+                                                             : std::pair{worst.label(), toneOf(worst.severity)};
 }
 
 } // namespace forebay::ui

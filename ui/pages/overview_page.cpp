@@ -6,7 +6,6 @@
 
 #include <QButtonGroup>
 #include <QPainter>
-#include <QRegularExpression>
 #include <QScrollArea>
 #include <QSettings>
 
@@ -14,18 +13,21 @@ namespace forebay::ui {
 namespace {
 
 using client::Alert;
+using protocol::Action;
+using protocol::GatewayStatus;
+using Series = Timeline::Series;
 using Summary = Timeline::Summary;
 
 constexpr int alertsAtFirst = 2;
 
 // One step of the way from the agents to the consumers.
-class Stage
+class StageCard
 {
 public:
-    explicit Stage(const QString& name)
-        : m_widget(card(
-              column({row({new Label(name, TextStyle::Body, Tone::Muted), Stretch{}, m_state}), m_figure, m_note}, 2)))
+    explicit StageCard(const QString& name)
     {
+        QBoxLayout* header = row({new Label(name, TextStyle::Body, Tone::Muted), Stretch{}, m_state});
+        m_widget = card(column({header, m_figure, m_note}, 2));
         m_figure->setAccessibleName(name + " figure");
         m_state->setAccessibleName(name + " state");
         m_widget->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -61,38 +63,66 @@ protected:
     }
 };
 
-std::optional<PageId> pageAbout(const QString& alert)
+std::optional<PageId> pageFor(Action action)
 {
-    static const QHash<QString, PageId> pages = {{"IngestionValidationFailureRate", PageId::DeadLetters},
-                                                 {"DeadLettersGrowing", PageId::DeadLetters},
-                                                 {"dead_letters_full", PageId::DeadLetters},
-                                                 {"PartitionSkew", PageId::Partitions},
-                                                 {"ConsumerLagGrowing", PageId::Partitions},
-                                                 {"partition_leaderless", PageId::Partitions},
-                                                 {"CallbackDead", PageId::Callbacks},
-                                                 {"schema_broken", PageId::Schemas}};
-    return pages.contains(alert) ? std::optional(pages[alert]) : std::nullopt;
+    switch (action) {
+    case Action::ReviewDeadLetters:
+        return PageId::DeadLetters;
+    case Action::ReviewCallbacks:
+        return PageId::Callbacks;
+    case Action::ReviewPartitions:
+        return PageId::Partitions;
+    case Action::ReviewSchemas:
+        return PageId::Schemas;
+    case Action::AcknowledgeDamage:
+        break;
+    }
+    return std::nullopt;
 }
 
-bool isDamage(const QString& alert)
+QString withoutBackticks(QString text)
 {
-    return alert == "SpoolDamaged" || alert == "StoreDamaged";
+    return text.remove('`');
 }
 
-// The gateway words its advice for the command line, with a command in brackets.
-QString withPagesForCommands(QString advice)
+Cell brokerState(const protocol::BrokerStatus& broker)
 {
-    static const QRegularExpression deadLetters(R"(\(`forebay dlq[^`]*`\))");
-    static const QRegularExpression callbacks(R"(\(`forebay callbacks[^`]*`\))");
-    return advice.replace(deadLetters, "on the Dead letters page")
-        .replace(callbacks, "on the Callbacks page")
-        .remove('`');
+    using protocol::BreakerState;
+    if (broker.breaker == BreakerState::Open)
+        return {"Open", Tone::Danger};
+    if (!broker.reachable)
+        return {"No answer", Tone::Danger};
+    return broker.breaker == BreakerState::Closed ? Cell{"Up", Tone::Good} : Cell{"Half-open", Tone::Warning};
 }
 
 class OverviewPage final : public Page
 {
 public:
     explicit OverviewPage(Session& gateway) : Page(gateway, "Overview", Permission::ReadGateway)
+    {
+        setHeader(row({m_about}), makeSpanButtons());
+        m_more->hide();
+        auto* scroll = new QScrollArea;
+        scroll->setWidgetResizable(true);
+        scroll->setFocusPolicy(Qt::NoFocus);
+        scroll->setWidget(makeContent());
+        setBody(column({scroll}));
+    }
+
+protected:
+    void refresh() override
+    {
+        if (!session().hasStatus())
+            return;
+        const GatewayStatus& status = session().status();
+        m_about->show(status.gateway.id + " on " + status.gateway.host, Tone::Muted);
+        showAlerts();
+        showStages(status, session().connection() != Session::ConnectionState::Live);
+        showCharts(status);
+    }
+
+private:
+    QBoxLayout* makeSpanButtons()
     {
         QBoxLayout* spans = row({}, 0);
         for (const auto& [text, seconds] : {std::pair{"1 min", 60}, {"5 min", 300}, {"15 min", 900}, {"1 h", 3600}}) {
@@ -105,82 +135,66 @@ public:
             m_spans.addButton(span, seconds);
             spans->addWidget(span);
         }
-        setHeader(row({m_about}), spans);
-        m_more->hide();
-
-        const auto key = [](const QString& text, Tone tone) { return new Label(text, TextStyle::Caption, tone); };
-        QBoxLayout* content = column(
-            {
-                m_alerts,
-                row({Grow{m_intake.widget()}, new Arrow, Grow{m_gate.widget()}, new Arrow, Grow{m_spool.widget()},
-                     new Arrow, Grow{m_broker.widget()}, new Arrow, Grow{m_consumers.widget()}},
-                    0),
-                Grow{row({Grow{titled("Records a second", m_throughput,
-                                      {key("● accepted", Tone::Accent), key("● delivered", Tone::Good)}),
-                               2},
-                          Grow{titled("Queue depth", m_queue)}},
-                         space::apart),
-                     6},
-                Grow{row({Grow{titled("Records in the spool", m_backlog)},
-                          Grow{titled("Rejections a second", m_rejections)},
-                          Grow{titled("Slowest flush, ms", m_latency)}},
-                         space::apart),
-                     5},
-            },
-            space::apart);
-        auto* scroll = new QScrollArea;
-        scroll->setWidgetResizable(true);
-        scroll->setFocusPolicy(Qt::NoFocus);
-        scroll->setWidget(widgetOf(content));
-        setBody(column({scroll}));
+        return spans;
     }
 
-protected:
-    void refresh() override
+    QWidget* makeContent()
     {
-        const QJsonObject& status = session().status();
-        if (status.isEmpty())
-            return;
-        const QJsonValue gateway = status["gateway"];
-        m_about->show(gateway["id"].toString() + " on " + gateway["host"].toString(), Tone::Muted);
-        showAlerts();
-        showStages(status, session().link() != Session::ConnectionState::Live);
-        showCharts(status);
+        QBoxLayout* stages = row({}, 0);
+        for (const StageCard* stage : {&m_intake, &m_gate, &m_spool, &m_broker, &m_consumers}) {
+            if (stages->count() > 0)
+                stages->addWidget(new Arrow);
+            stages->addWidget(stage->widget(), 1);
+        }
+
+        const auto legend = [](const QString& text, Tone tone) { return new Label(text, TextStyle::Caption, tone); };
+        QWidget* throughput = titled("Records a second", m_throughput,
+                                     {legend("● accepted", Tone::Accent), legend("● delivered", Tone::Good)});
+        QWidget* queue = titled("Queue depth", m_queue);
+        QWidget* backlog = titled("Records in the spool", m_backlog);
+        QWidget* rejections = titled("Rejections a second", m_rejections);
+        QWidget* latency = titled("Slowest flush, ms", m_latency);
+        QBoxLayout* upperCharts = row({Grow{throughput, 2}, Grow{queue}}, space::apart);
+        QBoxLayout* lowerCharts = row({Grow{backlog}, Grow{rejections}, Grow{latency}}, space::apart);
+        return widgetOf(column({m_alerts, stages, Grow{upperCharts, 6}, Grow{lowerCharts, 5}}, space::apart));
     }
 
-private:
+    Banner::Message messageOf(const Alert& alert)
+    {
+        Banner::Message message{toneOf(alert.severity), withoutBackticks(alert.summary),
+                                withoutBackticks(alert.cause + ' ' + alert.nextStep).trimmed()};
+        if (const std::optional<PageId> page = alert.action ? pageFor(*alert.action) : std::nullopt) {
+            message.actionText = "Look into it";
+            message.action = [this, page] { Q_EMIT linkFollowed({*page}); };
+        } else if (alert.action == Action::AcknowledgeDamage &&
+                   session().forbids(Permission::OperateGateway).isEmpty()) {
+            const protocol::AcknowledgeRequest shown{session().status().damage.newestOpenId};
+            message.actionText = "Acknowledge";
+            message.action = [this, shown] {
+                act(client::acknowledgeDamage(shown), [](const protocol::AcknowledgeResult&) {});
+            };
+        }
+        return message;
+    }
+
     QList<Banner::Message> messages()
     {
-        const QJsonObject& status = session().status();
-        if (session().link() !=
-            Session::ConnectionState::Live) // the window says so, and what was true then may not be now
+        // The window says that it is away, and what was true before may not be now.
+        if (session().connection() != Session::ConnectionState::Live)
             return {};
+        const GatewayStatus& status = session().status();
         QList<Banner::Message> found;
-        for (const Alert& alert : client::alertsIn(status)) {
-            Banner::Message& message =
-                found.emplace_back(Banner::Message{toneOf(alert.severity), withPagesForCommands(alert.summary),
-                                                   withPagesForCommands(alert.cause + ' ' + alert.nextStep).trimmed()});
-            if (const std::optional<PageId> page = pageAbout(alert.name)) {
-                message.actionText = "Look into it";
-                message.action = [this, page] { Q_EMIT linkFollowed(*page, {}); };
-            } else if (isDamage(alert.name) && session().forbids(Permission::OperateGateway).isEmpty()) {
-                message.actionText = "Acknowledge";
-                message.action = [this, upTo = status["damage"]["newest_open_id"]] {
-                    act(client::Request::post("damage:acknowledge", {{"up_to", upTo}}),
-                        [this](const QJsonObject&) { session().poll(); });
-                };
-            }
-        }
-        if (status["gateway"]["state"] == "draining")
+        for (const Alert& alert : client::alertsIn(status))
+            found += messageOf(alert);
+        if (status.gateway.state == protocol::GatewayState::Draining)
             found.append({Tone::Accent, "This gateway is being drained.",
                           "It takes nothing new. `forebay drain --cancel` undoes that."});
         if (!found.isEmpty())
             return found;
-        if (status["intake"]["accepted_total"] == 0 && status["intake"]["rejected_total"] == 0 &&
-            status["spool"]["records"] == 0)
+        if (status.intake.acceptedTotal + status.intake.rejectedTotal + status.spool.records == 0)
             return {{Tone::Accent, "Ready, and waiting for the first record.",
                      "Agents post to " + session().api().endpoint().url.toString() + "/api/v1/plans.", "Send a plan",
-                     [this] { Q_EMIT linkFollowed(PageId::Send, {}); }}};
+                     [this] { Q_EMIT linkFollowed({PageId::Send}); }}};
         return {{Tone::Good, "All is well: every objective is met."}};
     }
 
@@ -200,64 +214,47 @@ private:
         m_more->setText(m_showsAll ? "Show fewer" : "Show " + formatCount(all.size() - shown) + " more");
     }
 
-    void showStages(const QJsonObject& status, bool isStale) const
+    void showStages(const GatewayStatus& status, bool isStale) const
     {
-        const QJsonValue intake = status["intake"];
-        const double accepted = intake["accepted_per_s"].toDouble();
-        const double rejected = intake["rejected_per_s"].toDouble();
-        const bool ready = status["gateway"]["ready"].toBool();
-        m_intake.show(formatRate(accepted + rejected),
-                      formatCount(intake["accepted_total"].toInteger()) + " accepted in all",
+        const protocol::IntakeStatus& intake = status.intake;
+        const double arriving = intake.acceptedPerS + intake.rejectedPerS;
+        const bool ready = status.gateway.ready;
+        m_intake.show(formatRate(arriving), formatCount(intake.acceptedTotal) + " accepted in all",
                       ready ? "Ready" : "Refusing", ready ? Tone::Good : Tone::Danger, isStale);
 
-        const double share = rejected > 0 ? rejected / (accepted + rejected) : 0;
-        m_gate.show(formatPercent(share),
-                    "rejected; " + formatCount(status["dead_letters"]["open"].toInteger()) + " open",
-                    share > client::thresholdOf(status, "IngestionValidationFailureRate") ? "High" : "", Tone::Warning,
-                    isStale);
+        const double share = intake.rejectedPerS > 0 ? intake.rejectedPerS / arriving : 0;
+        const bool isHigh =
+            share > client::thresholdOf(status, protocol::ObjectiveName::IngestionValidationFailureRate);
+        m_gate.show(formatPercent(share), "rejected; " + formatCount(status.deadLetters.open) + " open",
+                    isHigh ? "High" : "", Tone::Warning, isStale);
 
-        const QJsonValue spool = status["spool"];
-        const double age = spool["oldest_age_s"].toDouble();
-        const bool isBehind = std::ranges::any_of(
-            status["partitions"].toArray(), [](const QJsonValue& partition) { return partition["stalled"].toBool(); });
-        m_spool.show(formatCount(spool["records"].toInteger()),
-                     formatBytes(spool["bytes"].toInteger()) +
-                         (age >= 1 ? ", oldest " + formatDuration(age) : " waiting"),
-                     isBehind ? "Backlog" : "", Tone::Warning, isStale);
+        const protocol::SpoolStatus& spool = status.spool;
+        const bool isBehind = std::ranges::any_of(status.partitions, &protocol::PartitionStatus::stalled);
+        const QString age = spool.oldestAgeS >= 1 ? ", oldest " + formatDuration(spool.oldestAgeS) : " waiting";
+        m_spool.show(formatCount(spool.records), formatBytes(spool.bytes) + age, isBehind ? "Backlog" : "",
+                     Tone::Warning, isStale);
 
-        const QJsonValue broker = status["broker"];
-        const QString breaker = broker["breaker"].toString();
-        m_broker.show(formatRate(broker["delivered_per_s"].toDouble()),
-                      (broker["kind"] == "kafka" ? "Kafka; breaker " : "Embedded; breaker ") + breaker,
-                      breaker == "open"               ? "Open"
-                      : !broker["reachable"].toBool() ? "No answer"
-                      : breaker == "closed"           ? "Up"
-                                                      : "Half-open",
-                      breaker == "open" || !broker["reachable"].toBool() ? Tone::Danger
-                      : breaker == "closed"                              ? Tone::Good
-                                                                         : Tone::Warning,
-                      isStale);
-        m_consumers.show(cells::count(broker["consumer_lag"]).text,
-                         (broker["consumer_lag"].isNull() ? "no offsets of " : "lag of ") +
-                             broker["consumer_group"].toString(),
-                         {}, Tone::Muted, isStale);
+        const protocol::BrokerStatus& broker = status.broker;
+        const Cell state = brokerState(broker);
+        m_broker.show(formatRate(broker.deliveredPerS),
+                      cells::inWords(nameOf(broker.kind)) + "; breaker " + nameOf(broker.breaker), state.text,
+                      state.tone, isStale);
+        m_consumers.show(cells::count(broker.consumerLag).text,
+                         (broker.consumerLag ? "lag of " : "no offsets of ") + broker.consumerGroup, {}, Tone::Muted,
+                         isStale);
     }
 
-    void showCharts(const QJsonObject& status)
+    void showCharts(const GatewayStatus& status)
     {
         const int span = m_spans.checkedId() > 0 ? m_spans.checkedId() : 60;
-        const auto points = [&](const char* series, Summary summary) {
-            return session().timeline().points(series, span, summary);
-        };
-        const QJsonValue intake = status["intake"];
-        m_throughput->setData({points("accepted_per_s", Summary::Mean), points("delivered_per_s", Summary::Mean)},
-                              span);
-        m_queue->setData({points("queue_depth", Summary::Peak)}, span,
-                         intake["queue_capacity"].toDouble() * intake["queue_high_watermark"].toDouble(), "watermark");
-        m_backlog->setData({points("spool_records", Summary::Peak)}, span);
-        m_rejections->setData({points("rejected_per_s", Summary::Mean)}, span);
-        m_latency->setData({points("slowest_flush_ms", Summary::Peak)}, span,
-                           status["broker"]["flush_objective_ms"].toDouble(), "objective");
+        const auto mean = [&](Series series) { return session().timeline().points(series, span, Summary::Mean); };
+        const auto peak = [&](Series series) { return session().timeline().points(series, span, Summary::Peak); };
+        const double watermark = double(status.intake.queueCapacity) * status.intake.queueHighWatermark;
+        m_throughput->setData({mean(Series::Accepted), mean(Series::Delivered)}, span);
+        m_queue->setData({peak(Series::QueueDepth)}, span, watermark, "watermark");
+        m_backlog->setData({peak(Series::SpoolRecords)}, span);
+        m_rejections->setData({mean(Series::Rejected)}, span);
+        m_latency->setData({peak(Series::SlowestFlush)}, span, status.broker.flushObjectiveMs, "objective");
     }
 
     static QString asCount(double value) { return formatCount(qint64(value)); }
@@ -271,11 +268,11 @@ private:
     });
     QBoxLayout* m_alerts = column({m_more}, space::tight);
     QList<Banner*> m_banners;
-    Stage m_intake{"Intake"};
-    Stage m_gate{"Gate"};
-    Stage m_spool{"Spool"};
-    Stage m_broker{"Broker"};
-    Stage m_consumers{"Consumers"};
+    StageCard m_intake{"Intake"};
+    StageCard m_gate{"Gate"};
+    StageCard m_spool{"Spool"};
+    StageCard m_broker{"Broker"};
+    StageCard m_consumers{"Consumers"};
     TimeChart* m_throughput =
         new TimeChart("Throughput", {{"Accepted", Tone::Accent}, {"Delivered", Tone::Good}}, formatRate);
     TimeChart* m_queue = new TimeChart("Queue depth", {{"Deepest"}}, asCount);

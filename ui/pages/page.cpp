@@ -60,22 +60,10 @@ void Page::showEvent(QShowEvent* event)
     tick();
 }
 
-void Page::act(const client::Request& request, const std::function<void(const QJsonObject&)>& onDone)
-{
-    m_session.api().send(request, this, [this, onDone](const client::Reply& reply) {
-        if (reply.failure)
-            m_notice->show({Tone::Danger, "That did not work.", reply.failure->message()});
-        else
-            onDone(reply.json());
-        m_session.poll();
-    });
-}
-
 QWidget* titled(const QString& title, QWidget* content, std::initializer_list<LayoutItem> besideTitle)
 {
-    return card(
-        column({row({new Label(title, TextStyle::Heading), Stretch{}, row(besideTitle, space::apart)}), Grow{content}},
-               space::tight));
+    QBoxLayout* header = row({new Label(title, TextStyle::Heading), Stretch{}, row(besideTitle, space::apart)});
+    return card(column({header, Grow{content}}, space::tight));
 }
 
 QString localFileIn(const QMimeData& data)

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "kit/banner.h"
+#include "pages/link.h"
 #include "session/session.h"
 
 namespace forebay::ui {
-
-enum class PageId { Overview, Partitions, DeadLetters, Jobs, Callbacks, Schemas, Send, Fleet };
 
 // A title with its actions, a place for notices, and a body that a token without the right to it does not get to see.
 class Page : public QWidget
@@ -16,12 +15,12 @@ public:
     Page(Session& session, const QString& title, Permission permission);
 
     // Arriving by a link from another page.
-    virtual void showOnly(const client::Query& /*filter*/) {}
+    virtual void follow(const Link& /*link*/) {}
     // Called each second while the page shows, and when it appears.
     void tick();
 
 Q_SIGNALS:
-    void linkFollowed(forebay::ui::PageId page, const forebay::client::Query& filter);
+    void linkFollowed(const forebay::ui::Link& link);
 
 protected:
     virtual void refresh() = 0;
@@ -33,7 +32,17 @@ protected:
     // Beside the title, and at the far end of its line.
     void setHeader(QLayout* beside, QLayout* actions);
     // Sends a request that changes something. A failure is shown as the notice.
-    void act(const client::Request& request, const std::function<void(const QJsonObject&)>& onDone);
+    template <typename T>
+    void act(const client::Request<T>& request, std::type_identity_t<std::function<void(const T&)>> onDone)
+    {
+        m_session.api().send(request, this, [this, onDone](const client::Reply<T>& reply) {
+            if (reply.failure)
+                m_notice->show({Tone::Danger, "That did not work.", reply.failure->message()});
+            else
+                onDone(reply.value);
+            m_session.poll();
+        });
+    }
 
 private:
     Session& m_session;

@@ -11,7 +11,7 @@ Page* makeJobsPage(Session& session);
 Page* makeCallbacksPage(Session& session);
 Page* makeSchemasPage(Session& session);
 Page* makeSendPage(Session& session);
-// Its links name a gateway's place in `fleet` as `gateway`.
+
 Page* makeFleetPage(Session& current, const QList<Session*>& fleet);
 
 } // namespace forebay::ui

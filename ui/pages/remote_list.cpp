@@ -11,9 +11,9 @@ constexpr qint64 pageRows = 100;
 
 } // namespace
 
-RemoteList::RemoteList(Session& session, const QString& name, Columns columns, const QString& keyField)
+RemoteList::RemoteList(Session& session, Table* table)
     : m_request(session),
-      m_table(new Table(name, std::move(columns), keyField)),
+      m_table(table),
       m_failure(new TableFailure(*m_table)),
       m_range(new Label({}, TextStyle::Caption, Tone::Muted)),
       m_previous(
@@ -26,25 +26,26 @@ RemoteList::RemoteList(Session& session, const QString& name, Columns columns, c
     m_pager->hide();
 }
 
-client::Request RemoteList::request(qint64 offset) const
+protocol::PageQuery RemoteList::pageAt(qint64 offset)
 {
-    return client::Request::search(m_path, m_query,
-                                   {{"limit", QString::number(pageRows)}, {"offset", QString::number(offset)}});
+    return {pageRows, offset};
 }
 
-void RemoteList::setSource(const QString& path, const client::Query& query, EmptyState emptyState)
+void RemoteList::useSource(const client::RawRequest& firstPage, EmptyState emptyState, Kind kind)
 {
     m_emptyState = std::move(emptyState);
-    if (!path.isEmpty() && std::tie(path, query) == std::tie(m_path, m_query))
+    const bool hasSource = !firstPage.path.isEmpty();
+    if (hasSource && firstPage.path == m_firstPage.path && firstPage.query == m_firstPage.query)
         return;
-    std::tie(m_path, m_query) = std::tie(path, query);
+    m_firstPage = firstPage;
+    m_kind = kind;
     m_offset = 0;
     m_total.reset();
-    m_table->setRows(QJsonArray());
-    m_table->setEmptyState(path.isEmpty()        ? m_emptyState.headline
-                           : query.contains("q") ? "Searching…"
-                                                 : "Loading…",
-                           path.isEmpty() ? m_emptyState.hint : QString(), Tone::Muted);
+    clearRows();
+    if (hasSource)
+        m_table->setEmptyState(kind == Kind::Search ? "Searching…" : "Loading…", {}, Tone::Muted);
+    else
+        m_table->setEmptyState(m_emptyState.headline, m_emptyState.hint, Tone::Muted);
     m_failure->hide();
     m_pager->hide();
     reload();
@@ -53,39 +54,31 @@ void RemoteList::setSource(const QString& path, const client::Query& query, Empt
 void RemoteList::turn(int pages)
 {
     m_table->scrollToTop();
-    load(pages == 0 ? 0 : std::max<qint64>(0, m_offset + pages * pageRows));
+    load(pages == 0 ? 0 : std::max<qint64>(0, m_offset + pages * pageRows), false);
 }
 
-void RemoteList::reload()
+void RemoteList::load(qint64 offset, bool isPolled)
 {
-    load(m_offset);
-}
-
-void RemoteList::load(qint64 offset)
-{
-    if (m_path.isEmpty())
+    if (m_firstPage.path.isEmpty())
         m_request.abandon();
     else
-        m_request.ask(request(offset), [this, offset](const client::Reply& reply) { showReply(reply, offset, false); });
+        sendRequest(offset, isPolled);
 }
 
 void RemoteList::refresh()
 {
-    m_table->rows().refreshCells();
-    // A search reads every payload, which is too much to do again unasked.
-    if (!m_path.isEmpty() && (!m_query.contains("q") || !m_total || !m_failure->isHidden()))
-        m_request.askAgain(request(m_offset), [this](const client::Reply& reply) { showReply(reply, m_offset, true); });
+    refreshCells();
+    if (m_kind == Kind::List || !m_total || !m_failure->isHidden())
+        load(m_offset, true);
 }
 
-void RemoteList::showReply(const client::Reply& reply, qint64 offset, bool isPolled)
+bool RemoteList::accepts(const client::RawReply& reply, qint64 total, qint64 rows, qint64 offset, bool isPolled)
 {
     if (reply.failure) {
         m_failure->report(reply.failure->message());
-        return;
+        return false;
     }
     m_failure->hide();
-    const QJsonObject list = reply.json();
-    const qint64 total = list["total"].toInteger();
     const bool isInUse =
         m_offset > 0 || m_table->verticalScrollBar()->value() > 0 || m_table->selectionModel()->hasSelection();
     const bool holdsStill = total > pageRows || m_table->selectionMode() == Table::ExtendedSelection;
@@ -93,26 +86,27 @@ void RemoteList::showReply(const client::Reply& reply, qint64 offset, bool isPol
         m_catchUp->setText(formatCount(added) + " new");
         m_catchUp->show();
         m_pager->show();
-        return;
+        return false;
     }
-    QJsonArray rows = list["items"].toArray();
-    if (rows.isEmpty() && offset > 0) {
+    if (rows == 0 && offset > 0) {
         turn(0);
-        return;
+        return false;
     }
-    if (prepareRows)
-        prepareRows(rows);
     m_offset = offset;
     m_total = total;
-    m_asOf = list["as_of"];
     m_table->setEmptyState(m_emptyState.headline, m_emptyState.hint);
-    m_table->setRows(rows);
+    return true;
+}
+
+void RemoteList::showPosition()
+{
+    const qint64 total = m_total.value_or(0);
+    const qint64 end = m_offset + m_table->rows().rowCount();
     m_catchUp->hide();
     m_pager->setVisible(total > pageRows);
-    m_range->show(formatCount(m_offset + 1) + "–" + formatCount(m_offset + rows.size()) + " of " + formatCount(total),
-                  Tone::Muted);
+    m_range->show(formatCount(m_offset + 1) + "–" + formatCount(end) + " of " + formatCount(total), Tone::Muted);
     m_previous->setEnabled(m_offset > 0);
-    m_next->setEnabled(m_offset + rows.size() < total);
+    m_next->setEnabled(end < total);
     Q_EMIT loaded();
 }
 

@@ -1,8 +1,21 @@
 #include "pages/replay_watch.h"
 
 #include "base/format.h"
+#include "client/job_summary.h"
 
 namespace forebay::ui {
+namespace {
+
+using protocol::JobStatus;
+
+Tone toneOfReplay(const protocol::Job& job, bool someFailed)
+{
+    if (job.status == JobStatus::Succeeded)
+        return someFailed ? Tone::Warning : Tone::Good;
+    return job.status == JobStatus::Failed ? Tone::Danger : Tone::Plain;
+}
+
+} // namespace
 
 ReplayWatch::ReplayWatch(Session& session)
     : m_session(session),
@@ -16,10 +29,8 @@ ReplayWatch::ReplayWatch(Session& session)
     m_headline->setAccessibleName("Replay outcome");
     setLayout(column({row({Grow{m_headline}, m_cancel}), m_bar, m_cancelFailure, m_failures}));
     m_timer.setInterval(150ms);
-    connect(&m_timer, &QTimer::timeout, this, [this] {
-        m_request.askAgain(client::Request::get("ingest-jobs/" + m_jobId),
-                           [this](const client::Reply& reply) { showReply(reply); });
-    });
+    connect(&m_timer, &QTimer::timeout, this,
+            [this] { m_request.poll(client::readJob(m_jobId), std::bind_front(&ReplayWatch::showReply, this)); });
     clear();
 }
 
@@ -34,26 +45,23 @@ void ReplayWatch::clear()
     setBusy(false);
 }
 
-void ReplayWatch::start(const QJsonObject& request)
+void ReplayWatch::start(const protocol::ReplayRequest& request)
 {
     clear();
     m_headline->show("Starting…", Tone::Plain);
     setBusy(true);
-    m_request.ask(client::Request::post("dead-letters:replay", request),
-                  [this](const client::Reply& reply) { showReply(reply); });
+    m_request.send(client::replayDeadLetters(request), std::bind_front(&ReplayWatch::showReply, this));
 }
 
 void ReplayWatch::cancel()
 {
     m_cancelFailure->hide();
-    m_session.api().send(client::Request::post("ingest-jobs/" + m_jobId + ":cancel"), this,
-                         [this, id = m_jobId](const client::Reply& reply) {
-                             if (!reply.failure || !m_isBusy || id != m_jobId)
-                                 return;
-                             m_cancelFailure->show("It could not be cancelled. " + reply.failure->message(),
-                                                   Tone::Danger);
-                             m_cancelFailure->show();
-                         });
+    m_session.api().send(client::cancelJob(m_jobId), this, [this, id = m_jobId](const client::RawReply& reply) {
+        if (!reply.failure || !m_isBusy || id != m_jobId)
+            return;
+        m_cancelFailure->show("It could not be cancelled. " + reply.failure->message(), Tone::Danger);
+        m_cancelFailure->show();
+    });
 }
 
 void ReplayWatch::setBusy(bool busy)
@@ -68,33 +76,28 @@ void ReplayWatch::setBusy(bool busy)
         Q_EMIT busyChanged();
 }
 
-void ReplayWatch::showReply(const client::Reply& reply)
+void ReplayWatch::showReply(const client::Reply<protocol::Job>& reply)
 {
     if (reply.failure) {
         m_headline->show(reply.failure->message(), Tone::Danger);
         setBusy(!m_jobId.isEmpty() && reply.failure->worthRetrying()); // the job outlives an outage
         return;
     }
-    const QJsonObject job = reply.json();
-    const QJsonValue result = job["result_json"];
-    const bool ended = client::hasEnded(job);
-    m_jobId = job["id"].toString();
-    m_hasReplayedAll = job["status"] == "SUCCEEDED" && result["failed"] == 0; // a dry run has no such count
+    const protocol::Job& job = reply.value;
+    m_jobId = job.id;
+    m_hasReplayedAll = job.status == JobStatus::Succeeded && job.resultJson.failed == 0; // a dry run has no such count
     m_timer.start();
 
     QStringList failures;
-    for (const QJsonValue failure : result["failures"].toArray())
-        failures += formatCount(failure["count"].toInteger()) + " × " + escapeControls(failure["detail"].toString());
+    for (const protocol::ReplayFailure& failure :
+         job.resultJson.failures.value_or(std::vector<protocol::ReplayFailure>()))
+        failures += formatCount(failure.count) + " × " + escapeControls(failure.detail);
     m_failures->show(failures.mid(0, 4).join('\n'), Tone::Muted);
-    showProgress(m_bar, job["progress"]["done"].toInteger(), job["progress"]["total"].toInteger());
-    QString headline = ended ? (job["status"] == "CANCELLED" ? "Cancelled. " : "") + client::describeResult(job)
-                             : client::describeProgress(job);
+    showProgress(m_bar, job.progress.done.value_or(0), job.progress.total.value_or(0));
+    QString headline = (job.status == JobStatus::Cancelled ? "Cancelled. " : "") + client::describeJob(job);
     headline.replace(0, 1, headline.left(1).toUpper());
-    m_headline->show(headline, !ended || job["status"] == "CANCELLED" ? Tone::Plain
-                               : job["status"] == "FAILED"            ? Tone::Danger
-                               : failures.isEmpty()                   ? Tone::Good
-                                                                      : Tone::Warning);
-    setBusy(!ended);
+    m_headline->show(headline, toneOfReplay(job, !failures.isEmpty()));
+    setBusy(!job.hasEnded());
 }
 
 } // namespace forebay::ui

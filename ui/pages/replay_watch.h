@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kit/controls.h"
-#include "session/session.h"
+#include "session/latest_request.h"
 
 namespace forebay::ui {
 
@@ -13,7 +13,7 @@ class ReplayWatch : public QWidget
 public:
     explicit ReplayWatch(Session& session);
 
-    void start(const QJsonObject& request);
+    void start(const protocol::ReplayRequest& request);
     void clear();
     bool isBusy() const { return m_isBusy; }
     bool hasReplayedAll() const { return m_hasReplayedAll; }
@@ -22,7 +22,7 @@ Q_SIGNALS:
     void busyChanged();
 
 private:
-    void showReply(const client::Reply& reply);
+    void showReply(const client::Reply<protocol::Job>& reply);
     void cancel();
     void setBusy(bool busy);
 

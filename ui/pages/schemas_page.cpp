@@ -14,13 +14,28 @@
 namespace forebay::ui {
 namespace {
 
-Columns schemaColumns()
+using protocol::SchemaInfo;
+
+Columns<SchemaInfo> schemaColumns()
 {
-    const auto state = [](const QJsonObject& schema) {
-        return schema["error"].isString() ? Cell{"Broken", Tone::Danger, 0, schema["error"].toString()}
-                                          : Cell{cells::inWords(schema["source"].toString()), Tone::Muted};
+    const auto state = [](const SchemaInfo& schema) {
+        return schema.error ? Cell{"Broken", Tone::Danger, 0, *schema.error}
+                            : Cell{cells::inWords(nameOf(schema.source)), Tone::Muted};
     };
-    return {cells::textColumn("Version", 0, "version", Column::Kind::Mono), {"Source", 8, Column::Kind::Pill, state}};
+    return {cells::textColumn("Version", 0, &SchemaInfo::version, Column::Kind::Mono),
+            {"Source", 8, Column::Kind::Pill, state}};
+}
+
+Cell verdictOn(const client::Reply<protocol::Validation>& reply, bool hasSample)
+{
+    if (reply.failure)
+        return {reply.failure->message(), Tone::Danger};
+    if (!hasSample)
+        return {"It compiles.", Tone::Good};
+    if (reply.value.rejections.empty())
+        return {"It compiles, and the sample passes.", Tone::Good};
+    return {"It compiles, and rejects the sample: " + escapeControls(reply.value.rejections.front().detail),
+            Tone::Warning};
 }
 
 // Without its own name, and for whichever version it is saved as: a record gets there only by naming that.
@@ -39,26 +54,13 @@ class SchemasPage final : public Page
 public:
     explicit SchemasPage(Session& gateway) : Page(gateway, "Schemas", Permission::ReadGateway)
     {
-        m_verdict->setAccessibleName("Verdict on the schema");
-        m_name->setMaximumWidth(20 * fontMetrics().averageCharWidth());
-        QWidget* onLetters = widgetOf(column({row({m_tryOnLetters, Stretch{}}), m_dryRun, Stretch{}}));
-        auto* tabs =
-            new Tabs("Ways to try it", {{"Try on open dead letters", onLetters}, {"Try on a sample", m_sample}});
-        QWidget* editor = card(column(
-            {row({new Label("plan_version", TextStyle::Body, Tone::Muted), m_name, Grow{m_verdict}, m_revert, m_save}),
-             m_fault, Grow{m_text}}));
-        QWidget* right = splitter("schema", Qt::Vertical,
-                                  {editor, card(column({row({tabs->bar(), Stretch{}}), Grow{tabs}}))}, {70, 30});
-        setHeader(row({}), row({m_new}));
-        setBody(
-            column({splitter("schemas", Qt::Horizontal, {card(column({m_versions}), space::near), right}, {23, 77})}));
-
+        layOut();
         connect(m_versions, &RemoteList::loaded, this, [this] {
-            Table& table = m_versions->table();
+            const std::vector<SchemaInfo>& all = m_versions->list().items;
             if (!m_wanted.isEmpty())
                 openOrStart(std::exchange(m_wanted, {}));
-            else if (!m_isNew && table.chosen().isEmpty())
-                table.choose("version", m_shown.isEmpty() ? table.rows().rowAt(0)["version"] : m_shown);
+            else if (!m_isNew && !m_versions->table().chosen() && !all.empty())
+                m_versions->table().choose(m_shown.isEmpty() ? all.front().version : m_shown);
         });
         connect(&m_versions->table(), &Table::chosenChanged, this, [this] { openChosen(); });
         const auto checkSoon = [this, later = afterPause(this, [this] { check(); })] {
@@ -73,32 +75,49 @@ public:
         connect(m_dryRun, &ReplayWatch::busyChanged, this, [this] { offerActions(); });
     }
 
-    void showOnly(const client::Query& filter) override
+    void follow(const Link& link) override
     {
-        m_wanted = filter["version"];
+        const auto* schema = link.to<Link::Schema>();
+        m_wanted = schema ? schema->version : QString();
         m_versions->reload();
     }
 
 protected:
     void refresh() override
     {
-        m_versions->setSource("schemas", {}, {});
+        m_versions->setSource(client::listSchemas, {});
         m_versions->refresh();
         offerActions();
     }
 
 private:
+    void layOut()
+    {
+        m_verdict->setAccessibleName("Verdict on the schema");
+        m_name->setMaximumWidth(20 * fontMetrics().averageCharWidth());
+        QBoxLayout* editorHeader =
+            row({new Label("plan_version", TextStyle::Body, Tone::Muted), m_name, Grow{m_verdict}, m_revert, m_save});
+        QWidget* editor = card(column({editorHeader, m_fault, Grow{m_text}}));
+
+        QBoxLayout* onLetters = column({row({m_tryOnLetters, Stretch{}}), m_dryRun, Stretch{}});
+        auto* tabs = new Tabs("Ways to try it",
+                              {{"Try on open dead letters", widgetOf(onLetters)}, {"Try on a sample", m_sample}});
+        QBoxLayout* trials = column({row({tabs->bar(), Stretch{}}), Grow{tabs}});
+
+        QWidget* right = splitter("schema", Qt::Vertical, {editor, card(trials)}, {70, 30});
+        QWidget* body = splitter("schemas", Qt::Horizontal, {tableCard(m_versions), right}, {23, 77});
+        setHeader(row({}), row({m_new}));
+        setBody(column({body}));
+    }
+
     QString version() const { return m_name->text().trimmed(); }
     bool isEdited() const { return m_text->document()->isModified(); }
 
-    QJsonObject listed(const QString& name) const
+    std::optional<SchemaInfo> listed(const QString& name) const
     {
-        const RowsModel& rows = m_versions->table().rows();
-        for (int at = 0; at < rows.rowCount(); ++at) {
-            if (rows.rowAt(at)["version"] == name)
-                return rows.rowAt(at);
-        }
-        return {};
+        const std::vector<SchemaInfo>& all = m_versions->list().items;
+        const auto found = std::ranges::find(all, name, &SchemaInfo::version);
+        return found == all.end() ? std::nullopt : std::optional(*found);
     }
 
     // Unsaved text is put aside under its version, so that looking at another loses nothing.
@@ -118,7 +137,7 @@ private:
 
     void openChosen()
     {
-        const QString name = m_versions->table().chosen().value("version").toString();
+        const QString name = m_versions->table().chosen().value_or(SchemaInfo()).version;
         if (name.isEmpty() || (name == m_shown && isEdited()))
             return;
         putDraftAside();
@@ -137,15 +156,14 @@ private:
             showText(m_drafts.take(m_shown), true);
             return;
         }
-        m_loading.ask(client::Request::get("schemas/" + client::segment(m_isNew ? "v2" : m_shown)),
-                      [this](const client::Reply& reply) {
-                          if (reply.failure) {
-                              m_loadFailure = reply.failure->message();
-                              offerActions();
-                          } else {
-                              showText(m_isNew ? forAnyVersion(reply.body) : reply.body, m_isNew);
-                          }
-                      });
+        m_loading.send(client::readSchema(m_isNew ? "v2" : m_shown), [this](const client::RawReply& reply) {
+            if (reply.failure) {
+                m_loadFailure = reply.failure->message();
+                offerActions();
+            } else {
+                showText(m_isNew ? forAnyVersion(reply.body) : reply.body, m_isNew);
+            }
+        });
         showText({}, false);
     }
 
@@ -155,7 +173,7 @@ private:
             return;
         putDraftAside();
         int number = 1;
-        while (!listed('v' + QString::number(number)).isEmpty())
+        while (listed('v' + QString::number(number)))
             ++number;
         m_isNew = true;
         m_shown.clear();
@@ -167,8 +185,8 @@ private:
 
     void openOrStart(const QString& name)
     {
-        if (!listed(name).isEmpty()) {
-            m_versions->table().choose("version", name);
+        if (listed(name)) {
+            m_versions->table().choose(name);
             return;
         }
         startNew();
@@ -183,50 +201,42 @@ private:
             m_verdict->clear();
             return;
         }
-        m_checking.ask({"POST",
-                        "plans:validate",
-                        {{"draft", version()}},
-                        m_text->bytes() + '\n' + (sample.isEmpty() ? "{}" : sample)},
-                       [this, sample](const client::Reply& reply) {
-                           const QJsonObject verdict = reply.json();
-                           const bool refused = !sample.isEmpty() && verdict["rejected"] != 0;
-                           m_compiles = !reply.failure;
-                           m_verdict->show(reply.failure ? reply.failure->message()
-                                           : refused     ? "It compiles, and rejects the sample: " +
-                                                           escapeControls(verdict["rejections"][0]["detail"].toString())
-                                           : sample.isEmpty() ? "It compiles."
-                                                              : "It compiles, and the sample passes.",
-                                           reply.failure ? Tone::Danger
-                                           : refused     ? Tone::Warning
-                                                         : Tone::Good);
-                           offerActions();
-                       });
+        const auto request =
+            client::validatePlans(m_text->bytes() + '\n' + (sample.isEmpty() ? "{}" : sample), {version()});
+        m_checking.send(request,
+                        [this, hasSample = !sample.isEmpty()](const client::Reply<protocol::Validation>& reply) {
+                            const Cell verdict = verdictOn(reply, hasSample);
+                            m_compiles = !reply.failure;
+                            m_verdict->show(verdict.text, verdict.tone);
+                            offerActions();
+                        });
     }
 
     void offerActions()
     {
-        const QJsonObject existing = listed(version());
+        const std::optional<SchemaInfo> existing = listed(version());
         const QString forbidden = session().forbids(Permission::OperateGateway);
-        const bool inFile = existing["source"] == "file";
+        const bool inFile = existing && existing->source == protocol::SchemaSource::File;
+        QString whyNotSave = forbidden;
+        if (inFile)
+            whyNotSave = "A file on the gateway defines this version, and a file wins.";
+        else if (m_isNew && existing)
+            whyNotSave = "That version exists. Select it to change it.";
         m_name->setReadOnly(!m_isNew);
         m_text->setReadOnly(m_loading.isOpen() || !m_loadFailure.isEmpty() ||
                             !session().roleForbids(Permission::OperateGateway).isEmpty());
         offer(m_new, forbidden);
         offer(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
-        offer(m_save,
-              inFile                           ? "A file on the gateway defines this version, and a file wins."
-              : m_isNew && !existing.isEmpty() ? "That version exists. Select it to change it."
-                                               : forbidden,
-              m_compiles && isEdited());
+        offer(m_save, whyNotSave, m_compiles && isEdited());
         m_revert->setEnabled(isEdited() && !m_isNew);
         if (!m_loadFailure.isEmpty())
             m_fault->show(
                 {Tone::Danger, "The text could not be fetched.", m_loadFailure, "Try again", [this] { load(); }});
-        else if (existing["error"].isString())
+        else if (existing && existing->error)
             m_fault->show({Tone::Danger,
-                           existing["in_force"].toBool() ? "This does not load; the last good one is in force."
-                                                         : "This does not load, so its records are rejected.",
-                           existing["error"].toString()});
+                           existing->inForce ? "This does not load; the last good one is in force."
+                                             : "This does not load, so its records are rejected.",
+                           *existing->error});
         else if (inFile)
             m_fault->show({Tone::Muted, "This version is the file schemas/" + version() + ".json on the gateway.",
                            "Changes can be tried here, and are saved there."});
@@ -238,23 +248,35 @@ private:
     {
         const QString name = version();
         const QByteArray text = m_text->bytes();
-        act({"PUT", "schemas/" + client::segment(name), {}, text},
-            [this, name, text, draft = m_shown](const QJsonObject&) {
-                // By now the editor may hold more changes, or another version.
-                if (m_shown == draft && version() == name) {
-                    m_text->document()->setModified(m_text->bytes() != text);
-                    m_isNew = false;
-                    m_shown = name;
-                } else if (m_drafts.value(draft) == text) {
-                    m_drafts.remove(draft);
-                }
-                m_versions->reload();
-                notice().show(
-                    {Tone::Good, "The schema " + name + " is in force.",
-                     "Dead letters of this version stay open until they are replayed.", "Show them", [this, name] {
-                         Q_EMIT linkFollowed(PageId::DeadLetters, {{"plan_version", name}, {"state", "open"}});
-                     }});
-            });
+        act(client::writeSchema(name, text), [this, name, text, draft = m_shown](const SchemaInfo&) {
+            // By now the editor may hold more changes, or another version.
+            if (m_shown == draft && version() == name) {
+                m_text->document()->setModified(m_text->bytes() != text);
+                m_isNew = false;
+                m_shown = name;
+            } else if (m_drafts.value(draft) == text) {
+                m_drafts.remove(draft);
+            }
+            m_versions->reload();
+            announceSaved(name);
+        });
+    }
+
+    void announceSaved(const QString& name)
+    {
+        const Link letters{PageId::DeadLetters,
+                           protocol::DeadLetterFilter{.state = protocol::StateFilter::Open, .planVersion = name}};
+        notice().show({Tone::Good, "The schema " + name + " is in force.",
+                       "Dead letters of this version stay open until they are replayed.", "Show them",
+                       [this, letters] { Q_EMIT linkFollowed(letters); }});
+    }
+
+    void tryOnLetters()
+    {
+        protocol::ReplayRequest request{{.filter = protocol::DeadLetterFilter{.planVersion = version()}}};
+        request.dryRun = true;
+        request.draft = protocol::DraftSchema{version(), QString::fromUtf8(m_text->bytes())};
+        m_dryRun->start(request);
     }
 
     QString m_shown; // empty for a new version, also as a key of the drafts
@@ -265,7 +287,8 @@ private:
     QHash<QString, QByteArray> m_drafts;
     LatestRequest m_loading{session()};
     LatestRequest m_checking{session()};
-    RemoteList* m_versions = new RemoteList(session(), "Versions", schemaColumns(), "version");
+    using VersionList = RemoteListOf<protocol::List<SchemaInfo>>;
+    VersionList* m_versions = new VersionList(session(), "Versions", schemaColumns(), &SchemaInfo::version);
     QLineEdit* m_name = lineEdit("Version name");
     CodeEdit* m_text = new CodeEdit("Schema text");
     CodeEdit* m_sample = new CodeEdit("Sample envelope",
@@ -280,11 +303,8 @@ private:
         m_text->document()->setModified(false);
         openChosen();
     });
-    QPushButton* m_tryOnLetters = button({.text = "See how many would pass", .shortcut = "Ctrl+T"}, [this] {
-        m_dryRun->start({{"filter", QJsonObject{{"plan_version", version()}}},
-                         {"dry_run", true},
-                         {"draft", QJsonObject{{"version", version()}, {"text", QString::fromUtf8(m_text->bytes())}}}});
-    });
+    QPushButton* m_tryOnLetters =
+        button({.text = "See how many would pass", .shortcut = "Ctrl+T"}, [this] { tryOnLetters(); });
 };
 
 } // namespace

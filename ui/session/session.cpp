@@ -1,6 +1,18 @@
 #include "session/session.h"
 
 namespace forebay::ui {
+namespace {
+
+bool roleAllows(protocol::Role role, Permission permission)
+{
+    if (role == protocol::Role::Operator || permission == Permission::Follow)
+        return true;
+    if (role == protocol::Role::Ingest)
+        return permission == Permission::Send;
+    return permission == Permission::Read || permission == Permission::ReadGateway;
+}
+
+} // namespace
 
 Session::Session(client::Endpoint endpoint, QObject* parent) : QObject(parent), m_api(std::move(endpoint))
 {
@@ -16,7 +28,7 @@ QString Session::address() const
 
 QString Session::name() const
 {
-    return m_identity["gateway_id"].toString(address());
+    return m_identity ? m_identity->gatewayId : address();
 }
 
 void Session::poll()
@@ -24,72 +36,54 @@ void Session::poll()
     if (std::exchange(m_isAsking, true))
         return;
     // After each loss too: what answers now may be another gateway, or know the token in another role.
-    if (m_link != ConnectionState::Live || !roleForbids(Permission::ReadGateway).isEmpty()) {
-        m_api.send({.path = "whoami", .patience = 5s}, this, [this](const client::Reply& reply) {
-            settle(reply, [this](const QJsonObject& identity) { m_identity = identity; });
-            if (m_link == ConnectionState::Live && roleForbids(Permission::ReadGateway).isEmpty())
+    if (m_connection != ConnectionState::Live || !roleForbids(Permission::ReadGateway).isEmpty()) {
+        m_api.send(client::whoAmI(), this, [this](const client::Reply<protocol::Identity>& reply) {
+            if (noteReply(reply))
+                m_identity = reply.value;
+            if (m_connection == ConnectionState::Live && roleForbids(Permission::ReadGateway).isEmpty())
                 poll();
             else
                 Q_EMIT updated();
         });
         return;
     }
-    m_api.send(client::statusRequest(m_timeline.latest()), this, [this](const client::Reply& reply) {
-        settle(reply, [this](QJsonObject status) {
-            m_timeline.add(status.take("history").toObject());
-            m_status = status;
-        });
-        Q_EMIT updated();
-    });
+    m_api.send(client::readStatus(m_timeline.latest()), this,
+               [this](const client::Reply<protocol::GatewayStatus>& reply) {
+                   if (noteReply(reply)) {
+                       m_status = reply.value;
+                       m_timeline.add(std::exchange(m_status.history, {}));
+                   }
+                   Q_EMIT updated();
+               });
 }
 
-void Session::settle(const client::Reply& reply, const std::function<void(QJsonObject)>& onAnswer)
+bool Session::noteReply(const client::RawReply& reply)
 {
     m_isAsking = false;
     if (reply.failure) {
-        m_link = reply.failure->worthRetrying() ? ConnectionState::Lost : ConnectionState::Refused;
-        m_linkFault = reply.failure->message();
-        return;
+        m_connection = reply.failure->worthRetrying() ? ConnectionState::Lost : ConnectionState::Refused;
+        m_connectionError = reply.failure->message();
+        return false;
     }
-    m_link = ConnectionState::Live;
+    m_connection = ConnectionState::Live;
     m_lastHeard = wallClock();
-    onAnswer(reply.json());
+    return true;
 }
 
 QString Session::roleForbids(Permission permission) const
 {
-    const QString role = m_identity["role"].toString();
-    const bool allowed = role.isEmpty() || role == "operator" || permission == Permission::Follow ||
-                         (role == "ingest" ? permission == Permission::Send
-                                           : permission == Permission::Read || permission == Permission::ReadGateway);
-    if (!allowed)
-        return "A token with the role " + role + " may not do this.";
-    if (m_identity["tenant_id"].isString() &&
-        (permission == Permission::ReadGateway || permission == Permission::OperateGateway))
+    if (!m_identity)
+        return {};
+    if (!roleAllows(m_identity->role, permission))
+        return "A token with the role " + nameOf(m_identity->role) + " may not do this.";
+    if (m_identity->tenantId && (permission == Permission::ReadGateway || permission == Permission::OperateGateway))
         return "This is about the whole gateway, and the token is bound to one tenant.";
     return {};
 }
 
 QString Session::forbids(Permission permission) const
 {
-    return m_link == ConnectionState::Live ? roleForbids(permission) : "The gateway cannot be reached.";
-}
-
-void LatestRequest::ask(const client::Request& request, const client::ApiClient::Handler& onReply)
-{
-    m_open = std::make_unique<QObject>();
-    m_session.api().send(request, m_open.get(), [this, onReply, started = Steady::now()](const client::Reply& reply) {
-        constexpr int restFactor = 10;
-        m_restUntil = Steady::now() + restFactor * std::min<Steady::duration>(Steady::now() - started, 3s);
-        m_open.release()->deleteLater(); // this very call is running in its name
-        onReply(reply);
-    });
-}
-
-void LatestRequest::askAgain(const client::Request& request, const client::ApiClient::Handler& onReply)
-{
-    if (!isOpen() && Steady::now() >= m_restUntil)
-        ask(request, onReply);
+    return m_connection == ConnectionState::Live ? roleForbids(permission) : "The gateway cannot be reached.";
 }
 
 } // namespace forebay::ui

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "client/documents.h"
-#include "client/wording.h"
+#include "client/alerts.h"
+#include "client/api_client.h"
+#include "client/routes.h"
 #include "session/timeline.h"
 
 #include <QTimer>
@@ -26,13 +27,14 @@ public:
     // The gateway's id, once it is known.
     QString name() const;
 
-    ConnectionState link() const { return m_link; }
-    QString linkFault() const { return m_linkFault; }
+    ConnectionState connection() const { return m_connection; }
+    QString connectionError() const { return m_connectionError; }
     std::optional<Timestamp> lastHeard() const { return m_lastHeard; }
 
-    // These keep their last values while the gateway is away.
-    const QJsonObject& identity() const { return m_identity; }
-    const QJsonObject& status() const { return m_status; }
+    // These keep their last values while the gateway is away, and are empty until it has given one.
+    const std::optional<protocol::Identity>& identity() const { return m_identity; }
+    const protocol::GatewayStatus& status() const { return m_status; }
+    bool hasStatus() const { return m_status.time != Timestamp(); }
     const Timeline& timeline() const { return m_timeline; }
 
     // Empty if the token's role allows it.
@@ -46,35 +48,18 @@ Q_SIGNALS:
     void updated();
 
 private:
-    void settle(const client::Reply& reply, const std::function<void(QJsonObject)>& onAnswer);
+    // Returns whether the gateway has answered.
+    bool noteReply(const client::RawReply& reply);
 
     client::ApiClient m_api;
     QTimer m_timer;
     bool m_isAsking = false;
-    ConnectionState m_link = ConnectionState::Connecting;
-    QString m_linkFault;
+    ConnectionState m_connection = ConnectionState::Connecting;
+    QString m_connectionError;
     std::optional<Timestamp> m_lastHeard;
-    QJsonObject m_identity;
-    QJsonObject m_status;
+    std::optional<protocol::Identity> m_identity;
+    protocol::GatewayStatus m_status;
     Timeline m_timeline;
-};
-
-// One question at a time: asking anew abandons the one before, so that a late answer cannot replace a newer one.
-class LatestRequest
-{
-public:
-    explicit LatestRequest(Session& session) : m_session(session) {}
-
-    void ask(const client::Request& request, const client::ApiClient::Handler& onReply);
-    // For polling. Does nothing while a question is open, or so soon after a slow one that it would burden the gateway.
-    void askAgain(const client::Request& request, const client::ApiClient::Handler& onReply);
-    void abandon() { m_open.reset(); }
-    bool isOpen() const { return m_open != nullptr; }
-
-private:
-    Session& m_session;
-    std::unique_ptr<QObject> m_open;
-    Steady::time_point m_restUntil;
 };
 
 } // namespace forebay::ui

@@ -1,7 +1,5 @@
 #include "session/timeline.h"
 
-#include <QJsonArray>
-
 #include <cmath>
 
 namespace forebay::ui {
@@ -27,26 +25,31 @@ void addUnmeasured(QList<QList<qint64>>& steps, qint64 count)
 
 } // namespace
 
-void Timeline::add(const QJsonObject& history)
+template <typename Value>
+void Timeline::append(Series series, const std::vector<Value>& values)
 {
-    for (const QJsonValue time : history["time_ms"].toArray())
-        m_times += time.toInteger();
+    QList<double>& kept = m_series[series];
+    for (const Value& value : values)
+        kept += std::optional<double>(value).value_or(qQNaN());
+    keepLast(kept, keptSeconds);
+}
+
+void Timeline::add(const protocol::StatusHistory& history)
+{
+    m_times += QList<qint64>(history.timeMs.begin(), history.timeMs.end());
     keepLast(m_times, keptSeconds);
-    for (auto series = history.begin(); series != history.end(); ++series) {
-        if (series.key() == "time_ms" || series.key().startsWith("partition_"))
-            continue;
-        QList<double>& values = m_series[series.key()];
-        for (const QJsonValue value : series->toArray())
-            values += value.toDouble(qQNaN());
-        keepLast(values, keptSeconds);
-    }
-    for (qsizetype at = 0; const QJsonValue step : history["partition_records"].toArray()) {
-        const qint64 time = history["partition_time_ms"][at++].toInteger();
+    append(Series::Accepted, history.acceptedPerS);
+    append(Series::Rejected, history.rejectedPerS);
+    append(Series::Delivered, history.deliveredPerS);
+    append(Series::QueueDepth, history.queueDepth);
+    append(Series::SpoolRecords, history.spoolRecords);
+    append(Series::SlowestFlush, history.slowestFlushMs);
+
+    for (size_t step = 0; step < std::min(history.partitionRecords.size(), history.partitionTimeMs.size()); ++step) {
+        const qint64 time = history.partitionTimeMs[step];
         addUnmeasured(m_partitionSteps, (time - m_lastStepTime + stepMillis / 2) / stepMillis - 1);
         m_lastStepTime = time;
-        QList<qint64>& counts = m_partitionSteps.emplace_back();
-        for (const QJsonValue count : step.toArray())
-            counts += count.toInteger();
+        m_partitionSteps.emplace_back(history.partitionRecords[step].begin(), history.partitionRecords[step].end());
     }
     keepLast(m_partitionSteps, keptSteps);
 }
@@ -58,9 +61,9 @@ QList<QList<qint64>> Timeline::partitionSteps() const
     return steps;
 }
 
-QList<QPointF> Timeline::points(const QString& series, int spanSeconds, Summary summary) const
+QList<QPointF> Timeline::points(Series series, int spanSeconds, Summary summary) const
 {
-    const QList<double> values = m_series.value(series);
+    const QList<double> values = m_series.contains(series) ? m_series.at(series) : QList<double>();
     if (values.size() != m_times.size() || values.isEmpty())
         return {};
     // Buckets are fixed in time, so that the line slides along rather than shimmers.

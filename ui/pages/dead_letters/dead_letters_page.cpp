@@ -1,5 +1,7 @@
 #include "base/format.h"
+#include "base/json.h"
 #include "kit/cells.h"
+#include "kit/choice.h"
 #include "kit/tabs.h"
 #include "pages/dead_letters/letter_detail.h"
 #include "pages/dead_letters/letter_export.h"
@@ -13,36 +15,67 @@
 namespace forebay::ui {
 namespace {
 
-using client::Query;
+using protocol::AuditEntry;
+using protocol::DeadLetter;
+using protocol::DeadLetterFilter;
+using protocol::DeadLetterGroup;
+using protocol::GroupBy;
+using protocol::LetterActionRequest;
+using protocol::StateFilter;
 
-Columns groupColumns()
+Columns<DeadLetterGroup> groupColumns(const std::function<qint64()>& largestCount)
 {
     using Kind = Column::Kind;
     return {{"Count", 9, Kind::Number,
-             [](const QJsonObject& group) { return cells::count(group["count"], group["largest"].toDouble()); }},
-            cells::textColumn("Group", 0, "value"),
-            {"Latest source", 13, Kind::Text,
-             [](const QJsonObject& group) { return cells::text(group["newest"]["source"]); }},
-            cells::columnOf("First seen", 11, Kind::Text, "first_seen", cells::age),
-            cells::columnOf("Last seen", 11, Kind::Text, "last_seen", cells::age)};
+             [=](const DeadLetterGroup& group) { return cells::count(group.count, largestCount()); }},
+            cells::textColumn("Group", 0, &DeadLetterGroup::value),
+            {"Latest source", 13, Kind::Text, [](const DeadLetterGroup& group) { return Cell{group.newest.source}; }},
+            cells::ageColumn("First seen", 11, &DeadLetterGroup::firstSeen),
+            cells::ageColumn("Last seen", 11, &DeadLetterGroup::lastSeen)};
 }
 
-Columns letterColumns()
+Columns<DeadLetter> letterColumns()
 {
-    using Kind = Column::Kind;
-    return {cells::columnOf("Received", 10, Kind::Text, "received_at", cells::age),
-            cells::filterColumn("Detail", 0, "detail"), cells::filterColumn("Source", 10, "source"),
-            cells::filterColumn("Fingerprint", 10, "query_hash", Kind::Mono), cells::sizeColumn("size")};
+    using cells::filterable;
+    using cells::textColumn;
+    return {cells::ageColumn("Received", 10, &DeadLetter::receivedAt),
+            filterable(textColumn("Detail", 0, &DeadLetter::detail), &DeadLetterFilter::detail),
+            filterable(textColumn("Source", 10, &DeadLetter::source), &DeadLetterFilter::source),
+            filterable(textColumn("Fingerprint", 10, &DeadLetter::queryHash, Column::Kind::Mono),
+                       &DeadLetterFilter::queryHash),
+            cells::sizeColumn(&DeadLetter::size)};
 }
 
-Columns auditColumns()
+Columns<AuditEntry> auditColumns()
 {
     using Kind = Column::Kind;
-    return {cells::columnOf("When", 12, Kind::Text, "created_at", cells::age), cells::textColumn("Who", 14, "actor"),
-            cells::columnOf("Did", 13, Kind::Text, "action",
-                            [](const QJsonValue& action) { return Cell{cells::inWords(action.toString())}; }),
-            cells::columnOf("What", 0, Kind::Mono, "detail_json",
-                            [](const QJsonValue& detail) { return Cell{QString::fromUtf8(toJsonText(detail))}; })};
+    return {cells::ageColumn("When", 12, &AuditEntry::createdAt),
+            cells::textColumn("Who", 14, &AuditEntry::actor),
+            {"Did", 13, Kind::Text, [](const AuditEntry& entry) { return Cell{cells::inWords(entry.action)}; }},
+            {"What", 0, Kind::Mono, [](const AuditEntry& entry) { return Cell{toJsonText(entry.detailJson)}; }}};
+}
+
+DeadLetterFilter narrowedTo(DeadLetterFilter filter, const DeadLetterGroup& group, GroupBy by)
+{
+    const QString value = group.value.value_or("");
+    switch (by) {
+    case GroupBy::Reason:
+        filter.reason = group.newest.reason;
+        break;
+    case GroupBy::Detail:
+        filter.detail = value;
+        break;
+    case GroupBy::QueryHash:
+        filter.queryHash = value;
+        break;
+    case GroupBy::PlanVersion:
+        filter.planVersion = value;
+        break;
+    case GroupBy::Source:
+        filter.source = value;
+        break;
+    }
+    return filter;
 }
 
 class DeadLettersPage final : public Page
@@ -50,39 +83,21 @@ class DeadLettersPage final : public Page
 public:
     explicit DeadLettersPage(Session& gateway) : Page(gateway, "Dead letters", Permission::Read)
     {
-        m_letters->table().setSelectionMode(Table::ExtendedSelection);
-        m_search->setClearButtonEnabled(true);
-        m_search->addAction(theme::icon("search", Tone::Muted), QLineEdit::LeadingPosition);
-        m_search->setMaximumWidth(36 * fontMetrics().averageCharWidth());
-        addAction(QString(), QKeySequence::Find, m_search, qOverload<>(&QWidget::setFocus));
-        m_matching->setAccessibleName("Count of dead letters");
-        m_matching->setIndent(space::near);
-        m_side->addWidget(m_detail);
-        m_side->addWidget(m_replayPanel);
-
-        QWidget* list = card(
-            column({row({Grow{m_matching}, m_purge, m_restore, m_discard, m_replay}), Grow{m_letters}}, space::tight),
-            space::near);
-        QWidget* lower = splitter("dead-letter", Qt::Horizontal, {list, card(column({m_side}))}, {56, 44});
-        QWidget* browser = widgetOf(column({row({m_state, m_groupBy, m_chips, Stretch{}, Grow{m_search, 3}}),
-                                            Grow{splitter("dead-letter-groups", Qt::Vertical,
-                                                          {card(column({m_groups}), space::near), lower}, {32, 68})}},
-                                           space::apart));
-        m_tabs = new Tabs("Dead letters or audit",
-                          {{"Browse", browser}, {"Audit", card(column({m_audit}), space::near)}}, [this] { tick(); });
+        m_tabs = new Tabs("Dead letters or audit", {{"Browse", makeBrowser()}, {"Audit", tableCard(m_audit)}},
+                          [this] { tick(); });
         setHeader(row({m_tabs->bar()}), row({m_export}));
         setBody(column({m_tabs}));
         connectSignals();
     }
 
-    void showOnly(const Query& wanted) override
+    void follow(const Link& link) override
     {
-        Query filter = wanted;
+        const auto* given = link.to<DeadLetterFilter>();
+        DeadLetterFilter wanted = given ? *given : DeadLetterFilter{StateFilter::Open};
         m_tabs->bar()->setCurrentIndex(0);
         m_search->clear();
-        m_state->setCurrentIndex(m_state->findData(wanted.value("state", wanted.isEmpty() ? "open" : "all")));
-        filter.remove("state");
-        m_chips->setFilter(filter);
+        m_state.setValue(std::exchange(wanted.state, {}).value_or(StateFilter::All));
+        m_chips->setFilter(wanted);
         closeReplay();
     }
 
@@ -90,7 +105,7 @@ protected:
     void refresh() override
     {
         if (m_audit->isVisible()) {
-            m_audit->setSource("audit", {},
+            m_audit->setSource(client::listAudit,
                                {"Nothing has been done yet",
                                 "Who replayed, edited, discarded or purged what, and when, is kept here."});
             m_audit->refresh();
@@ -105,101 +120,130 @@ protected:
     }
 
 private:
+    QWidget* makeBrowser()
+    {
+        m_search->setClearButtonEnabled(true);
+        m_search->addAction(theme::icon("search", Tone::Muted), QLineEdit::LeadingPosition);
+        m_search->setMaximumWidth(36 * fontMetrics().averageCharWidth());
+        addAction(QString(), QKeySequence::Find, m_search, qOverload<>(&QWidget::setFocus));
+        QBoxLayout* filters = row({m_state.widget(), m_groupBy.widget(), m_chips, Stretch{}, Grow{m_search, 3}});
+
+        m_letters->table().setSelectionMode(Table::ExtendedSelection);
+        m_matching->setAccessibleName("Count of dead letters");
+        m_matching->setIndent(space::near);
+        QBoxLayout* actions = row({Grow{m_matching}, m_purge, m_restore, m_discard, m_replay});
+        QWidget* list = card(column({actions, Grow{m_letters}}, space::tight), space::near);
+
+        m_side->addWidget(m_detail);
+        m_side->addWidget(m_replayPanel);
+        QWidget* side = card(column({m_side}));
+
+        QWidget* letters = splitter("dead-letter", Qt::Horizontal, {list, side}, {56, 44});
+        QWidget* panes = splitter("dead-letter-groups", Qt::Vertical, {tableCard(m_groups), letters}, {32, 68});
+        return widgetOf(column({filters, Grow{panes}}, space::apart));
+    }
+
     void connectSignals()
     {
-        m_groups->prepareRows = [](QJsonArray& groups) {
-            const QJsonValue largest = groups.first()["count"];
-            for (QJsonValueRef group : groups)
-                group = merged(group.toObject(), {{"largest", largest}});
-        };
         connect(m_search, &QLineEdit::textChanged, this, afterPause(this, [this] {
                     m_searched = m_search->text();
                     query();
                 }));
         connect(m_chips, &FilterChips::changed, this, [this] { query(); });
         connect(&m_groups->table(), &Table::chosenChanged, this, [this] {
-            if (m_groups->table().hasFocus() && !m_groups->table().selection().isEmpty())
+            if (m_groups->table().hasFocus() && m_groups->table().chosen())
                 closeReplay();
             queryLetters();
         });
-        connect(&m_letters->table(), &Table::filterWanted, this, [this](const QString& field, const QString& value) {
-            m_chips->setFilter(client::with(m_chips->filter(), {{field, value}}));
-        });
+        connect(&m_letters->table(), &Table::filterWanted, m_chips, &FilterChips::add);
         connect(&m_letters->table(), &Table::chosenChanged, this, [this] {
-            if (!m_letters->table().selection().isEmpty() && m_letters->table().hasFocus())
+            if (!m_letters->table().selectedRows().isEmpty() && m_letters->table().hasFocus())
                 closeReplay();
             offerActions();
         });
         connect(m_letters, &RemoteList::loaded, this, [this] { offerActions(); });
         connect(m_replayPanel, &ReplayPanel::closed, this, [this] { m_side->setCurrentWidget(m_detail); });
         connect(m_detail, &LetterDetail::schemaWanted, this,
-                [this](const QString& version) { Q_EMIT linkFollowed(PageId::Schemas, {{"version", version}}); });
+                [this](const QString& version) { Q_EMIT linkFollowed({PageId::Schemas, Link::Schema{version}}); });
         connect(m_detail, &LetterDetail::resubmitted, this,
                 [this] { changed({Tone::Good, "The edited copy was accepted. The original is kept, as replayed."}); });
         connect(m_detail, &LetterDetail::resubmitFailed, this,
                 [this](const QString& why) { changed({Tone::Danger, "Resubmitting the edited copy failed.", why}); });
     }
 
-    Query groupFilter() const
+    DeadLetterFilter groupFilter() const
     {
-        Query filter = client::with(m_chips->filter(), {{"state", m_state->currentData().toString()}});
-        if (!m_searched.isEmpty())
-            filter["q"] = m_searched;
+        auto filter = m_chips->filter<DeadLetterFilter>();
+        filter.state = m_state.value();
+        filter.q = protocol::nullIfEmpty(m_searched);
         return filter;
     }
 
-    Query letterFilter() const
+    DeadLetterFilter letterFilter() const
     {
-        const QJsonObject group = m_groups->table().chosen();
-        return group.isEmpty()
-                   ? groupFilter()
-                   : client::with(groupFilter(), {{m_groupBy->currentData().toString(), group["value"].toString()}});
+        const std::optional<DeadLetterGroup> group = m_groups->table().chosen();
+        return group ? narrowedTo(groupFilter(), *group, m_groupBy.value()) : groupFilter();
+    }
+
+    qint64 largestGroup() const
+    {
+        const std::vector<DeadLetterGroup>& groups = m_groups->list().items;
+        return groups.empty() ? 0 : groups.front().count;
     }
 
     RemoteList::EmptyState emptyState() const
     {
-        if (groupFilter() == Query{{"state", "open"}})
+        if (groupFilter() == DeadLetterFilter{StateFilter::Open})
             return {"No open dead letters",
                     "A record that is rejected waits here, with its reason, until it is replayed or discarded."};
         return {"Nothing matches", "Try another state, or take a filter away."};
     }
 
+    RemoteList::Kind listKind() const
+    {
+        return m_searched.isEmpty() ? RemoteList::Kind::List : RemoteList::Kind::Search;
+    }
+
     void query()
     {
-        m_groups->setSource("dead-letters/groups",
-                            client::with(groupFilter(), {{"by", m_groupBy->currentData().toString()}}),
-                            {emptyState().headline});
+        m_groups->setSource(std::bind_front(client::groupDeadLetters, groupFilter(), m_groupBy.value()),
+                            {emptyState().headline}, listKind());
         queryLetters();
     }
 
     void queryLetters()
     {
-        m_letters->setSource("dead-letters", letterFilter(), emptyState());
+        m_letters->setSource(std::bind_front(client::listDeadLetters, letterFilter()), emptyState(), listKind());
         offerActions();
     }
 
     // What the buttons act on: the selected rows, or else all that the list has counted.
-    std::pair<QJsonObject, qint64> target() const
+    std::pair<protocol::LetterSelection, qint64> target() const
     {
-        const QList<QJsonObject> selected = m_letters->table().selection();
-        if (!selected.isEmpty())
-            return {{{"ids", toJsonArray(selected, [](const QJsonObject& letter) { return letter["id"]; })}},
-                    selected.size()};
-        return {{{"filter", client::toJson(letterFilter())}, {"as_of", m_letters->asOf()}},
-                m_letters->total().value_or(0)};
+        QStringList ids;
+        for (const DeadLetter& letter : m_letters->table().selection())
+            ids += letter.id;
+        if (!ids.isEmpty())
+            return {{.ids = ids}, ids.size()};
+        return {{.filter = letterFilter(), .asOf = m_letters->list().asOf}, m_letters->total().value_or(0)};
+    }
+
+    QString countInWords(qsizetype selected) const
+    {
+        const std::optional<qint64> total = m_letters->total();
+        if (!total)
+            return {};
+        return selected > 0 ? formatCount(selected) + " of " + formatCount(*total) + " selected"
+                            : formatCount(*total, "dead letter");
     }
 
     void offerActions()
     {
         const qint64 count = target().second;
-        const qsizetype selected = m_letters->table().selection().size();
-        const QString state = m_state->currentData().toString();
+        const qsizetype selected = m_letters->table().selectedRows().size();
+        const StateFilter state = m_state.value();
         const QString whyNot = session().forbids(Permission::Operate);
-        const std::optional<qint64> total = m_letters->total();
-        m_matching->show(!total         ? ""
-                         : selected > 0 ? formatCount(selected) + " of " + formatCount(*total) + " selected"
-                                        : formatCount(*total, "dead letter"),
-                         Tone::Muted);
+        m_matching->show(countInWords(selected), Tone::Muted);
         const auto show = [&](QPushButton* action, const QString& verb, bool fitsState) {
             const bool takesAll = selected == 0 && count > 0;
             const bool asksFirst = takesAll || action == m_replay || action == m_purge;
@@ -207,16 +251,17 @@ private:
             action->setVisible(fitsState);
             offer(action, whyNot, count > 0);
         };
-        show(m_replay, "Replay", state == "open" || state == "all");
-        show(m_discard, "Discard", state == "open");
-        show(m_restore, "Restore", state == "discarded");
-        show(m_purge, "Purge", state == "discarded" || state == "replayed");
-        offer(m_export, whyNot, total > 0 && !m_exporting);
+        show(m_replay, "Replay", state == StateFilter::Open || state == StateFilter::All);
+        show(m_discard, "Discard", state == StateFilter::Open);
+        show(m_restore, "Restore", state == StateFilter::Discarded);
+        show(m_purge, "Purge", state == StateFilter::Discarded || state == StateFilter::Replayed);
+        offer(m_export, whyNot, m_letters->total() > 0 && !m_exporting);
         offer(m_search, session().roleForbids(Permission::Operate));
+
+        const QString hint = count > 0 ? "Select a dead letter to see its payload, with the fault marked."
+                                       : "A dead letter's payload is shown here, with the fault marked.";
         m_detail->show(m_letters->table().chosen(),
-                       selected > 1 ? formatCount(selected, "dead letter") + " selected."
-                       : count > 0  ? "Select a dead letter to see its payload, with the fault marked."
-                                    : "A dead letter's payload is shown here, with the fault marked.");
+                       selected > 1 ? formatCount(selected, "dead letter") + " selected." : hint);
     }
 
     void changed(const Banner::Message& message)
@@ -236,55 +281,57 @@ private:
     void openReplay()
     {
         const auto [selection, count] = target();
-        const QList<QJsonObject> selected = m_letters->table().selection();
-        const QJsonObject group = m_groupBy->currentData() == "detail" ? m_groups->table().chosen() : QJsonObject();
+        std::optional<DeadLetter> sample = m_letters->table().chosen();
+        if (const std::optional<DeadLetterGroup> group = m_groups->table().chosen();
+            !sample && group && m_groupBy.value() == GroupBy::Detail)
+            sample = group->newest;
         m_side->setCurrentWidget(m_replayPanel);
         if (!m_replayPanel->isBusy())
-            m_replayPanel->open(selection, count, selected.size() == 1 ? selected[0] : group["newest"].toObject());
+            m_replayPanel->open(selection, count, sample);
     }
 
-    // The button turns to "all" once the selected rows are gone, so a second click must not pass for a wish.
-    void askIfAll(const QString& verb, const QString& consequence, void (DeadLettersPage::*action)(const QJsonObject&))
+    // The button turns to "all" once the selected rows are gone, so a second click must not act on all unasked.
+    void askIfAll(const QString& verb, const QString& consequence,
+                  void (DeadLettersPage::*action)(const LetterActionRequest&))
     {
         const auto [selection, count] = target();
-        const auto proceed = std::bind_front(action, this, selection);
-        if (selection.contains("ids"))
+        const auto proceed = std::bind_front(action, this, LetterActionRequest{selection});
+        if (selection.ids)
             proceed();
         else
             confirm(this, verb + " all " + formatCount(count, "dead letter") + " in this list?", consequence,
                     verb + " all", proceed);
     }
 
-    void discard(const QJsonObject& selection)
+    void discard(const LetterActionRequest& request)
     {
-        act(client::Request::post("dead-letters:discard", selection), [this](const QJsonObject& reply) {
-            changed({Tone::Accent,
-                     "Discarded " + formatCount(reply["count"].toInteger(), "dead letter") + ".",
-                     {},
-                     "Undo",
-                     [this, undo = reply["undo"].toObject()] { restore(undo); }});
+        act(client::discardDeadLetters(request), [this](const protocol::DiscardResult& result) {
+            const auto undo = std::bind_front(&DeadLettersPage::restore, this, result.undo);
+            changed({Tone::Accent, "Discarded " + formatCount(result.count, "dead letter") + ".", {}, "Undo", undo});
         });
     }
 
-    void restore(const QJsonObject& selection)
+    void restore(const LetterActionRequest& request)
     {
-        act(client::Request::post("dead-letters:restore", selection), [this](const QJsonObject& reply) {
-            changed({reply.contains("warning") ? Tone::Warning : Tone::Good,
-                     "Restored " + formatCount(reply["count"].toInteger(), "dead letter") + ".",
-                     reply["warning"].toString()});
+        act(client::restoreDeadLetters(request), [this](const protocol::RestoreResult& result) {
+            changed({result.warning ? Tone::Warning : Tone::Good,
+                     "Restored " + formatCount(result.count, "dead letter") + ".", result.warning.value_or("")});
         });
     }
 
-    void purge()
+    void purge(const LetterActionRequest& request)
+    {
+        act(client::purgeDeadLetters(request), [this](const protocol::PurgeResult& result) {
+            changed({Tone::Good, "Deleted " + formatCount(result.count, "dead letter") + "."});
+        });
+    }
+
+    void askToPurge()
     {
         const auto [selection, count] = target();
         confirm(this, "Delete " + formatCount(count, "dead letter") + " for good?",
-                "Their payloads and histories cannot be brought back.", "Delete", [this, request = selection] {
-                    act(client::Request::post("dead-letters:purge", request), [this](const QJsonObject& reply) {
-                        changed(
-                            {Tone::Good, "Deleted " + formatCount(reply["count"].toInteger(), "dead letter") + "."});
-                    });
-                });
+                "Their payloads and histories cannot be brought back.", "Delete",
+                std::bind_front(&DeadLettersPage::purge, this, LetterActionRequest{selection}));
     }
 
     void exportTo(const QString& path)
@@ -298,36 +345,49 @@ private:
         });
         connect(m_exporting.get(), &LetterExport::ended, this,
                 [this, path](qint64 count, qint64 damaged, const QString& error) {
-                    m_exporting.reset();
-                    const QString exported = "Exported " + formatCount(count, "dead letter") + " to " + path + ".";
-                    if (!error.isEmpty())
-                        notice().show({Tone::Danger, "The export failed.", error});
-                    else if (damaged > 0)
-                        notice().show(
-                            {Tone::Warning, exported,
-                             "Left out, as damaged in the store: " + formatCount(damaged, "dead letter") + "."});
-                    else
-                        notice().show({Tone::Good, exported});
+                    showExported(path, count, damaged, error);
                 });
     }
 
+    void showExported(const QString& path, qint64 count, qint64 damaged, const QString& error)
+    {
+        const QString exported = "Exported " + formatCount(count, "dead letter") + " to " + path + ".";
+        if (!error.isEmpty())
+            notice().show({Tone::Danger, "The export failed.", error});
+        else if (damaged > 0)
+            notice().show({Tone::Warning, exported,
+                           "Left out, as damaged in the store: " + formatCount(damaged, "dead letter") + "."});
+        else
+            notice().show({Tone::Good, exported});
+        m_exporting.reset();
+    }
+
+    using GroupList = RemoteListOf<protocol::DeadLetterGroupList>;
+    using LetterList = RemoteListOf<protocol::DeadLetterList>;
+    using AuditList = RemoteListOf<protocol::List<AuditEntry>>;
+
     Tabs* m_tabs = nullptr;
-    QComboBox* m_state =
-        choice("State", {{"Open", "open"}, {"Replayed", "replayed"}, {"Discarded", "discarded"}, {"Any state", "all"}},
-               [this] { query(); });
-    QComboBox* m_groupBy = choice("Group by",
-                                  {{"By cause", "detail"},
-                                   {"By reason", "reason"},
-                                   {"By source", "source"},
-                                   {"By version", "plan_version"},
-                                   {"By fingerprint", "query_hash"}},
-                                  [this] { query(); });
+    Choice<StateFilter> m_state{"State",
+                                {{"Open", StateFilter::Open},
+                                 {"Replayed", StateFilter::Replayed},
+                                 {"Discarded", StateFilter::Discarded},
+                                 {"Any state", StateFilter::All}},
+                                [this] { query(); }};
+    Choice<GroupBy> m_groupBy{"Group by",
+                              {{"By cause", GroupBy::Detail},
+                               {"By reason", GroupBy::Reason},
+                               {"By source", GroupBy::Source},
+                               {"By version", GroupBy::PlanVersion},
+                               {"By fingerprint", GroupBy::QueryHash}},
+                              [this] { query(); }};
     FilterChips* m_chips = new FilterChips;
     QLineEdit* m_search = lineEdit("Search in payloads", "Search in payloads");
     QString m_searched;
-    RemoteList* m_groups = new RemoteList(session(), "Groups", groupColumns(), "value");
-    RemoteList* m_letters = new RemoteList(session(), "Dead letter list", letterColumns());
-    RemoteList* m_audit = new RemoteList(session(), "Audit trail", auditColumns());
+    GroupList* m_groups = new GroupList(session(), "Groups", groupColumns([this] { return largestGroup(); }),
+                                        [](const DeadLetterGroup& group) { return '=' + group.value.value_or(""); });
+    LetterList* m_letters = new LetterList(session(), "Dead letter list", letterColumns(), &DeadLetter::id);
+    AuditList* m_audit = new AuditList(session(), "Audit trail", auditColumns(),
+                                       [](const AuditEntry& entry) { return QString::number(entry.id); });
     Label* m_matching = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Elide);
     QPushButton* m_replay = button({"Replay", "replay", ButtonStyle::Primary, "Ctrl+R"}, [this] { openReplay(); });
     QPushButton* m_discard = button({"Discard", "discard", ButtonStyle::Usual, "Ctrl+D"}, [this] {
@@ -336,7 +396,7 @@ private:
     QPushButton* m_restore = button({"Restore", "callbacks"}, [this] {
         askIfAll("Restore", "They will be open again, and a replay may send them.", &DeadLettersPage::restore);
     });
-    QPushButton* m_purge = button({"Purge", "discard"}, [this] { purge(); });
+    QPushButton* m_purge = button({"Purge", "discard"}, [this] { askToPurge(); });
     QPushButton* m_export = button({"Export…", "download", ButtonStyle::Usual, "Ctrl+S", "Export"}, [this] {
         chooseFileToSave(this, "Export the dead letters that match", "dead-letters.ndjson",
                          [this](const QString& path) { exportTo(path); });

@@ -16,6 +16,24 @@ enum Pane { Hint, Viewer, Editor };
 
 constexpr qsizetype editableBytes = 2 * CodeEdit::comfortableBytes;
 
+Columns<protocol::LetterEvent> historyColumns()
+{
+    using protocol::LetterEvent;
+    return {cells::ageColumn("When", 10, &LetterEvent::createdAt),
+            {"Event", 11, Column::Kind::Text,
+             [](const LetterEvent& event) { return Cell{cells::inWords(nameOf(event.event))}; }},
+            cells::textColumn("By", 10, &LetterEvent::actor),
+            cells::textColumn("Detail", 0, &LetterEvent::detail)};
+}
+
+QString whyRefused(const std::optional<Failure>& failure, const protocol::Receipt& receipt)
+{
+    if (failure)
+        return failure->message();
+    return receipt.rejections.empty() ? "This must be one envelope."
+                                      : "Still rejected: " + escapeControls(receipt.rejections.front().detail);
+}
+
 } // namespace
 
 LetterDetail::LetterDetail(Session& session)
@@ -35,24 +53,18 @@ LetterDetail::LetterDetail(Session& session)
 QWidget* LetterDetail::makeViewer()
 {
     m_detail->setAccessibleName("Detail");
-    m_history =
-        new Table("History",
-                  {cells::columnOf("When", 10, Column::Kind::Text, "created_at", cells::age),
-                   cells::columnOf("Event", 11, Column::Kind::Text, "event",
-                                   [](const QJsonValue& event) { return Cell{cells::inWords(event.toString())}; }),
-                   cells::textColumn("By", 10, "actor"), cells::textColumn("Detail", 0, "detail")},
-                  {});
+    m_history = new TableOf<protocol::LetterEvent>("History", historyColumns());
     m_historyFailure = new TableFailure(*m_history);
-    auto* tabs = new Tabs("Dead letter views",
-                          {{"Payload", m_payload}, {"History", widgetOf(column({Grow{m_history}, m_historyFailure}))}});
+    QWidget* history = widgetOf(column({Grow{m_history}, m_historyFailure}));
+    auto* tabs = new Tabs("Dead letter views", {{"Payload", m_payload}, {"History", history}});
     m_schema = button({"Open in Schemas", "schemas", ButtonStyle::Quiet},
-                      [this] { Q_EMIT schemaWanted(m_letter.value("plan_version").toString()); });
+                      [this] { Q_EMIT schemaWanted(m_letter.planVersion.value_or("")); });
     m_edit = button({"Edit", "edit", ButtonStyle::Quiet, "Ctrl+E"}, [this] { edit(); });
     m_copy = button({"Copy", "copy", ButtonStyle::Quiet, {}, "Copy the payload"},
                     [this] { QApplication::clipboard()->setText(QString::fromUtf8(m_payload->payload())); });
-    return widgetOf(column({row({Grow{m_reason}, m_schema, m_state}), m_detail, m_origin,
-                            row({tabs->bar(), Stretch{}, m_copy, m_edit}, 0), Grow{tabs}},
-                           space::tight));
+    QBoxLayout* header = row({Grow{m_reason}, m_schema, m_state});
+    QBoxLayout* toolbar = row({tabs->bar(), Stretch{}, m_copy, m_edit}, 0);
+    return widgetOf(column({header, m_detail, m_origin, toolbar, Grow{tabs}}, space::tight));
 }
 
 QWidget* LetterDetail::makeEditor()
@@ -64,37 +76,35 @@ QWidget* LetterDetail::makeEditor()
         m_resubmit->setEnabled(false);
         validateSoon();
     });
-    return widgetOf(column(
-        {row({new Label("Edit a copy", TextStyle::Heading), Stretch{},
-              button({.text = "Cancel", .name = "Cancel the edit"}, [this] { m_panes->setCurrentIndex(Viewer); }),
-              m_resubmit}),
-         m_verdict, Grow{m_editor}}));
+    QPushButton* cancel =
+        button({.text = "Cancel", .name = "Cancel the edit"}, [this] { m_panes->setCurrentIndex(Viewer); });
+    QBoxLayout* header = row({new Label("Edit a copy", TextStyle::Heading), Stretch{}, cancel, m_resubmit});
+    return widgetOf(column({header, m_verdict, Grow{m_editor}}));
 }
 
-void LetterDetail::show(const QJsonObject& letter, const QString& hint)
+void LetterDetail::show(const std::optional<protocol::DeadLetter>& letter, const QString& hint)
 {
     m_hint->show(hint, Tone::Muted);
-    const QJsonObject before = std::exchange(m_letter, letter);
-    if (letter.isEmpty()) {
+    const protocol::DeadLetter before = std::exchange(m_letter, letter.value_or(protocol::DeadLetter()));
+    if (!letter) {
         m_payloadRequest.abandon();
         m_payload->show({});
         m_panes->setCurrentIndex(Hint);
         return;
     }
-    const Cell state = cells::state(letter["state"]);
+    const Cell state = cells::state(letter->state);
     m_state->show(state.text, state.tone);
-    m_reason->show(letter["reason"].toString(), Tone::Plain);
-    m_detail->show(escapeControls(letter["detail"].toString()), Tone::Plain);
-    m_origin->show("From " + letter["source"].toString() + " at " + cells::text(letter["peer_address"]).text +
-                       ", tenant " + letter["tenant_id"].toString() + "; fault at byte " +
-                       formatCount(letter["position"].toInteger()),
+    m_reason->show(nameOf(letter->reason), Tone::Plain);
+    m_detail->show(escapeControls(letter->detail), Tone::Plain);
+    m_origin->show("From " + letter->source + " at " + cells::text(letter->peerAddress).text + ", tenant " +
+                       letter->tenantId + "; fault at byte " + formatCount(letter->position),
                    Tone::Muted);
-    if (before["id"] != letter["id"]) {
+    if (before.id != letter->id) {
         m_panes->setCurrentIndex(Viewer);
-        m_history->setRows(QJsonArray());
+        m_history->setItems({});
         m_history->setEmptyState("Loading…", {}, Tone::Muted);
     }
-    if (before != letter)
+    if (before != m_letter)
         load();
     refresh();
 }
@@ -102,23 +112,23 @@ void LetterDetail::show(const QJsonObject& letter, const QString& hint)
 void LetterDetail::load()
 {
     m_historyFailure->hide();
-    m_historyRequest.ask(client::Request::get(path()), [this](const client::Reply& reply) {
+    m_historyRequest.send(client::readDeadLetter(m_letter.id), [this](const auto& reply) {
         if (reply.failure) {
             m_historyFailure->report(reply.failure->message());
             return;
         }
         m_history->setEmptyState({});
-        m_history->setRows(reply.json().value("history").toArray());
+        m_history->setItems(reply.value.history);
     });
     const bool mayRead = m_session.roleForbids(Permission::Operate).isEmpty();
     m_payload->showMessage(mayRead ? "Loading…" : "Payloads hold plans, which this token may not read.");
     if (!mayRead)
         return;
-    m_payloadRequest.ask(client::Request::get(path() + "/payload"), [this](const client::Reply& reply) {
+    m_payloadRequest.send(client::readPayload(m_letter.id), [this](const client::RawReply& reply) {
         if (reply.failure)
             m_payload->showMessage(reply.failure->message());
         else
-            m_payload->show(reply.body, m_letter.value("position").toInteger());
+            m_payload->show(reply.body, m_letter.position);
         refresh();
     });
 }
@@ -130,43 +140,48 @@ void LetterDetail::refresh()
                                                     "`forebay dlq show --payload` and `forebay dlq replay --edited`."
                                                   : "";
     const QString forbidden = m_session.forbids(Permission::Operate);
-    offer(m_edit, forbidden.isEmpty() ? tooLarge : forbidden, size > 0 && m_letter.value("state") == "open");
+    offer(m_edit, forbidden.isEmpty() ? tooLarge : forbidden,
+          size > 0 && m_letter.state == protocol::LetterState::Open);
     offer(m_copy, {}, size > 0);
     offer(m_schema, m_session.roleForbids(Permission::ReadGateway));
-    m_schema->setVisible(m_letter.value("reason") == "unknown_plan_version");
-    m_history->rows().refreshCells();
+    m_schema->setVisible(m_letter.reason == Reason::UnknownPlanVersion);
+    m_history->refreshCells();
 }
 
 void LetterDetail::edit()
 {
     m_panes->setCurrentIndex(Editor);
     m_verdict->show("Checking…", Tone::Muted);
-    m_editor->setJson(m_payload->payload(), m_letter.value("position").toInteger());
+    m_editor->setJson(m_payload->payload(), m_letter.position);
     m_editor->setFocus();
 }
 
 void LetterDetail::validate()
 {
-    m_verdictRequest.ask({"POST", "plans:validate", {}, m_editor->bytes()},
-                         [this](const client::Reply& reply) { showVerdict(reply); });
+    m_verdictRequest.send(client::validatePlans(m_editor->bytes()), std::bind_front(&LetterDetail::showVerdict, this));
 }
 
-void LetterDetail::showVerdict(const client::Reply& reply)
+void LetterDetail::showVerdict(const client::Reply<protocol::Validation>& reply)
 {
-    const QJsonObject verdict = reply.json();
-    const QJsonValue rejection = verdict["rejections"][0];
-    const QByteArray text = m_editor->bytes();
-    const bool passes = !reply.failure && verdict["accepted"] == 1 && verdict["rejected"] == 0;
-    m_editor->markByte(rejection["index"] == 0
-                           ? (trimmed(view(text)).data() - text.constData()) + rejection["position"].toInteger()
-                           : -1);
-    m_verdict->show(passes ? "This would be accepted, on partition " +
-                                 QString::number(verdict["records"][0]["partition"].toInt()) + "."
-                    : reply.failure        ? reply.failure->message()
-                    : rejection.isObject() ? "Still rejected: " + escapeControls(rejection["detail"].toString())
-                                           : "This must be one envelope.",
-                    passes ? Tone::Good : Tone::Danger);
+    const std::vector<protocol::ValidatedRecord>& records = reply.value.records;
+    const bool passes = records.size() == 1 && records.front().partition;
+    if (passes) {
+        m_editor->markByte(-1);
+        m_verdict->show("This would be accepted, on partition " + QString::number(*records.front().partition) + ".",
+                        Tone::Good);
+    } else {
+        showRefusal(reply.failure, reply.value);
+    }
     offer(m_resubmit, m_session.forbids(Permission::Operate), passes);
+}
+
+void LetterDetail::showRefusal(const std::optional<Failure>& failure, const protocol::Receipt& receipt)
+{
+    const QByteArray text = m_editor->bytes();
+    const qint64 leadingSpace = trimmed(view(text)).data() - text.constData();
+    const bool isInFirstRecord = !receipt.rejections.empty() && receipt.rejections.front().index == 0;
+    m_editor->markByte(isInFirstRecord ? leadingSpace + receipt.rejections.front().position : -1);
+    m_verdict->show(whyRefused(failure, receipt), Tone::Danger);
 }
 
 void LetterDetail::resubmit()
@@ -174,21 +189,20 @@ void LetterDetail::resubmit()
     m_resubmit->setEnabled(false);
     // The indentation was ours, unless the original had its own.
     const QByteArray copy = m_payload->payload().contains('\n') ? m_editor->bytes() : minified(view(m_editor->bytes()));
-    m_session.api().send(
-        {"POST", path() + ":resubmit", {}, copy}, this, [this, sentFor = path()](const client::Reply& reply) {
-            const bool isShown = sentFor == path();
-            if (!reply.failure && reply.json().value("accepted") == 1) {
-                if (isShown)
-                    m_panes->setCurrentIndex(Viewer);
-                Q_EMIT resubmitted();
-            } else if (isShown) {
-                showVerdict(reply);
-                m_resubmit->setEnabled(reply.failure && reply.failure->worthRetrying());
-            } else {
-                Q_EMIT resubmitFailed(reply.failure ? reply.failure->message()
-                                                    : reply.json().value("rejections")[0]["detail"].toString());
-            }
-        });
+    const auto onReply = [this, id = m_letter.id](const client::Reply<protocol::Receipt>& reply) {
+        const bool isShown = id == m_letter.id;
+        if (reply.value.accepted == 1) {
+            if (isShown)
+                m_panes->setCurrentIndex(Viewer);
+            Q_EMIT resubmitted();
+        } else if (isShown) {
+            showRefusal(reply.failure, reply.value);
+            m_resubmit->setEnabled(reply.failure && reply.failure->worthRetrying());
+        } else {
+            Q_EMIT resubmitFailed(whyRefused(reply.failure, reply.value));
+        }
+    };
+    m_session.api().send(client::resubmitDeadLetter(m_letter.id, copy), this, onReply);
 }
 
 } // namespace forebay::ui

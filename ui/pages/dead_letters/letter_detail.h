@@ -2,7 +2,7 @@
 
 #include "kit/code_view.h"
 #include "kit/table_failure.h"
-#include "session/session.h"
+#include "session/latest_request.h"
 
 class QStackedWidget;
 
@@ -16,8 +16,8 @@ class LetterDetail : public QWidget
 public:
     explicit LetterDetail(Session& session);
 
-    // Empty for none. Unsaved edits stay for as long as it is the same letter.
-    void show(const QJsonObject& letter, const QString& hint);
+    // Unsaved edits stay for as long as it is the same letter.
+    void show(const std::optional<protocol::DeadLetter>& letter, const QString& hint);
     void refresh();
 
 Q_SIGNALS:
@@ -27,20 +27,20 @@ Q_SIGNALS:
     void resubmitFailed(const QString& why);
 
 private:
-    QString path() const { return "dead-letters/" + m_letter["id"].toString(); }
     QWidget* makeViewer();
     QWidget* makeEditor();
     void load();
     void edit();
     void validate();
     void resubmit();
-    void showVerdict(const client::Reply& reply);
+    void showVerdict(const client::Reply<protocol::Validation>& reply);
+    void showRefusal(const std::optional<Failure>& failure, const protocol::Receipt& receipt);
 
     Session& m_session;
     LatestRequest m_payloadRequest;
     LatestRequest m_historyRequest;
     LatestRequest m_verdictRequest;
-    QJsonObject m_letter;
+    protocol::DeadLetter m_letter; // with no id if none is shown
     QStackedWidget* m_panes;
     Label* m_hint = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
     Pill* m_state = new Pill;
@@ -48,7 +48,7 @@ private:
     Label* m_detail = new Label({}, TextStyle::Body, Tone::Plain, Label::Overflow::Wrap);
     Label* m_origin = new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Elide);
     PayloadView* m_payload = new PayloadView("Payload");
-    Table* m_history = nullptr;
+    TableOf<protocol::LetterEvent>* m_history = nullptr;
     TableFailure* m_historyFailure = nullptr;
     QPushButton* m_schema = nullptr;
     QPushButton* m_edit = nullptr;

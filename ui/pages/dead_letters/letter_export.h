@@ -2,6 +2,7 @@
 
 #include "base/worker.h"
 #include "client/api_client.h"
+#include "protocol/dead_letters.h"
 
 namespace forebay::ui {
 
@@ -12,7 +13,7 @@ class LetterExport : public QObject
     Q_OBJECT
 
 public:
-    LetterExport(const client::Endpoint& gateway, const client::Query& filter, const QString& path);
+    LetterExport(const client::Endpoint& gateway, const protocol::DeadLetterFilter& filter, const QString& path);
     ~LetterExport() override;
     Q_DISABLE_COPY_MOVE(LetterExport)
 
@@ -22,7 +23,9 @@ Q_SIGNALS:
     void ended(qint64 count, qint64 damaged, const QString& error);
 
 private:
-    void fetchAfter(qint64 position);
+    void start(const client::Endpoint& gateway, const protocol::DeadLetterFilter& filter, const QString& path);
+    void fetchPage();
+    void writePage(const client::Reply<protocol::ExportPage>& reply);
 
     struct Work;
     std::unique_ptr<Work> m_work; // of the thread only

@@ -1,6 +1,7 @@
 #include "pages/dead_letters/replay_panel.h"
 
 #include "base/format.h"
+#include "client/key_values.h"
 
 #include <QFormLayout>
 #include <QRegularExpression>
@@ -20,28 +21,32 @@ ReplayPanel::ReplayPanel(Session& session)
     m_rate->setRange(1, 1'000'000);
     m_rate->setSuffix(" a second");
     m_rate->setButtonSymbols(QSpinBox::NoButtons);
-    setLayout(column(
-        {row({Grow{m_title}, button({.icon = "close", .style = ButtonStyle::Quiet, .name = "Close the replay panel"},
-                                    [this] { Q_EMIT closed(); })}),
-         m_advice, form({{"Set", m_set}, {"Remove", m_remove}, {"Rate", m_rate}}), row({Stretch{}, m_dryRun, m_replay}),
-         m_watch, Stretch{}}));
+    QPushButton* close = button({.icon = "close", .style = ButtonStyle::Quiet, .name = "Close the replay panel"},
+                                [this] { Q_EMIT closed(); });
+    QBoxLayout* header = row({Grow{m_title}, close});
+    QFormLayout* fields = form({{"Set", m_set}, {"Remove", m_remove}, {"Rate", m_rate}});
+    QBoxLayout* actions = row({Stretch{}, m_dryRun, m_replay});
+    setLayout(column({header, m_advice, fields, actions, m_watch, Stretch{}}));
     connect(m_watch, &ReplayWatch::busyChanged, this, &ReplayPanel::refresh);
 }
 
-void ReplayPanel::open(const QJsonObject& selection, qint64 count, const QJsonObject& sample)
+void ReplayPanel::open(const protocol::LetterSelection& selection, qint64 count,
+                       const std::optional<protocol::DeadLetter>& sample)
 {
     m_selection = selection;
     m_title->show("Replay " + formatCount(count, "dead letter"), Tone::Plain);
-    const bool needsSchema = sample["reason"] == "unknown_plan_version";
-    const bool needsV2 = sample["detail"].toString().contains("needs plan_version v2");
-    m_advice->show(needsSchema ? "Their version had no schema when they came. Add it on the Schemas page, or set "
-                                 "another here; a dry run tells if they would pass."
-                   : needsV2   ? "These need plan_version v2, so that is filled in. The plans keep their bytes."
-                               : "They go through today's schemas, oldest first. The plans keep their bytes.",
-                   Tone::Muted);
+    const bool needsV2 = sample && sample->detail.contains("needs plan_version v2");
+    QString advice = "They go through today's schemas, oldest first. The plans keep their bytes.";
+    if (sample && sample->reason == Reason::UnknownPlanVersion)
+        advice = "Their version had no schema when they came. Add it on the Schemas page, or set another here; a dry "
+                 "run tells if they would pass.";
+    else if (needsV2)
+        advice = "These need plan_version v2, so that is filled in. The plans keep their bytes.";
+    m_advice->show(advice, Tone::Muted);
     m_set->setText(needsV2 ? "plan_version=v2" : "");
     m_remove->clear();
-    m_rate->setValue(m_session.identity()["replay_rate"].toInt());
+    if (m_session.identity())
+        m_rate->setValue(int(m_session.identity()->replayRate));
     m_watch->clear();
     refresh();
     m_set->setFocus();
@@ -65,12 +70,12 @@ void ReplayPanel::start(bool dryRun)
         m_advice->show("Write each field to set as name=value.", Tone::Danger);
         return;
     }
-    m_watch->start(
-        merged(m_selection,
-               {{"dry_run", dryRun},
-                {"rate", m_rate->value()},
-                {"set", *set},
-                {"remove", QJsonArray::fromStringList(m_remove->text().trimmed().split(comma, Qt::SkipEmptyParts))}}));
+    protocol::ReplayRequest request{m_selection};
+    request.dryRun = dryRun;
+    request.rate = m_rate->value();
+    request.set = set;
+    request.remove = m_remove->text().trimmed().split(comma, Qt::SkipEmptyParts);
+    m_watch->start(request);
 }
 
 } // namespace forebay::ui

@@ -14,8 +14,9 @@ class ReplayPanel : public QWidget
 public:
     explicit ReplayPanel(Session& session);
 
-    // `selection` is the request's `ids`, or its `filter` and `as_of`. `sample` is one of them, to suggest a repair.
-    void open(const QJsonObject& selection, qint64 count, const QJsonObject& sample);
+    // `sample` is one of them, to suggest a repair.
+    void open(const protocol::LetterSelection& selection, qint64 count,
+              const std::optional<protocol::DeadLetter>& sample);
     bool isBusy() const { return m_watch->isBusy(); }
     void refresh();
 
@@ -26,7 +27,7 @@ private:
     void start(bool dryRun);
 
     Session& m_session;
-    QJsonObject m_selection;
+    protocol::LetterSelection m_selection;
     Label* m_title = new Label({}, TextStyle::Heading, Tone::Plain, Label::Overflow::Elide);
     Label* m_advice = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
     QLineEdit* m_set = lineEdit("Set fields", "plan_version=v2, engine=postgresql");

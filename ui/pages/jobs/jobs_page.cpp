@@ -1,5 +1,7 @@
 #include "base/format.h"
+#include "client/job_summary.h"
 #include "kit/cells.h"
+#include "kit/choice.h"
 #include "kit/code_view.h"
 #include "kit/tabs.h"
 #include "pages/filter_chips.h"
@@ -15,27 +17,51 @@
 namespace forebay::ui {
 namespace {
 
-QString kindOf(const QJsonObject& job)
+using protocol::Job;
+using protocol::JobEvent;
+using protocol::JobFilter;
+using protocol::JobKind;
+using protocol::JobStatus;
+
+protocol::ReplaySummary replayOf(const Job& job)
 {
-    return job["request_json"]["dry_run"].toBool() ? "Dry run" : cells::inWords(job["job_kind"].toString());
+    return job.jobKind == JobKind::Replay ? protocol::decode<protocol::ReplaySummary>(job.requestJson)
+                                          : protocol::ReplaySummary();
 }
 
-Cell outcomeOf(const QJsonObject& job)
+QString kindOf(const Job& job)
 {
-    if (client::hasEnded(job))
-        return {client::describeResult(job)};
-    return {client::describeProgress(job), Tone::Plain,
-            job["progress"]["done"].toDouble() / std::max(1.0, job["progress"]["total"].toDouble())};
+    return replayOf(job).dryRun ? "Dry run" : cells::inWords(nameOf(job.jobKind));
 }
 
-Columns jobColumns()
+Cell outcomeOf(const Job& job)
+{
+    const double share =
+        double(job.progress.done.value_or(0)) / double(std::max<qint64>(1, job.progress.total.value_or(0)));
+    return {client::describeJob(job), Tone::Plain, job.hasEnded() ? 0 : share};
+}
+
+QString factsOf(const Job& job)
+{
+    QString facts = "On " + job.gatewayId + (replayOf(job).allTenants ? ", all tenants" : ", tenant " + job.tenantId);
+    if (job.elapsedMs)
+        facts += (job.hasEnded() ? "; took " : "; running for ") + formatDuration(toSeconds(Millis(*job.elapsedMs)));
+    return facts + '\n' + job.id;
+}
+
+Columns<Job> jobColumns()
 {
     using Kind = Column::Kind;
-    return {cells::columnOf("Status", 10, Kind::Pill, "status", cells::state),
-            {"Kind", 14, Kind::Text, [](const QJsonObject& job) { return Cell{kindOf(job)}; }},
-            cells::filterColumn("Dataset", 12, "dataset_id"),
+    return {cells::statusColumn(10, &Job::status),
+            {"Kind", 14, Kind::Text, [](const Job& job) { return Cell{kindOf(job)}; }},
+            cells::filterable(cells::textColumn("Dataset", 12, &Job::datasetId), &JobFilter::datasetId),
             {"Progress or result", 0, Kind::Text, outcomeOf},
-            cells::columnOf("Created", 10, Kind::Text, "created_at", cells::age)};
+            cells::ageColumn("Created", 10, &Job::createdAt)};
+}
+
+Columns<JobEvent> timelineColumns()
+{
+    return {cells::timeOfDayColumn(&JobEvent::createdAt), cells::textColumn("Event", 0, &JobEvent::message)};
 }
 
 class JobsPage final : public Page
@@ -44,63 +70,39 @@ public:
     explicit JobsPage(Session& gateway) : Page(gateway, "Jobs", Permission::Follow)
     {
         setAcceptDrops(true);
-        m_hint->setAlignment(Qt::AlignCenter);
-        m_summary->setAccessibleName("Job summary");
-        auto* kinds = new QMenu(this);
-        for (const auto& [text, kind] : {std::pair{"Reparse: replay its dead letters, and read on", "REPARSE"},
-                                         {"Describe: count what it holds", "DESCRIBE_PASS"},
-                                         {"Relate: see how it falls on partitions", "RELATION_PASS"},
-                                         {"Sample its envelopes", "SAMPLE_REFRESH"}})
-            kinds->addAction(text, this, [this, name = QString(kind)] { runOnFile(name); });
-        m_runAgain->setMenu(kinds);
-        auto* tabs = new Tabs("Job views", {{"Timeline", m_timeline}, {"Result", m_result}});
-        m_detail = widgetOf(column({row({Grow{m_title}, m_state}), m_summary, m_bar, m_facts,
-                                    row({m_letters, m_callbacks, Stretch{}, m_runAgain, m_cancel}, space::tight),
-                                    row({tabs->bar(), Stretch{}}), Grow{tabs}}));
-        for (QWidget* pane : std::initializer_list<QWidget*>{m_hint, m_detail, m_uploadPanel})
-            m_side->addWidget(pane);
-        setHeader(row({m_status, m_chips}), row({m_upload}));
-        setBody(column({splitter("jobs", Qt::Horizontal, {card(column({m_jobs}), space::near), card(column({m_side}))},
-                                 {65, 35})}));
-
+        layOut();
         connect(&m_jobs->table(), &Table::chosenChanged, this, [this] {
-            if (!m_jobs->table().chosen().isEmpty())
+            if (m_jobs->table().chosen())
                 want({});
             showJob();
         });
         connect(&m_jobs->table(), &Table::clicked, this, [this] { closeUpload(); });
-        connect(&m_jobs->table(), &Table::filterWanted, this,
-                [this](const QString& field, const QString& value) { m_chips->setFilter({{field, value}}); });
+        connect(&m_jobs->table(), &Table::filterWanted, m_chips, &FilterChips::add);
         connect(m_chips, &FilterChips::changed, this, [this] { tick(); });
         connect(m_jobs, &RemoteList::loaded, this, [this] {
             if (!m_wanted.isEmpty())
-                m_jobs->table().choose("id", m_wanted);
+                m_jobs->table().choose(QString(m_wanted)); // a copy, since choosing it clears m_wanted
             showJob();
         });
         connect(m_uploadPanel, &UploadPanel::closed, this, [this] { closeUpload(); });
-        connect(m_uploadPanel, &UploadPanel::uploaded, this, [this](const QString& id) { showOnly({{"id", id}}); });
+        connect(m_uploadPanel, &UploadPanel::uploaded, this, [this](const QString& id) { goToJob(id); });
     }
 
-    void showOnly(const client::Query& filter) override
+    void follow(const Link& link) override
     {
-        m_status->setCurrentIndex(0);
-        m_chips->setFilter({});
-        m_jobs->table().clearSelection();
-        want(filter["id"]);
-        m_jobs->reload();
-        closeUpload();
+        const auto* linked = link.to<Link::Job>();
+        goToJob(linked ? linked->id : QString());
     }
 
 protected:
     void refresh() override
     {
-        const client::Query filter = client::with(m_chips->filter(), {{"status", m_status->currentData().toString()}});
-        m_jobs->setSource(
-            "ingest-jobs", filter,
-            filter.size() == 1 && filter["status"].isEmpty()
-                ? RemoteList::EmptyState{"No jobs yet",
-                                         "Upload a file of envelopes, or drop one here. Replays are listed here too."}
-                : RemoteList::EmptyState{"Nothing matches", "Try another status."});
+        auto filter = m_chips->filter<JobFilter>();
+        filter.status = m_status.value();
+        const RemoteList::EmptyState noneYet{
+            "No jobs yet", "Upload a file of envelopes, or drop one here. Replays are listed here too."};
+        const RemoteList::EmptyState noMatch{"Nothing matches", "Try another status."};
+        m_jobs->setSource(std::bind_front(client::listJobs, filter), filter == JobFilter() ? noneYet : noMatch);
         m_jobs->refresh();
         fetchWanted();
         m_timeline->refresh();
@@ -116,13 +118,55 @@ protected:
     void dropEvent(QDropEvent* event) override { openUpload(localFileIn(*event->mimeData())); }
 
 private:
-    QJsonObject job() const { return m_wanted.isEmpty() ? m_jobs->table().chosen() : m_fetched; }
-    QString jobId() const { return job().value("id").toString(); }
+    void layOut()
+    {
+        m_hint->setAlignment(Qt::AlignCenter);
+        m_detail = makeDetail();
+        for (QWidget* pane : std::initializer_list<QWidget*>{m_hint, m_detail, m_uploadPanel})
+            m_side->addWidget(pane);
+        QWidget* side = card(column({m_side}));
+        QWidget* body = splitter("jobs", Qt::Horizontal, {tableCard(m_jobs), side}, {65, 35});
+        setHeader(row({m_status.widget(), m_chips}), row({m_upload}));
+        setBody(column({body}));
+    }
+
+    QWidget* makeDetail()
+    {
+        m_summary->setAccessibleName("Job summary");
+        auto* kinds = new QMenu(this);
+        const auto addKind = [&](const QString& text, JobKind kind) {
+            kinds->addAction(text, this, [this, kind] { runOnFile(kind); });
+        };
+        addKind("Reparse: replay its dead letters, and read on", JobKind::Reparse);
+        addKind("Describe: count what it holds", JobKind::DescribePass);
+        addKind("Relate: see how it falls on partitions", JobKind::RelationPass);
+        addKind("Sample its envelopes", JobKind::SampleRefresh);
+        m_runAgain->setMenu(kinds);
+
+        auto* tabs = new Tabs("Job views", {{"Timeline", m_timeline}, {"Result", m_result}});
+        QBoxLayout* header = row({Grow{m_title}, m_state});
+        QBoxLayout* actions = row({m_letters, m_callbacks, Stretch{}, m_runAgain, m_cancel}, space::tight);
+        QBoxLayout* tabBar = row({tabs->bar(), Stretch{}});
+        return widgetOf(column({header, m_summary, m_bar, m_facts, actions, tabBar, Grow{tabs}}));
+    }
+
+    // With no id if none is shown.
+    Job job() const { return (m_wanted.isEmpty() ? m_jobs->table().chosen() : m_fetched).value_or(Job()); }
+
+    void goToJob(const QString& id)
+    {
+        m_status.setValue(std::nullopt);
+        m_chips->setFilter(JobFilter());
+        m_jobs->table().clearSelection();
+        want(id);
+        m_jobs->reload();
+        closeUpload();
+    }
 
     void want(const QString& id)
     {
         m_wanted = id;
-        m_fetched = {};
+        m_fetched.reset();
         m_fetching.abandon();
         fetchWanted();
     }
@@ -131,16 +175,15 @@ private:
     {
         if (m_wanted.isEmpty() || m_fetching.isOpen())
             return;
-        m_fetching.ask(client::Request::get("ingest-jobs/" + client::segment(m_wanted)),
-                       [this](const client::Reply& reply) {
-                           if (!reply.failure) {
-                               m_fetched = reply.json();
-                           } else if (m_fetched.isEmpty() || !reply.failure->worthRetrying()) {
-                               notice().show({Tone::Danger, "That job cannot be shown.", reply.failure->message()});
-                               want({});
-                           }
-                           showJob();
-                       });
+        m_fetching.send(client::readJob(m_wanted), [this](const client::Reply<Job>& reply) {
+            if (!reply.failure) {
+                m_fetched = reply.value;
+            } else if (!m_fetched || !reply.failure->worthRetrying()) {
+                notice().show({Tone::Danger, "That job cannot be shown.", reply.failure->message()});
+                want({});
+            }
+            showJob();
+        });
     }
 
     void openUpload(const QString& path)
@@ -157,67 +200,62 @@ private:
 
     void showJob()
     {
-        const QJsonObject shown = job();
+        const Job shown = job();
         m_hint->show(m_jobs->total() > 0 ? "Select a job to see its timeline and result."
                                          : "A job's timeline and result are shown here.",
                      Tone::Muted);
         if (m_side->currentWidget() != m_uploadPanel)
-            m_side->setCurrentWidget(shown.isEmpty() ? m_hint : m_detail);
-        m_timeline->setSource(shown.isEmpty() ? QString() : "ingest-jobs/" + jobId() + "/events", {}, {});
-        if (shown.isEmpty())
+            m_side->setCurrentWidget(shown.id.isEmpty() ? m_hint : m_detail);
+        if (shown.id.isEmpty()) {
+            m_timeline->setSource({}, {});
             return;
+        }
+        m_timeline->setSource(std::bind_front(client::listJobEvents, shown.id), {});
 
-        const bool ended = client::hasEnded(shown);
-        const Cell state = cells::state(shown["status"]);
+        const Cell state = cells::state(shown.status);
         m_state->show(state.text, state.tone);
         m_title->show(kindOf(shown), Tone::Plain);
-        m_summary->show(escapeControls(outcomeOf(shown).text), Tone::Plain);
-        m_bar->setVisible(!ended);
-        showProgress(m_bar, shown["progress"]["done"].toInteger(), shown["progress"]["total"].toInteger());
-        m_facts->show(
-            "On " + shown["gateway_id"].toString() +
-                (shown["request_json"]["all_tenants"].toBool() ? ", all tenants"
-                                                               : ", tenant " + shown["tenant_id"].toString()) +
-                (shown["elapsed_ms"].isNull()
-                     ? ""
-                     : (ended ? "; took " : "; running for ") + formatDuration(shown["elapsed_ms"].toDouble() / 1000)) +
-                '\n' + jobId(),
-            Tone::Muted);
-        if (const QByteArray result = toJsonText(shown["result_json"]); result != m_result->payload())
+        m_summary->show(escapeControls(client::describeJob(shown)), Tone::Plain);
+        m_bar->setVisible(!shown.hasEnded());
+        showProgress(m_bar, shown.progress.done.value_or(0), shown.progress.total.value_or(0));
+        m_facts->show(factsOf(shown), Tone::Muted);
+        if (const QByteArray result = protocol::encode(shown.resultJson); result != m_result->payload())
             m_result->show(result);
-        m_cancel->setVisible(!ended);
-        m_runAgain->setVisible(ended && shown["file_id"].isString());
+        m_cancel->setVisible(!shown.hasEnded());
+        m_runAgain->setVisible(shown.hasEnded() && shown.fileId);
         for (QPushButton* action : {m_cancel, m_runAgain})
             offer(action, session().forbids(Permission::Send));
-        offer(m_letters, session().roleForbids(Permission::Read), shown["file_id"].isString());
+        offer(m_letters, session().roleForbids(Permission::Read), shown.fileId.has_value());
         offer(m_callbacks, session().roleForbids(Permission::Read));
     }
 
-    void runOnFile(const QString& kind)
+    void runOnFile(JobKind kind)
     {
-        client::Request request = client::Request::post(
-            "ingest-jobs",
-            {{"dataset_id", job().value("dataset_id")}, {"file_id", job().value("file_id")}, {"job_kind", kind}});
-        request.headers["X-Tenant-Id"] = job().value("tenant_id").toString().toUtf8();
-        act(request, [this](const QJsonObject& created) { showOnly({{"id", created["id"].toString()}}); });
+        const Job shown = job();
+        auto request = client::createJob({shown.datasetId.value_or(""), kind, shown.fileId});
+        request.headers["X-Tenant-Id"] = shown.tenantId.toUtf8();
+        act(request, [this](const Job& created) { goToJob(created.id); });
     }
+
+    using JobList = RemoteListOf<protocol::List<Job>>;
+    using EventList = RemoteListOf<protocol::List<JobEvent>>;
 
     // The job that a link leads to, for as long as it is not among the rows.
     QString m_wanted;
-    QJsonObject m_fetched;
+    std::optional<Job> m_fetched;
     LatestRequest m_fetching{session()};
-    QComboBox* m_status = choice("Status",
-                                 {{"Any status", ""},
-                                  {"Running", "RUNNING"},
-                                  {"Pending", "PENDING"},
-                                  {"Succeeded", "SUCCEEDED"},
-                                  {"Failed", "FAILED"},
-                                  {"Cancelled", "CANCELLED"}},
-                                 [this] { tick(); });
+    Choice<std::optional<JobStatus>> m_status{"Status",
+                                              {{"Any status", std::nullopt},
+                                               {"Running", JobStatus::Running},
+                                               {"Pending", JobStatus::Pending},
+                                               {"Succeeded", JobStatus::Succeeded},
+                                               {"Failed", JobStatus::Failed},
+                                               {"Cancelled", JobStatus::Cancelled}},
+                                              [this] { tick(); }};
     FilterChips* m_chips = new FilterChips;
     QPushButton* m_upload =
         button({"Upload…", "upload", ButtonStyle::Primary, "Ctrl+O", "Upload"}, [this] { openUpload({}); });
-    RemoteList* m_jobs = new RemoteList(session(), "Job list", jobColumns());
+    JobList* m_jobs = new JobList(session(), "Job list", jobColumns(), &Job::id);
     QStackedWidget* m_side = new QStackedWidget;
     QWidget* m_detail = nullptr;
     Label* m_hint = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Wrap);
@@ -227,20 +265,16 @@ private:
     Label* m_facts = new Label({}, TextStyle::Caption, Tone::Muted, Label::Overflow::Wrap);
     QProgressBar* m_bar = progressBar("Job progress");
     QPushButton* m_letters = button({.text = "Dead letters", .name = "Show its dead letters"}, [this] {
-        Q_EMIT linkFollowed(PageId::DeadLetters, {{"file_id", job().value("file_id").toString()}});
+        Q_EMIT linkFollowed({PageId::DeadLetters, protocol::DeadLetterFilter{.fileId = job().fileId}});
     });
-    QPushButton* m_callbacks = button({.text = "Callbacks", .name = "Show its callbacks"},
-                                      [this] { Q_EMIT linkFollowed(PageId::Callbacks, {{"job_id", jobId()}}); });
+    QPushButton* m_callbacks = button({.text = "Callbacks", .name = "Show its callbacks"}, [this] {
+        Q_EMIT linkFollowed({PageId::Callbacks, protocol::CallbackFilter{.jobId = job().id}});
+    });
     QPushButton* m_runAgain = button({"Run on its file", "down"}, [] {});
     QPushButton* m_cancel = button({"Cancel job", "close"}, [this] {
-        act(client::Request::post("ingest-jobs/" + jobId() + ":cancel"),
-            [this](const QJsonObject&) { m_jobs->reload(); });
+        act(client::cancelJob(job().id), [this](const protocol::CancelResult&) { m_jobs->reload(); });
     });
-    RemoteList* m_timeline =
-        new RemoteList(session(), "Timeline",
-                       {cells::columnOf("Time, UTC", 12, Column::Kind::Mono, "created_at", cells::timeOfDay),
-                        cells::textColumn("Event", 0, "message")},
-                       {});
+    EventList* m_timeline = new EventList(session(), "Timeline", timelineColumns());
     PayloadView* m_result = new PayloadView("Job result");
     UploadPanel* m_uploadPanel = new UploadPanel(session());
 };

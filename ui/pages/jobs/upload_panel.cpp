@@ -22,13 +22,14 @@ UploadPanel::UploadPanel(Session& session)
         m_upload.abandon();
         Q_EMIT closed();
     });
-    setLayout(column({new Label("Upload a file", TextStyle::Heading),
-                      form({{"File", widgetOf(row({Grow{m_path}, browse}))},
-                            {"Dataset", m_dataset},
-                            {"Callback URL", m_url},
-                            {"Its secret", m_secret},
-                            {"Its headers", m_headers}}),
-                      row({Stretch{}, cancel, m_start}), m_bar, m_message, Stretch{}},
+    QWidget* file = widgetOf(row({Grow{m_path}, browse}));
+    QFormLayout* fields = form({{"File", file},
+                                {"Dataset", m_dataset},
+                                {"Callback URL", m_url},
+                                {"Its secret", m_secret},
+                                {"Its headers", m_headers}});
+    QBoxLayout* actions = row({Stretch{}, cancel, m_start});
+    setLayout(column({new Label("Upload a file", TextStyle::Heading), fields, actions, m_bar, m_message, Stretch{}},
                      space::apart));
     connect(m_path, &QLineEdit::textChanged, this, &UploadPanel::refresh);
 }
@@ -52,24 +53,21 @@ void UploadPanel::refresh()
 
 void UploadPanel::upload()
 {
-    const client::Upload file{m_path->text(),
-                              {{"callback_url", m_url->text()},
-                               {"callback_secret", m_secret->text()},
-                               {"callback_headers", m_headers->text()}},
-                              [this](qint64 sent, qint64 total) {
-                                  showProgress(m_bar, sent, total);
-                                  if (total > 0 && m_upload.isOpen())
-                                      m_message->show("Sent " + formatBytes(sent) + " of " + formatBytes(total) + ".",
-                                                      Tone::Muted);
-                              }};
-    m_upload.ask(client::Request::uploadTo(m_dataset->text().isEmpty() ? "default" : m_dataset->text(), file),
-                 [this](const client::Reply& reply) {
-                     refresh();
-                     if (reply.failure)
-                         m_message->show(reply.failure->message(), Tone::Danger);
-                     else
-                         Q_EMIT uploaded(reply.json().value("job_id").toString());
-                 });
+    const auto onProgress = [this](qint64 sent, qint64 total) {
+        showProgress(m_bar, sent, total);
+        if (total > 0 && m_upload.isOpen())
+            m_message->show("Sent " + formatBytes(sent) + " of " + formatBytes(total) + ".", Tone::Muted);
+    };
+    const auto onReply = [this](const client::Reply<protocol::UploadReceipt>& reply) {
+        refresh();
+        if (reply.failure)
+            m_message->show(reply.failure->message(), Tone::Danger);
+        else
+            Q_EMIT uploaded(reply.value.jobId);
+    };
+    const QString dataset = m_dataset->text().isEmpty() ? "default" : m_dataset->text();
+    const protocol::UploadForm callback{m_url->text(), m_secret->text(), m_headers->text()};
+    m_upload.send(client::uploadFile(dataset, m_path->text(), callback, onProgress), onReply);
     refresh();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kit/controls.h"
-#include "session/session.h"
+#include "session/latest_request.h"
 
 namespace forebay::ui {
 

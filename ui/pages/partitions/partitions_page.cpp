@@ -9,31 +9,60 @@
 namespace forebay::ui {
 namespace {
 
-Columns partitionColumns()
+using protocol::PartitionStatus;
+
+struct HotRow
 {
-    using Kind = Column::Kind;
-    const auto state = [](const QJsonObject& row) {
-        return row["leader"].isNull()    ? Cell{"No leader", Tone::Danger}
-               : row["stalled"].toBool() ? Cell{"Stalled", Tone::Warning}
-                                         : Cell{"Current", Tone::Good};
-    };
-    return {cells::identifierColumn("#", 3, "partition"),
-            {"State", 9, Kind::Pill, state},
-            {"Last 5 min", 0, Kind::Number,
-             [](const QJsonObject& row) { return cells::count(row["volume_5m"], row["busiest"].toDouble()); }},
-            cells::countColumn("Backlog", 9, "backlog"),
-            cells::identifierColumn("Leader", 6, "leader"),
-            cells::countColumn("Lag", 9, "consumer_lag")};
+    QString queryHash;
+    int partition = 0;
+    double shareOfAll = 0;
+
+    bool operator==(const HotRow&) const = default;
+};
+
+Cell partitionState(const PartitionStatus& partition)
+{
+    if (!partition.leader)
+        return {"No leader", Tone::Danger};
+    return partition.stalled ? Cell{"Stalled", Tone::Warning} : Cell{"Current", Tone::Good};
 }
 
-Columns hotColumns()
+// `busiest` must outlive them.
+Columns<PartitionStatus> partitionColumns(const qint64& busiest)
 {
     using Kind = Column::Kind;
-    return {cells::textColumn("Fingerprint", 0, "query_hash", Kind::Mono),
-            cells::identifierColumn("Partition", 8, "partition"),
-            {"Share of all", 11, Kind::Number, [](const QJsonObject& row) {
-                 return Cell{formatPercent(row["of_all"].toDouble()), Tone::Plain, row["of_all"].toDouble()};
-             }}};
+    const auto volume = [&busiest](const PartitionStatus& partition) {
+        return cells::count(partition.volume_5m, busiest);
+    };
+    return {cells::identifierColumn("#", 3, &PartitionStatus::partition),
+            {"State", 9, Kind::Pill, partitionState},
+            {"Last 5 min", 0, Kind::Number, volume},
+            cells::countColumn("Backlog", 9, &PartitionStatus::backlog),
+            cells::identifierColumn("Leader", 6, &PartitionStatus::leader),
+            cells::countColumn("Lag", 9, &PartitionStatus::consumerLag)};
+}
+
+Columns<HotRow> hotColumns()
+{
+    const auto share = [](const HotRow& hot) {
+        return Cell{formatPercent(hot.shareOfAll), Tone::Plain, hot.shareOfAll};
+    };
+    return {cells::textColumn("Fingerprint", 0, &HotRow::queryHash, Column::Kind::Mono),
+            cells::identifierColumn("Partition", 8, &HotRow::partition),
+            {"Share of all", 11, Column::Kind::Number, share}};
+}
+
+std::vector<HotRow> hottestIn(const std::vector<PartitionStatus>& partitions, double totalRecords)
+{
+    constexpr size_t shown = 12;
+    std::vector<HotRow> rows;
+    for (const PartitionStatus& partition : partitions) {
+        for (const protocol::HotFingerprint& hot : partition.hotFingerprints)
+            rows.push_back({hot.queryHash, partition.partition, double(hot.records) / totalRecords});
+    }
+    std::ranges::stable_sort(rows, std::greater(), &HotRow::shareOfAll);
+    rows.resize(std::min(rows.size(), shown));
+    return rows;
 }
 
 class PartitionsPage final : public Page
@@ -41,83 +70,81 @@ class PartitionsPage final : public Page
 public:
     explicit PartitionsPage(Session& gateway) : Page(gateway, "Partitions", Permission::ReadGateway)
     {
-        m_skew->setAccessibleName("Skew");
-        QWidget* charts = widgetOf(row({Grow{titled("Records in the last 5 minutes", m_bars, {m_skew})},
-                                        Grow{titled("Delivered over time", m_heat)}},
-                                       space::apart));
-        QWidget* tables = widgetOf(
-            row({Grow{card(column({m_partitions}), space::near), 11}, Grow{titled("Hot fingerprints", m_hot), 9}},
-                space::apart));
-        m_tabs = new Tabs(
-            "Partition views",
-            {{"Load", splitter("partitions", Qt::Vertical, {charts, tables}, {32, 68})}, {"Records", m_browser}},
-            [this] { tick(); });
+        m_tabs = new Tabs("Partition views", {{"Load", makeLoadView()}, {"Records", m_browser}}, [this] { tick(); });
         setHeader(row({m_tabs->bar()}), row({m_topic}));
         setBody(column({m_tabs}));
-        m_hot->setEmptyState("No records in the last 5 minutes",
-                             "The statements that send the most plans are named here.");
-        for (Table* table : {m_partitions, m_hot}) {
-            connect(table, &Table::activated, this, [this, table](const QModelIndex& index) {
-                m_tabs->bar()->setCurrentIndex(1);
-                m_browser->showPartition(table->rows().rowAt(index.row())["partition"].toInt());
-            });
-        }
+        connect(m_partitions, &Table::activated, this,
+                [this](const QModelIndex& index) { browse(m_partitions->itemAt(index.row()).partition); });
+        connect(m_hot, &Table::activated, this,
+                [this](const QModelIndex& index) { browse(m_hot->itemAt(index.row()).partition); });
     }
 
-    void showOnly(const client::Query& filter) override
+    void follow(const Link& link) override
     {
-        if (!filter.contains("offset"))
-            return;
-        m_tabs->bar()->setCurrentIndex(1);
-        m_browser->showRecordAt(filter["partition"].toInt(), filter["offset"].toLongLong());
+        if (const auto* record = link.to<Link::Record>()) {
+            m_tabs->bar()->setCurrentIndex(1);
+            m_browser->showRecordAt(record->partition, record->offset);
+        }
     }
 
 protected:
     void refresh() override
     {
-        const QJsonObject& status = session().status();
-        m_topic->show(status["broker"]["topic"].toString(), Tone::Muted);
-        if (m_browser->isVisible()) {
+        m_topic->show(session().status().broker.topic, Tone::Muted);
+        if (m_browser->isVisible())
             m_browser->refresh();
-            return;
-        }
+        else
+            showLoad(session().status());
+    }
 
-        const QJsonArray partitions = status["partitions"].toArray();
+private:
+    QWidget* makeLoadView()
+    {
+        m_skew->setAccessibleName("Skew");
+        m_hot->setEmptyState("No records in the last 5 minutes",
+                             "The statements that send the most plans are named here.");
+        QWidget* bars = titled("Records in the last 5 minutes", m_bars, {m_skew});
+        QWidget* heat = titled("Delivered over time", m_heat);
+        QWidget* hot = titled("Hot fingerprints", m_hot);
+        QBoxLayout* charts = row({Grow{bars}, Grow{heat}}, space::apart);
+        QBoxLayout* tables = row({Grow{tableCard(m_partitions), 11}, Grow{hot, 9}}, space::apart);
+        return splitter("partitions", Qt::Vertical, {widgetOf(charts), widgetOf(tables)}, {32, 68});
+    }
+
+    void browse(int partition)
+    {
+        m_tabs->bar()->setCurrentIndex(1);
+        m_browser->showPartition(partition);
+    }
+
+    void showLoad(const protocol::GatewayStatus& status)
+    {
         QList<double> volumes;
-        for (const QJsonValue partition : partitions)
-            volumes += partition["volume_5m"].toDouble();
-        const double total = std::reduce(volumes.cbegin(), volumes.cend());
-        const double busiest = volumes.isEmpty() ? 0 : std::ranges::max(volumes);
-        QList<QJsonObject> rows;
-        QList<QJsonObject> hot;
-        for (const QJsonValue partition : partitions) {
-            rows += merged(partition.toObject(), {{"busiest", busiest}});
-            for (const QJsonValue fingerprint : partition["hot_fingerprints"].toArray())
-                hot += merged(fingerprint.toObject(), {{"partition", partition["partition"]},
-                                                       {"of_all", fingerprint["records"].toDouble() / total}});
+        m_busiest = 0;
+        for (const PartitionStatus& partition : status.partitions) {
+            volumes += double(partition.volume_5m);
+            m_busiest = std::max(m_busiest, partition.volume_5m);
         }
-        constexpr qsizetype hotShown = 12;
-        std::ranges::stable_sort(hot, std::greater(),
-                                 [](const QJsonObject& row) { return row["records"].toInteger(); });
-        m_partitions->setRows(rows);
-        m_hot->setRows(hot.mid(0, hotShown));
+        const double total = std::reduce(volumes.cbegin(), volumes.cend());
+        m_partitions->setItems(status.partitions);
+        m_hot->setItems(hottestIn(status.partitions, total));
 
-        const double skew = status["skew"].toDouble();
-        const double limit = client::thresholdOf(status, "PartitionSkew");
-        m_skew->show(skew > 0 ? "Skew " + QString::number(skew, 'f', 1) : QString(),
-                     skew > limit ? Tone::Warning : Tone::Good);
+        const double limit = client::thresholdOf(status, protocol::ObjectiveName::PartitionSkew);
+        m_skew->show(status.skew > 0 ? "Skew " + QString::number(status.skew, 'f', 1) : QString(),
+                     status.skew > limit ? Tone::Warning : Tone::Good);
         m_bars->setData(volumes, limit * total / double(std::max<qsizetype>(volumes.size(), 1)));
         m_heat->setSteps(session().timeline().partitionSteps(), Timeline::partitionStepSeconds);
     }
 
-private:
+    qint64 m_busiest = 0;
     Tabs* m_tabs = nullptr;
     Label* m_topic = new Label({}, TextStyle::Mono, Tone::Muted);
     Pill* m_skew = new Pill;
     BarChart* m_bars = new BarChart("Records by partition");
     HeatMap* m_heat = new HeatMap;
-    Table* m_partitions = new Table("Partition table", partitionColumns(), "partition");
-    Table* m_hot = new Table("Hot fingerprints", hotColumns(), "query_hash");
+    TableOf<PartitionStatus>* m_partitions =
+        new TableOf<PartitionStatus>("Partition table", partitionColumns(m_busiest));
+    TableOf<HotRow>* m_hot = new TableOf<HotRow>("Hot fingerprints", hotColumns(), &HotRow::queryHash);
     RecordBrowser* m_browser = new RecordBrowser(session());
 };
 

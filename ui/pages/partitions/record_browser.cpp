@@ -10,12 +10,33 @@
 namespace forebay::ui {
 namespace {
 
-using client::Reply;
-using client::Request;
+using protocol::TopicRecord;
 
 constexpr qint64 browsedRecords = 100;
 // A value comes as base64 in JSON, which has to be parsed here.
 constexpr qint64 browsedValueBytes = MiB;
+
+Columns<TopicRecord> recordColumns()
+{
+    return {cells::identifierColumn("Offset", 9, &TopicRecord::offset), cells::timeOfDayColumn(&TopicRecord::timestamp),
+            cells::textColumn("Fingerprint", 0, &TopicRecord::key, Column::Kind::Mono),
+            cells::sizeColumn(&TopicRecord::size)};
+}
+
+QString offsetAsKey(const TopicRecord& record)
+{
+    return QString::number(record.offset);
+}
+
+QString headersOf(const TopicRecord& record)
+{
+    QStringList lines;
+    for (const auto& [name, value] : record.headers)
+        lines += escapeControls(name + ": " + elided(value, 200));
+    if (record.size > browsedValueBytes)
+        lines += "Only the first MiB is fetched; `forebay consume` prints it all.";
+    return lines.join('\n');
+}
 
 } // namespace
 
@@ -23,31 +44,17 @@ RecordBrowser::RecordBrowser(Session& session)
     : m_session(session),
       m_listing(session),
       m_reading(session),
-      m_topic(choice("Topic", {{"Main topic", "topic"}, {"DLQ topic", "dlq_topic"}}, [this] { restart(); })),
-      m_partition(choice("Partition", {}, [this] { restart(); })),
+      m_topic("Topic", {{"Main topic", &protocol::Identity::topic}, {"DLQ topic", &protocol::Identity::dlqTopic}},
+              [this] { restart(); }),
+      m_partition(comboBox("Partition", {}, [this] { restart(); })),
       m_follows(new QCheckBox("Live tail")),
       m_offset(lineEdit("Go to offset", "Go to offset")),
-      m_table(new Table("Records",
-                        {cells::identifierColumn("Offset", 9, "offset"),
-                         cells::columnOf("Time, UTC", 12, Column::Kind::Mono, "timestamp", cells::timeOfDay),
-                         cells::textColumn("Fingerprint", 0, "key", Column::Kind::Mono), cells::sizeColumn("size")},
-                        "offset")),
+      m_table(new TableOf<TopicRecord>("Records", recordColumns(), offsetAsKey)),
       m_failure(new TableFailure(*m_table)),
       m_headers(new Label({}, TextStyle::Mono, Tone::Muted, Label::Overflow::Wrap)),
       m_value(new PayloadView("Record value"))
 {
-    m_follows->setAccessibleName("Live tail");
-    m_follows->setChecked(true);
-    m_offset->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
-    m_offset->setMaximumWidth(16 * fontMetrics().averageCharWidth());
-    QPushButton* older = button({"Older", "previous"}, [this] { turnTo(m_shownFrom - browsedRecords); });
-    QPushButton* newer = button({"Newer", "next"}, [this] { turnTo(m_next); });
-    setLayout(column({row({m_topic, m_partition, m_follows, Stretch{}, m_offset, older, newer}),
-                      Grow{splitter("records", Qt::Horizontal,
-                                    {card(column({Grow{m_table}, m_failure}, space::tight), space::near),
-                                     card(column({m_headers, Grow{m_value}}))},
-                                    {55, 45})}},
-                     space::apart));
+    layOut();
     connect(m_follows, &QCheckBox::clicked, this, [this](bool follows) {
         if (follows)
             restart();
@@ -57,21 +64,43 @@ RecordBrowser::RecordBrowser(Session& session)
     showRecord();
 }
 
-QString RecordBrowser::topicPath() const
+void RecordBrowser::layOut()
 {
-    return "topics/" + client::segment(m_session.identity()[m_topic->currentData().toString()].toString());
+    m_follows->setAccessibleName("Live tail");
+    m_follows->setChecked(true);
+    m_offset->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), this));
+    m_offset->setMaximumWidth(16 * fontMetrics().averageCharWidth());
+    QPushButton* older = button({"Older", "previous"}, [this] { turnTo(m_shownFrom - browsedRecords); });
+    QPushButton* newer = button({"Newer", "next"}, [this] { turnTo(m_next); });
+    QBoxLayout* toolbar = row({m_topic.widget(), m_partition, m_follows, Stretch{}, m_offset, older, newer});
+    QWidget* list = card(column({Grow{m_table}, m_failure}, space::tight), space::near);
+    QWidget* detail = card(column({m_headers, Grow{m_value}}));
+    QWidget* panes = splitter("records", Qt::Horizontal, {list, detail}, {55, 45});
+    setLayout(column({toolbar, Grow{panes}}, space::apart));
 }
 
-QString RecordBrowser::recordsPath() const
+QString RecordBrowser::topic() const
 {
-    return topicPath() + "/partitions/" + QString::number(std::max(0, m_partition->currentIndex())) + "/records";
+    return m_session.identity().value_or(protocol::Identity()).*m_topic.value();
+}
+
+client::Request<protocol::RecordPage> RecordBrowser::recordsRequest(const protocol::RecordQuery& query) const
+{
+    return client::readRecords(topic(), std::max(0, m_partition->currentIndex()), query);
+}
+
+void RecordBrowser::listPartitions(int count)
+{
+    while (m_partition->count() > count)
+        m_partition->removeItem(m_partition->count() - 1);
+    while (m_partition->count() < count)
+        m_partition->addItem("Partition " + QString::number(m_partition->count()));
 }
 
 void RecordBrowser::showPartition(int partition)
 {
-    m_topic->setCurrentIndex(0);
-    while (m_partition->count() <= partition)
-        m_partition->addItem("Partition " + QString::number(m_partition->count()));
+    m_topic.setValue(&protocol::Identity::topic);
+    listPartitions(std::max(m_partition->count(), partition + 1));
     m_partition->setCurrentIndex(partition);
 }
 
@@ -88,14 +117,14 @@ void RecordBrowser::restart()
     m_listing.abandon();
     m_rows.clear();
     m_next = -1;
-    m_table->setRows(m_rows);
+    m_table->setItems(m_rows);
     m_table->setEmptyState("Loading…", {}, Tone::Muted);
     m_failure->hide();
     m_follows->setChecked(true);
     refresh();
 }
 
-bool RecordBrowser::failed(const Reply& reply)
+bool RecordBrowser::failed(const client::RawReply& reply)
 {
     if (reply.failure)
         m_failure->report(reply.failure->message());
@@ -110,18 +139,16 @@ void RecordBrowser::refresh()
     }
     if (!m_follows->isChecked() || !isVisible() || m_listing.isOpen())
         return;
-    m_listing.ask(Request::get(topicPath()), [this](const Reply& reply) {
-        if (failed(reply))
+    m_listing.send(client::readTopic(topic()), [this](const client::Reply<protocol::Topic>& reply) {
+        const std::vector<protocol::TopicPartition>& partitions = reply.value.partitions;
+        if (failed(reply) || partitions.empty())
             return;
-        const QJsonArray partitions = reply.json().value("partitions").toArray();
         {
             const QSignalBlocker notAChoice(m_partition);
-            while (m_partition->count() > partitions.size())
-                m_partition->removeItem(m_partition->count() - 1);
-            while (m_partition->count() < partitions.size())
-                m_partition->addItem("Partition " + QString::number(m_partition->count()));
+            listPartitions(int(partitions.size()));
         }
-        const qint64 tailStart = partitions[m_partition->currentIndex()]["end_offset"].toInteger() - browsedRecords;
+        const qint64 tailStart =
+            partitions.at(size_t(m_partition->currentIndex())).endOffset.value_or(0) - browsedRecords;
         if (m_wantedOffset)
             readFrom(*m_wantedOffset - browsedRecords / 2, false);
         else
@@ -138,57 +165,47 @@ void RecordBrowser::turnTo(qint64 offset)
 
 void RecordBrowser::readFrom(qint64 offset, bool appends)
 {
-    const client::Query query = {{"offset", QString::number(std::max<qint64>(offset, 0))},
-                                 {"limit", QString::number(browsedRecords)},
-                                 {"value_bytes", "0"}};
-    m_listing.ask(Request::get(recordsPath(), query), [this, appends](const Reply& reply) {
+    const protocol::RecordQuery query{.offset = std::max<qint64>(offset, 0), .limit = browsedRecords, .valueBytes = 0};
+    m_listing.send(recordsRequest(query), [this, appends](const client::Reply<protocol::RecordPage>& reply) {
         if (failed(reply))
             return;
-        const QJsonObject page = reply.json();
-        const QJsonArray items = page["items"].toArray();
-        if (!appends && !items.isEmpty())
+        const protocol::RecordPage& page = reply.value;
+        if (!appends && !page.items.empty())
             m_rows.clear();
-        for (const QJsonValue item : items)
-            m_rows.prepend(item.toObject());
-        m_rows.resize(std::min<qsizetype>(m_rows.size(), browsedRecords));
-        m_next = page["next_offset"].toInteger();
-        m_shownFrom = m_rows.isEmpty() ? m_next : m_rows.back().value("offset").toInteger();
+        m_rows.insert(m_rows.begin(), page.items.rbegin(), page.items.rend());
+        m_rows.resize(std::min<size_t>(m_rows.size(), browsedRecords));
+        m_next = page.nextOffset;
+        m_shownFrom = m_rows.empty() ? m_next : m_rows.back().offset;
         m_failure->hide();
         m_table->setEmptyState("No records here yet", "They appear as they are delivered.");
-        m_table->setRows(m_rows);
+        m_table->setItems(m_rows);
         if (const std::optional<qint64> wanted = std::exchange(m_wantedOffset, {}))
-            m_table->choose("offset", *wanted);
+            m_table->choose(QString::number(*wanted));
     });
 }
 
 void RecordBrowser::showRecord()
 {
-    const QJsonObject record = m_table->chosen();
-    const QJsonObject headers = record["headers"].toObject();
-    QStringList lines;
-    for (auto header = headers.begin(); header != headers.end(); ++header)
-        lines += escapeControls(header.key() + ": " + elided(header->toString(), 200));
-    const bool isCut = record["size"].toInteger() > browsedValueBytes;
-    m_headers->show(lines.join('\n') +
-                        (isCut ? "\nOnly the first MiB is fetched; `forebay consume` prints it all." : ""),
-                    Tone::Muted);
-    m_headers->setVisible(!record.isEmpty());
-    m_value->showMessage(record.isEmpty() ? "Select a record to see its headers and value." : "Loading…");
+    const std::optional<TopicRecord> record = m_table->chosen();
+    m_headers->show(record ? headersOf(*record) : QString(), Tone::Muted);
+    m_headers->setVisible(record.has_value());
+    m_value->showMessage(record ? "Loading…" : "Select a record to see its headers and value.");
     m_reading.abandon();
-    if (record.isEmpty())
+    if (!record)
         return;
     m_follows->setChecked(false); // or it would soon scroll away
     m_listing.abandon();
-    const client::Query query = {{"offset", QString::number(record["offset"].toInteger())},
-                                 {"limit", "1"},
-                                 {"value_bytes", QString::number(browsedValueBytes)}};
-    m_reading.ask(Request::get(recordsPath(), query), [this, record](const Reply& reply) {
-        const QJsonValue found = reply.json().value("items")[0];
-        if (reply.failure || found["offset"] != record["offset"])
-            m_value->showMessage(reply.failure ? reply.failure->message() : "This record is no longer on the topic.");
-        else
-            m_value->show(QByteArray::fromBase64(found["value_base64"].toString().toLatin1()));
-    });
+    const protocol::RecordQuery query{.offset = record->offset, .limit = 1, .valueBytes = browsedValueBytes};
+    m_reading.send(recordsRequest(query),
+                   [this, offset = record->offset](const client::Reply<protocol::RecordPage>& reply) {
+                       const std::vector<TopicRecord>& found = reply.value.items;
+                       if (reply.failure)
+                           m_value->showMessage(reply.failure->message());
+                       else if (found.empty() || found.front().offset != offset)
+                           m_value->showMessage("This record is no longer on the topic.");
+                       else
+                           m_value->show(found.front().valueBase64.bytes);
+                   });
 }
 
 } // namespace forebay::ui

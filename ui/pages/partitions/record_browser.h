@@ -1,8 +1,9 @@
 #pragma once
 
+#include "kit/choice.h"
 #include "kit/code_view.h"
 #include "kit/table_failure.h"
-#include "session/session.h"
+#include "session/latest_request.h"
 
 class QCheckBox;
 
@@ -19,26 +20,28 @@ public:
     void refresh();
 
 private:
-    QString topicPath() const;
-    QString recordsPath() const;
+    void layOut();
+    QString topic() const;
+    client::Request<protocol::RecordPage> recordsRequest(const protocol::RecordQuery& query) const;
+    void listPartitions(int count);
     void restart();
     void turnTo(qint64 offset);
     void readFrom(qint64 offset, bool appends);
     void showRecord();
-    bool failed(const client::Reply& reply);
+    bool failed(const client::RawReply& reply);
 
     Session& m_session;
     LatestRequest m_listing;
     LatestRequest m_reading;
-    QComboBox* m_topic;
+    Choice<QString protocol::Identity::*> m_topic;
     QComboBox* m_partition;
     QCheckBox* m_follows;
     QLineEdit* m_offset;
-    Table* m_table;
+    TableOf<protocol::TopicRecord>* m_table;
     TableFailure* m_failure;
     Label* m_headers;
     PayloadView* m_value;
-    QList<QJsonObject> m_rows;
+    std::vector<protocol::TopicRecord> m_rows;
     qint64 m_shownFrom = 0;
     qint64 m_next = -1;
     std::optional<qint64> m_wantedOffset;

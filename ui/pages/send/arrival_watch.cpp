@@ -5,9 +5,9 @@
 namespace forebay::ui {
 namespace {
 
-QString topicPathOf(const Session& session)
+QString mainTopicOf(const Session& session)
 {
-    return "topics/" + client::segment(session.identity()["topic"].toString());
+    return session.identity() ? session.identity()->topic : QString();
 }
 
 } // namespace
@@ -15,7 +15,7 @@ QString topicPathOf(const Session& session)
 ArrivalWatch::ArrivalWatch(Session& session) : m_session(session), m_request(session)
 {
     m_timer.setSingleShot(true);
-    QObject::connect(&m_timer, &QTimer::timeout, [this] { look(); });
+    QObject::connect(&m_timer, &QTimer::timeout, [this] { poll(); });
 }
 
 void ArrivalWatch::stop()
@@ -34,10 +34,10 @@ void ArrivalWatch::prepare(const std::function<void(const QByteArray&)>& send)
         send(traceparent);
         return;
     }
-    m_request.ask(client::Request::get(topicPathOf(m_session)), [this, send, traceparent](const client::Reply& reply) {
-        for (const QJsonValue partition : reply.json().value("partitions").toArray()) {
-            if (partition["end_offset"].isDouble())
-                m_offsets[partition["partition"].toInt()] = partition["end_offset"].toInteger();
+    m_request.send(client::readTopic(mainTopicOf(m_session)), [this, send, traceparent](const auto& reply) {
+        for (const protocol::TopicPartition& partition : reply.value.partitions) {
+            if (partition.endOffset)
+                m_offsets[partition.partition] = *partition.endOffset;
         }
         send(traceparent);
     });
@@ -47,29 +47,27 @@ void ArrivalWatch::follow(const QMap<int, qint64>& expectedByPartition, std::fun
 {
     m_expected = expectedByPartition;
     m_onArrival = std::move(onArrival);
-    look();
+    poll();
 }
 
-void ArrivalWatch::look()
+void ArrivalWatch::poll()
 {
     m_expected.removeIf([&](const auto& entry) { return entry.value() <= 0 || !m_offsets.contains(entry.key()); });
     if (m_expected.isEmpty())
         return;
-    const auto next = m_expected.upperBound(m_lastLookedAt);
-    const int partition = m_lastLookedAt = next == m_expected.end() ? m_expected.firstKey() : next.key();
-    const client::Query query = {
-        {"offset", QString::number(m_offsets[partition])}, {"limit", "500"}, {"value_bytes", "0"}};
-    m_request.ask(
-        client::Request::get(topicPathOf(m_session) + "/partitions/" + QString::number(partition) + "/records", query),
-        [this, partition](const client::Reply& reply) {
-            const QJsonObject page = reply.json();
-            for (const QJsonValue record : page["items"].toArray()) {
-                if (record["headers"]["traceparent"].toString().contains(m_traceId) && m_expected[partition]-- > 0)
-                    m_onArrival(partition, record["offset"].toInteger());
-            }
-            m_offsets[partition] = page["next_offset"].toInteger(m_offsets[partition]);
-            m_timer.start(page["items"].toArray().isEmpty() ? 200ms : 0ms);
-        });
+    const auto next = m_expected.upperBound(m_lastPolled);
+    const int partition = m_lastPolled = next == m_expected.end() ? m_expected.firstKey() : next.key();
+    const protocol::RecordQuery query{.offset = m_offsets[partition], .limit = 500, .valueBytes = 0};
+    m_request.send(client::readRecords(mainTopicOf(m_session), partition, query), [this, partition](const auto& reply) {
+        for (const protocol::TopicRecord& record : reply.value.items) {
+            const auto trace = record.headers.find("traceparent");
+            if (trace != record.headers.end() && trace->second.contains(m_traceId) && m_expected[partition]-- > 0)
+                m_onArrival(partition, record.offset);
+        }
+        if (!reply.failure)
+            m_offsets[partition] = reply.value.nextOffset;
+        m_timer.start(reply.value.items.empty() ? 200ms : 0ms);
+    });
 }
 
 } // namespace forebay::ui

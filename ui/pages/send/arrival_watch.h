@@ -1,6 +1,6 @@
 #pragma once
 
-#include "session/session.h"
+#include "session/latest_request.h"
 
 namespace forebay::ui {
 
@@ -18,7 +18,7 @@ public:
     void stop();
 
 private:
-    void look();
+    void poll();
 
     Session& m_session;
     LatestRequest m_request;
@@ -26,7 +26,7 @@ private:
     QString m_traceId;
     QMap<int, qint64> m_offsets;
     QMap<int, qint64> m_expected;
-    int m_lastLookedAt = -1;
+    int m_lastPolled = -1;
     std::function<void(int, qint64)> m_onArrival;
 };
 

@@ -12,10 +12,12 @@ PreparedBatch PreparedBatch::of(const std::function<ByteSourcePtr()>& open)
     try {
         for (capture::EnvelopeReader reader(open(), {}); const std::optional<capture::Item> item = reader.next();) {
             const bool isReadable = item->problem.isEmpty();
-            const bool isListed = batch.rows.size() < listedRows;
+            const bool isListed = std::ssize(batch.rows) < listedRows;
             if (isListed)
-                batch.rows += isReadable ? QJsonObject{{"line", item->line}, {"index", batch.envelopes}}
-                                         : QJsonObject{{"line", item->line}, {"problem", item->problem}};
+                batch.rows.push_back(
+                    isReadable
+                        ? PlanRow{.line = item->line, .index = batch.envelopes}
+                        : PlanRow{.line = item->line, .state = PlanRow::State::Unreadable, .problem = item->problem});
             ++(isReadable ? batch.envelopes : batch.unreadable);
             batch.hashFellBack = batch.hashFellBack || item->hashSource > capture::HashSource::QueryId;
             if (!isReadable)

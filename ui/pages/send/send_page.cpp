@@ -23,29 +23,49 @@ namespace {
 // One argument of a shell command may not be much longer.
 constexpr qsizetype curlBytes = 100 * KiB;
 
-Columns verdictColumns()
+using PlanState = PlanRow::State;
+
+Cell verdictOf(const PlanRow& plan)
+{
+    // In the order of PlanRow::State.
+    static const std::array<Cell, 7> verdicts = {{{"Unreadable", Tone::Danger},
+                                                  {"Checking", Tone::Muted},
+                                                  {"Invalid", Tone::Danger},
+                                                  {"Valid", Tone::Good},
+                                                  {"Dead letter", Tone::Danger},
+                                                  {"Accepted", Tone::Accent},
+                                                  {"Arrived", Tone::Good}}};
+    return verdicts.at(size_t(plan.state));
+}
+
+Cell detailOf(const PlanRow& plan)
+{
+    if (!plan.partition)
+        return {plan.problem};
+    return {"Partition " + QString::number(*plan.partition) +
+            (plan.offset ? ", offset " + QString::number(*plan.offset) : "")};
+}
+
+Columns<PlanRow> verdictColumns()
 {
     using Kind = Column::Kind;
-    const auto verdict = [](const QJsonObject& row) {
-        if (row.contains("problem"))
-            return Cell{"Unreadable", Tone::Danger};
-        if (!row.contains("partition"))
-            return Cell{"Checking", Tone::Muted};
-        if (row["partition"].isNull())
-            return Cell{row.contains("sent") ? "Dead letter" : "Invalid", Tone::Danger};
-        return row.contains("offset") ? Cell{"Arrived", Tone::Good}
-               : row.contains("sent") ? Cell{"Accepted", Tone::Accent}
-                                      : Cell{"Valid", Tone::Good};
-    };
-    const auto detail = [](const QJsonObject& row) {
-        const QString where = "Partition " + QString::number(row["partition"].toInt()) +
-                              (row.contains("offset") ? ", offset " + QString::number(row["offset"].toInteger()) : "");
-        return Cell{row["partition"].isDouble() ? where : row["problem"].toString(row["detail"].toString())};
-    };
-    return {cells::countColumn("Line", 4, "line"),
-            {"Verdict", 10, Kind::Pill, verdict},
-            {"Detail", 0, Kind::Text, detail},
-            cells::textColumn("Fingerprint", 12, "query_hash", Kind::Mono)};
+    return {cells::countColumn("Line", 4, &PlanRow::line),
+            {"Verdict", 10, Kind::Pill, verdictOf},
+            {"Detail", 0, Kind::Text, detailOf},
+            cells::textColumn("Fingerprint", 12, &PlanRow::queryHash, Kind::Mono)};
+}
+
+void applyValidation(PlanRow& plan, const protocol::Validation& validation)
+{
+    if (!plan.index || *plan.index >= std::ssize(validation.records))
+        return;
+    const protocol::ValidatedRecord& record = validation.records[size_t(*plan.index)];
+    plan.state = record.partition ? PlanState::Valid : PlanState::Invalid;
+    plan.partition = record.partition;
+    plan.queryHash = record.queryHash;
+    const auto rejection = std::ranges::find(validation.rejections, *plan.index, &protocol::RejectedRecord::index);
+    if (rejection != validation.rejections.end())
+        plan.problem = rejection->detail;
 }
 
 QByteArray exampleEnvelope()
@@ -66,16 +86,7 @@ class SendPage final : public Page
 public:
     explicit SendPage(Session& gateway) : Page(gateway, "Send", Permission::Send)
     {
-        m_summary->setAccessibleName("Verdict");
-        m_verdicts->setEmptyState(
-            "Nothing to send yet",
-            "Each record's verdict and partition appear here as you type. Nothing is stored until you send.");
-        setHeader(row({}), row({m_curl, m_send}));
-        QWidget* input = titled("Envelopes or EXPLAIN output", widgetOf(column({m_attached, Grow{m_text}})),
-                                {row({m_example, m_open}, 0)});
-        setBody(
-            column({splitter("send", Qt::Horizontal, {input, card(column({m_summary, Grow{m_verdicts}}))}, {50, 50})}));
-
+        layOut();
         setAcceptDrops(true);
         m_text->setAcceptDrops(false); // the whole page takes them
         m_text->interceptInsertion = [this](const QMimeData& inserted) { return attach(inserted); };
@@ -85,9 +96,8 @@ public:
         });
         connect(m_verdicts, &Table::chosenChanged, this, [this] { summarise(); });
         connect(m_verdicts, &Table::activated, this, [this](const QModelIndex& index) {
-            if (const QJsonObject record = m_verdicts->rows().rowAt(index.row()); record.contains("offset"))
-                Q_EMIT linkFollowed(PageId::Partitions, {{"partition", QString::number(record["partition"].toInt())},
-                                                         {"offset", QString::number(record["offset"].toInteger())}});
+            if (const PlanRow plan = m_verdicts->itemAt(index.row()); plan.partition && plan.offset)
+                Q_EMIT linkFollowed({PageId::Partitions, Link::Record{*plan.partition, *plan.offset}});
         });
     }
 
@@ -118,6 +128,20 @@ protected:
     }
 
 private:
+    void layOut()
+    {
+        m_summary->setAccessibleName("Verdict");
+        m_verdicts->setEmptyState(
+            "Nothing to send yet",
+            "Each record's verdict and partition appear here as you type. Nothing is stored until you send.");
+        QWidget* editor = widgetOf(column({m_attached, Grow{m_text}}));
+        QWidget* input = titled("Envelopes or EXPLAIN output", editor, {row({m_example, m_open}, 0)});
+        QWidget* verdicts = card(column({m_summary, Grow{m_verdicts}}));
+        QWidget* body = splitter("send", Qt::Horizontal, {input, verdicts}, {50, 50});
+        setHeader(row({}), row({m_curl, m_send}));
+        setBody(column({body}));
+    }
+
     // A file, or a paste too large to lay out, stands in for the text.
     bool attach(const QMimeData& inserted)
     {
@@ -192,37 +216,36 @@ private:
         showRows();
         if (batch.envelopes == 0)
             return;
-        m_checking.ask({"POST", "plans:validate", {}, batch.listedBody}, [this](const client::Reply& reply) {
-            const QJsonObject verdict = reply.json();
-            if (reply.failure)
-                m_outcome = {Tone::Danger, "It could not be checked.", reply.failure->message()};
-            for (QJsonObject& each : m_batch.rows) {
-                const QJsonValue record = verdict["records"][each.value("index").toInteger(-1)];
-                if (record.isObject())
-                    each = merged(each, {{"partition", record["partition"]}, {"query_hash", record["query_hash"]}});
-                for (const QJsonValue rejection : verdict["rejections"].toArray()) {
-                    if (rejection["index"] == each.value("index"))
-                        each["detail"] = rejection["detail"];
-                }
-            }
-            showRows();
-        });
+        m_checking.send(client::validatePlans(batch.listedBody),
+                        [this](const client::Reply<protocol::Validation>& reply) {
+                            if (reply.failure)
+                                m_outcome = {Tone::Danger, "It could not be checked.", reply.failure->message()};
+                            for (PlanRow& plan : m_batch.rows)
+                                applyValidation(plan, reply.value);
+                            showRows();
+                        });
     }
 
     void showRows()
     {
-        m_verdicts->setRows(m_batch.rows);
+        m_verdicts->setItems(m_batch.rows);
         summarise();
         refresh();
     }
 
+    // That of the chosen row if it has one, or else the first.
+    QString problemToShow() const
+    {
+        const std::optional<PlanRow> chosen = m_verdicts->chosen();
+        const PlanRow& plan =
+            chosen && chosen->isBad() ? *chosen : *std::ranges::find_if(m_batch.rows, &PlanRow::isBad);
+        return "Line " + formatCount(plan.line) + ": " + escapeControls(plan.problem);
+    }
+
     void summarise()
     {
-        const auto isBad = [](const QJsonObject& row) { return row.contains("problem") || row["partition"].isNull(); };
-        const qint64 bad = std::ranges::count_if(m_batch.rows, isBad);
+        const qint64 bad = std::ranges::count_if(m_batch.rows, &PlanRow::isBad);
         const qint64 found = m_batch.envelopes + m_batch.unreadable;
-        const QJsonObject told =
-            isBad(m_verdicts->chosen()) || bad == 0 ? m_verdicts->chosen() : *std::ranges::find_if(m_batch.rows, isBad);
         const QString listed = found > PreparedBatch::listedRows
                                    ? " Only the first " + formatCount(PreparedBatch::listedRows) + " are checked here."
                                    : "";
@@ -232,8 +255,7 @@ private:
             m_summary->show({Tone::Danger, "This cannot be read.", m_batch.failure});
         else if (bad > 0)
             m_summary->show({Tone::Danger, formatCount(bad) + " of " + formatCount(found) + " would not pass." + listed,
-                             "Line " + formatCount(told["line"].toInteger()) + ": " +
-                                 escapeControls(told["problem"].toString(told["detail"].toString()))});
+                             problemToShow()});
         else if (found > 0)
             m_summary->show(
                 {Tone::Good, formatCount(found, "record") + " ready to send." + listed,
@@ -250,16 +272,13 @@ private:
     {
         m_isSending = true;
         refresh();
-        if (m_unsettled && m_unsettled->body == m_batch.body) {
+        if (m_unanswered && m_unanswered->body == m_batch.body) {
             transmit();
             return;
         }
         m_arrivals.prepare([this](const QByteArray& traceparent) {
-            m_unsettled = {"POST",
-                           "plans",
-                           {},
-                           m_batch.body,
-                           {{"Idempotency-Key", newUuid().toLatin1()}, {"traceparent", traceparent}}};
+            m_unanswered = client::sendPlans(m_batch.body, newUuid());
+            m_unanswered->headers["traceparent"] = traceparent;
             m_mayBeStored = false;
             transmit();
         });
@@ -267,15 +286,16 @@ private:
 
     void transmit()
     {
-        session().api().send(*m_unsettled, this, [this, reading = m_reading](const client::Reply& reply) {
-            if (reading != m_reading)
-                return;
-            m_isSending = false;
-            if (reply.failure)
-                showFailure(*reply.failure);
-            else
-                showSent(reply.json());
-        });
+        session().api().send(*m_unanswered, this,
+                             [this, reading = m_reading](const client::Reply<protocol::Receipt>& reply) {
+                                 if (reading != m_reading)
+                                     return;
+                                 m_isSending = false;
+                                 if (reply.failure)
+                                     showFailure(*reply.failure);
+                                 else
+                                     showSent(reply.value);
+                             });
     }
 
     void showFailure(const Failure& failure)
@@ -289,35 +309,38 @@ private:
         showRows();
     }
 
-    void showSent(const QJsonObject& counts)
+    void showSent(const protocol::Receipt& receipt)
     {
-        m_unsettled.reset();
-        const qint64 rejected = counts["rejected"].toInteger();
-        m_outcome = {rejected > 0 ? Tone::Warning : Tone::Good, "Sent: " + formatCount(counts["accepted"].toInteger()) +
-                                                                    " accepted, " + formatCount(rejected) +
-                                                                    " rejected."};
-        if (rejected > 0 && session().roleForbids(Permission::Read).isEmpty())
-            m_outcome = {Tone::Warning, m_outcome->headline, {}, "Show dead letters", [this] {
-                             Q_EMIT linkFollowed(PageId::DeadLetters, {});
-                         }};
+        m_unanswered.reset();
+        m_outcome = {receipt.rejected > 0 ? Tone::Warning : Tone::Good,
+                     "Sent: " + formatCount(receipt.accepted) + " accepted, " + formatCount(receipt.rejected) +
+                         " rejected."};
+        if (receipt.rejected > 0 && session().roleForbids(Permission::Read).isEmpty()) {
+            m_outcome->actionText = "Show dead letters";
+            m_outcome->action = [this] { Q_EMIT linkFollowed({PageId::DeadLetters}); };
+        }
         QMap<int, qint64> expected;
-        for (QJsonObject& each : m_batch.rows) {
-            if (!each.contains("index"))
-                continue;
-            each["sent"] = true;
-            each.remove("offset");
-            if (each.value("partition").isDouble())
-                ++expected[each.value("partition").toInt()];
+        for (PlanRow& plan : m_batch.rows) {
+            plan.offset.reset();
+            if (plan.partition) {
+                plan.state = PlanState::Accepted;
+                ++expected[*plan.partition];
+            } else if (plan.state == PlanState::Invalid) {
+                plan.state = PlanState::DeadLetter;
+            }
         }
         showRows();
-        m_arrivals.follow(expected, [this](int partition, qint64 offset) {
-            const auto arrived = std::ranges::find_if(m_batch.rows, [&](const QJsonObject& row) {
-                return row["partition"] == partition && !row.contains("offset");
-            });
-            (*arrived)["offset"] = offset;
-            m_outcome->detail = "Double-click a record that has arrived to see it on the topic.";
-            m_showSoon();
-        });
+        m_arrivals.follow(expected, std::bind_front(&SendPage::showArrival, this));
+    }
+
+    void showArrival(int partition, qint64 offset)
+    {
+        const auto isAwaited = [&](const PlanRow& plan) { return plan.partition == partition && !plan.offset; };
+        PlanRow& arrived = *std::ranges::find_if(m_batch.rows, isAwaited);
+        arrived.state = PlanState::Arrived;
+        arrived.offset = offset;
+        m_outcome->detail = "Double-click a record that has arrived to see it on the topic.";
+        m_showSoon();
     }
 
     void copyAsCurl()
@@ -335,7 +358,7 @@ private:
     quint64 m_reading = 0;
     bool m_isSending = false;
     // Repeated with the same key and trace id, until the gateway says that it has the records.
-    std::optional<client::Request> m_unsettled;
+    std::optional<client::Request<protocol::Receipt>> m_unanswered;
     bool m_mayBeStored = false;
     std::optional<Banner::Message> m_outcome;
     LatestRequest m_checking{session()};
@@ -345,7 +368,7 @@ private:
         "Text to send", "Paste envelopes, output of psql or mysql, or an auto_explain log; or drop a file here.");
     Banner* m_attached = new Banner;
     Banner* m_summary = new Banner;
-    Table* m_verdicts = new Table("Verdicts", verdictColumns(), {});
+    TableOf<PlanRow>* m_verdicts = new TableOf<PlanRow>("Verdicts", verdictColumns());
     QPushButton* m_example = button({.text = "Example", .icon = "add", .style = ButtonStyle::Quiet},
                                     [this] { append(QString::fromUtf8(indented(view(exampleEnvelope())))); });
     QPushButton* m_open = button({"Open…", "jobs", ButtonStyle::Quiet, "Ctrl+O", "Open a file"}, [this] {

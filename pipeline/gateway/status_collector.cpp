@@ -1,0 +1,161 @@
+#include "gateway/status_collector.h"
+
+#include "base/files.h"
+#include "base/format.h"
+
+namespace forebay {
+namespace {
+
+using protocol::Action;
+using protocol::CappedStore;
+
+double ageOf(std::optional<Timestamp> time, Timestamp now)
+{
+    return std::max(0.0, toSeconds(now - time.value_or(now)));
+}
+
+} // namespace
+
+protocol::GatewayState StatusCollector::state() const
+{
+    using protocol::GatewayState;
+    if (m_sources.lifecycle.stopping)
+        return GatewayState::Stopping;
+    return m_sources.lifecycle.isDraining() ? GatewayState::Draining : GatewayState::Running;
+}
+
+std::vector<StoreUse> StatusCollector::storeUses(const std::vector<Lane>& lanes, const StoreCounter::Counts& counts,
+                                                 const BrokerHealth& broker) const
+{
+    const Settings& settings = m_sources.settings;
+    const qint64 spoolBytes = std::max(backlogOf(lanes, {LaneKind::Main}).bytes, mirrorOnlyBytesIn(lanes));
+    const qint64 deadLetterBytes = counts.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes;
+    std::vector<StoreUse> uses = {
+        {{CappedStore::Spool, spoolBytes, settings.spoolMaxBytes}},
+        {{CappedStore::DeadLetters, deadLetterBytes, settings.dlqMaxBytes},
+         "Replay or discard dead letters, or raise dlq_max_bytes.",
+         Action::ReviewDeadLetters},
+        {{CappedStore::Uploads, counts.uploadBytes, settings.uploadsMaxBytes},
+         "Send or delete the files that were not ingested to their end, or raise uploads_max_bytes."},
+    };
+    if (!settings.usesKafka())
+        uses.push_back({{CappedStore::EmbeddedBroker, broker.unreadBytes, settings.embeddedMaxBytes},
+                        "Read the records with `forebay consume --group NAME`, forget a group that is gone, or raise "
+                        "embedded_max_bytes."});
+    // What the stores hold and the reserve, out of that and the free space.
+    qint64 held = 0;
+    for (const StoreUse& use : uses)
+        held += use.bytes;
+    const qint64 diskBytes = std::max<qint64>(1, held + freeDiskBytes(settings.dataDir));
+    uses.push_back(
+        {{CappedStore::Disk, held + settings.diskReserveBytes, diskBytes}, "Free space on the data directory's disk."});
+    return uses;
+}
+
+std::vector<Problem> StatusCollector::problems() const
+{
+    std::vector<Problem> found;
+    for (const auto& [topic, error] : m_sources.dispatcher.errors())
+        found.push_back({FailureCode::DeliveryFailing, true,
+                         "The broker does not take records for " +
+                             (topic == TopicRole::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic) +
+                             ": " + error,
+                         "Mend that; records wait in the spool meanwhile."});
+    if (const std::optional<Failure> obstacle = m_sources.spool.obstacle()) {
+        found.push_back({obstacle->code(), true, "Senders are being told to retry.", obstacle->message()});
+        if (obstacle->code() == FailureCode::DeadLettersFull)
+            found.back().action = Action::ReviewDeadLetters;
+    }
+    if (const std::optional<Failure> outage = m_sources.store.outage())
+        found.push_back(
+            {outage->code(), false, outage->message(),
+             "Intake goes on, and dead letters wait in the spool. Jobs and callbacks resume when the store is back."});
+    for (const std::optional<Failure>& failure : {m_sources.spool.repairFailure(), m_sources.store.repairFailure()})
+        std::ranges::move(problemsOfRepair(failure), std::back_inserter(found));
+    const SchemaSetPtr schemas = m_sources.registry.current();
+    for (const auto& [name, version] : *schemas) {
+        if (!version.error.isEmpty())
+            found.push_back({FailureCode::SchemaBroken, false,
+                             "The schema " + version.name + " does not load. " + version.error,
+                             version.schema ? "Mend it; the last good one stays in force."
+                                            : "Mend it; until then, records of that version are rejected.",
+                             Action::ReviewSchemas});
+    }
+    return found;
+}
+
+QString StatusCollector::destinationOf(LaneKind kind) const
+{
+    if (kind == LaneKind::Store)
+        return "the table of dead letters";
+    return kind == LaneKind::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic;
+}
+
+// A stall is a problem of its own only where no other explains it.
+void StatusCollector::addStalls(StatusSnapshot& now, const std::vector<Lane>& lanes) const
+{
+    const auto add = [&](double seconds, bool isExplained, const QString& what,
+                         const std::optional<PersistentFailure>& error) {
+        now.stalledSeconds = std::max(now.stalledSeconds, seconds);
+        if (!isExplained)
+            now.problems.push_back(
+                {FailureCode::Stalled, true,
+                 what + (error ? " The last error: " + error->message : " No error was reported."),
+                 "Mend what the error or the log names, or else restart the gateway. What waits is kept."});
+    };
+    const bool brokerExplains = now.breaker != BreakerState::Closed || !m_sources.dispatcher.errors().empty() ||
+                                std::ranges::any_of(now.broker.problems, &Problem::blocking);
+    const StallWatch::Stalls stalls = m_stalls.look(lanes, Steady::now());
+    for (const LaneKind kind : {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}) {
+        const auto [time, records] = stalls.at(size_t(kind));
+        const bool toStore = kind == LaneKind::Store;
+        if (toSeconds(time) > stallSeconds)
+            add(toSeconds(time), toStore ? !now.storeAvailable : brokerExplains,
+                "Records for " + destinationOf(kind) + " are not moving: " + formatCount(records) +
+                    " wait in the spool.",
+                toStore ? m_sources.archiver.persistentFailure() : m_sources.dispatcher.persistentFailure());
+    }
+    for (const auto& [what, failure] :
+         {std::pair{"Jobs are not moving.", m_sources.runner.persistentFailure()},
+          std::pair{"Callbacks are not being sent.", m_sources.sender.persistentFailure()}}) {
+        if (failure && now.storeAvailable)
+            add(toSeconds(failure->duration), false, what, failure);
+    }
+}
+
+StatusSnapshot StatusCollector::snapshot() const
+{
+    const std::vector<Lane> lanes = m_sources.spool.lanes();
+    const Backlog backlog = backlogOf(lanes, {LaneKind::Main});
+    const StoreCounter::Counts counts = m_sources.storeCounter.counts();
+    const Offsets lag = m_sources.lagWatcher.lag();
+
+    StatusSnapshot now{.time = wallClock(), .state = state(), .problems = problems()};
+    now.ready = now.state == protocol::GatewayState::Running && !m_sources.spool.obstacle();
+    now.queueDepth = m_sources.spool.queue().depth();
+    now.spoolRecords = backlog.records;
+    now.spoolBytes = backlog.bytes;
+    now.spoolOldestAgeSeconds = ageOf(backlog.oldest, now.time);
+    now.breaker = m_sources.dispatcher.breakerState();
+    now.broker = m_sources.broker.health();
+    for (const Lane& lane : lanes) {
+        if (lane.kind == LaneKind::Main && !lane.retired)
+            now.partitions.push_back(
+                {lane.records(), ageOf(lane.oldest, now.time),
+                 lag.contains(lane.partition) ? std::optional(lag.at(lane.partition)) : std::nullopt});
+    }
+    now.stores = storeUses(lanes, counts, now.broker);
+    now.storeAvailable = !m_sources.store.outage();
+    now.deadLetters = counts.deadLetters;
+    now.deadLetters.toStore = backlogOf(lanes, {LaneKind::Store}).records;
+    now.deadLetters.toMirror = backlogOf(lanes, {LaneKind::Mirror}).records;
+
+    now.callbacks = counts.callbacks;
+    now.jobs = counts.jobs;
+    now.lastRejection = m_sources.archiver.lastRejection();
+    now.damage = m_sources.store.damageLog().summaries();
+    addStalls(now, lanes);
+    return now;
+}
+
+} // namespace forebay
