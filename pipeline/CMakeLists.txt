@@ -29,3 +29,4 @@ forebay_library(gateway PUBLIC forebay::config PRIVATE forebay::api)
 # These two run on the sender's side, and link no stage of the gateway, and no SQL.
 forebay_library(client PUBLIC forebay::config forebay::protocol)
 forebay_library(capture PUBLIC forebay::protocol forebay::scan)
+forebay_optimise_lightly(client gateway)

@@ -12,3 +12,4 @@ target_include_directories(forebay_session PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 
 forebay_library(pages PUBLIC forebay::kit forebay::session PRIVATE forebay::capture)
 forebay_library(console PUBLIC forebay::pages)
+forebay_optimise_lightly(pages console)
