@@ -68,7 +68,9 @@ ValidatedBody ValidatedBody::of(std::string_view text, SchemaSetPtr schemas, con
 
 int ValidatedBody::status() const
 {
-    return rejected == 0 ? 202 : rejected < std::ssize(records) ? 207 : 422;
+    if (rejected == 0)
+        return 202;
+    return rejected < std::ssize(records) ? 207 : 422;
 }
 
 protocol::Receipt ValidatedBody::receipt(bool isStored) const

@@ -162,26 +162,33 @@ void Dispatcher::pumpLater()
     });
 }
 
+// Without the slices that are stuck, which must not hold up the other partitions.
+qint64 Dispatcher::bytesInFlight() const
+{
+    const auto now = Steady::now();
+    qint64 bytes = 0;
+    for (const auto& [id, channel] : m_channels) {
+        if (channel.inFlight && now - channel.inFlight->startedAt < stuckAfter)
+            bytes += channel.inFlight->slice.bytes;
+    }
+    return bytes;
+}
+
 void Dispatcher::pump()
 {
     if (m_breaker.state() == BreakerState::Open)
         return;
     refreshLanes();
-    const auto now = Steady::now();
-    qint64 flyingBytes = 0;
-    for (const auto& [id, channel] : m_channels)
-        flyingBytes +=
-            channel.inFlight && now - channel.inFlight->startedAt < stuckAfter ? channel.inFlight->slice.bytes : 0;
-
+    qint64 inFlightBytes = bytesInFlight();
     std::vector<Window> windows;
     bool behindRetiredLane = false;
     for (auto& [id, channel] : m_channels) {
         // A retired lane may hold earlier records of any partition, so it drains alone.
         if (channel.lane.kind == LaneKind::Main && behindRetiredLane)
             break;
-        if (!channel.inFlight && !m_stopping && channel.read < channel.due && flyingBytes < limits::windowsBytes) {
+        if (!channel.inFlight && !m_stopping && channel.read < channel.due && inFlightBytes < limits::windowsBytes) {
             sendSlice(channel);
-            flyingBytes += channel.inFlight ? channel.inFlight->slice.bytes : 0;
+            inFlightBytes += channel.inFlight ? channel.inFlight->slice.bytes : 0;
         }
         if (channel.inFlight)
             openWindows(channel, *channel.inFlight, windows);

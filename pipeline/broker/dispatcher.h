@@ -65,6 +65,7 @@ private:
     void noteCommit(const std::vector<Chunk>& chunks);
     void refreshLanes();
     void flush();
+    qint64 bytesInFlight() const;
     void pump();
     void pumpLater();
     void sendSlice(Channel& channel);

@@ -22,7 +22,7 @@ constexpr qint64 rememberedAbsent = 32;
 constexpr auto heldAfterRotation = 30s;
 
 // A server with several destinations writes each plan to files that differ only in their suffix.
-QStringList withoutPoorerTwins(QStringList names)
+QStringList oneFormatOfEach(QStringList names)
 {
     static const QRegularExpression suffix(R"((\.(log|csv|json))?(\.\d+)?(\.(gz|zst|xz))?$)");
     const auto stemAndRank = [](const QString& name) {
@@ -102,6 +102,30 @@ struct LogTailer::Candidate
         return known.headBytes > 0 && hashOfHead(head().left(known.headBytes)) == known.headHash;
     }
 
+    void update(Log& known)
+    {
+        if (known.headBytes < knownHeadBytes && known.stamp != stamp && head().size() > known.headBytes) {
+            known.headHash = hashOfHead(head());
+            known.headBytes = head().size();
+        }
+        if (std::exchange(known.inode, inode) != inode)
+            known.held.reset();
+        known.stamp = stamp;
+        known.modified = modified;
+        if (!path.startsWith("/proc/self/"))
+            known.shownName = path;
+    }
+
+    // False if the name has passed to another file meanwhile.
+    bool holdOpen(Log& known) const
+    {
+        if (!known.held)
+            known.held = std::make_shared<OpenFile>(path);
+        if (!known.held->isOpen || at(known.held->path()).value_or(Candidate()).inode != inode)
+            known.held.reset();
+        return known.held != nullptr;
+    }
+
     bool isStill(const Log& known)
     {
         return inode == known.inode &&
@@ -132,7 +156,7 @@ QStringList LogTailer::candidates() const
     const QDir directory = target.isDir() ? QDir(m_target) : target.absoluteDir();
     QStringList names = directory.entryList(QDir::Files, QDir::Name);
     if (target.isDir()) {
-        names = withoutPoorerTwins(names);
+        names = oneFormatOfEach(names);
     } else if (target.fileName().contains('*')) {
         names = names.filter(QRegularExpression::fromWildcard(target.fileName(), Qt::CaseSensitive));
     } else {
@@ -167,68 +191,65 @@ void LogTailer::identify(std::vector<Candidate>& files)
         if (mayBeCopy)
             claim(file, [&](const Log& log) { return file.startsLike(log); });
         // A copy whose original is still there waits until that is truncated or removed.
-        if (file.log || (mayBeCopy && std::ranges::any_of(m_logs, [&](const Log& log) {
-                             return file.startsLike(log) ||
-                                    (log.path == live && LogText(live).head(knownHeadBytes).startsWith(file.head()));
-                         })))
+        const auto isOriginal = [&](const Log& log) {
+            return file.startsLike(log) ||
+                   (log.path == live && LogText(live).head(knownHeadBytes).startsWith(file.head()));
+        };
+        if (file.log || (mayBeCopy && std::ranges::any_of(m_logs, isOriginal)))
             continue;
         file.log = &m_logs.emplace_back(Log{{.skipped = hasCopies && mayBeCopy && m_skipsOldCopies}, file.path});
     }
 }
 
-std::vector<LogTailer::Log*> LogTailer::poll()
+// Oldest first, with the files that have been removed but are still held open.
+std::vector<LogTailer::Candidate> LogTailer::listFiles()
 {
-    std::vector<Candidate> files;
     QStringList paths = candidates();
     for (Log& log : m_logs) {
-        if (log.held && !log.isNewest && log.exhaustedAt == log.stamp &&
-            wallClock() - fromEpochMillis(log.modified / 1'000'000) > heldAfterRotation)
+        const bool isFinished = !log.isNewest && log.exhaustedAt == log.stamp;
+        if (isFinished && wallClock() - fromEpochMillis(log.modified / 1'000'000) > heldAfterRotation)
             log.held.reset();
         if (log.held)
             paths += log.held->path();
         log.path.clear();
     }
+    std::vector<Candidate> files;
     for (const QString& path : std::as_const(paths)) {
-        if (std::optional<Candidate> file = Candidate::at(path);
-            file && std::ranges::find(files, file->inode, &Candidate::inode) == files.end())
+        std::optional<Candidate> file = Candidate::at(path);
+        if (file && std::ranges::find(files, file->inode, &Candidate::inode) == files.end())
             files.push_back(std::move(*file));
     }
     std::ranges::stable_sort(files, {}, &Candidate::modified);
-    identify(files);
-    m_skipsOldCopies = false;
+    return files;
+}
 
-    std::vector<Log*> unread;
-    for (Candidate& file : files) {
-        Log* log = file.log;
-        if (!log)
-            continue;
-        if (log->headBytes < knownHeadBytes && log->stamp != file.stamp && file.head().size() > log->headBytes) {
-            log->headHash = hashOfHead(file.head());
-            log->headBytes = file.head().size();
-        }
-        if (std::exchange(log->inode, file.inode) != file.inode)
-            log->held.reset();
-        log->stamp = file.stamp;
-        log->modified = file.modified;
-        log->isNewest = &file == &files.back();
-        if (!file.path.startsWith("/proc/self/"))
-            log->shownName = file.path;
-        if (log->skipped || log->exhaustedAt == log->stamp)
-            continue;
-        if (!log->held)
-            log->held = std::make_shared<OpenFile>(file.path);
-        if (log->held->isOpen && Candidate::at(log->held->path()).value_or(Candidate()).inode == file.inode)
-            unread.push_back(log);
-        else
-            log->held.reset();
-    }
-
+void LogTailer::forgetAbsentLogs()
+{
     qint64 absent = std::ranges::count(m_logs, QString(), &Log::path);
     std::erase_if(m_logs, [&](Log& log) {
         if (log.path.isEmpty())
             log.held.reset();
         return log.path.isEmpty() && absent-- > rememberedAbsent;
     });
+}
+
+std::vector<LogTailer::Log*> LogTailer::poll()
+{
+    std::vector<Candidate> files = listFiles();
+    identify(files);
+    m_skipsOldCopies = false;
+
+    std::vector<Log*> unread;
+    for (Candidate& file : files) {
+        if (!file.log)
+            continue;
+        Log& log = *file.log;
+        file.update(log);
+        log.isNewest = &file == &files.back();
+        if (!log.skipped && log.exhaustedAt != log.stamp && file.holdOpen(log))
+            unread.push_back(&log);
+    }
+    forgetAbsentLogs();
     return unread;
 }
 

@@ -64,7 +64,9 @@ private:
     struct Candidate;
 
     QStringList candidates() const;
+    std::vector<Candidate> listFiles();
     void identify(std::vector<Candidate>& files);
+    void forgetAbsentLogs();
 
     const QString m_target;
     std::list<Log> m_logs;

@@ -119,6 +119,42 @@ Outcome Replayer::tryOut(const Seqs& seqs, const ReplayOptions& options)
     return outcome;
 }
 
+Seqs Replayer::claimLetters(const Seqs& seqs, qint64 asOf, const QString& claim)
+{
+    Seqs claimed;
+    m_store.write([&](Database& database) {
+        const DeadLetterTable lock(database);
+        const QString update = "UPDATE dead_letters SET claim = ? WHERE seq IN " + sqlList(seqs) +
+                               " AND state = 'open' AND claim IS NULL AND revision <= ? RETURNING seq";
+        for (Rows rows = database.query(update, {claim, asOf}); rows.next();)
+            claimed.push_back(rows.integer(0));
+    });
+    return claimed;
+}
+
+Seqs Replayer::copyToSpool(const std::vector<Letter>& letters, const QString& claim, const Event& event)
+{
+    const QByteArray jobId = event.jobId.toUtf8();
+    CopiedMark mark{claim, {}, event.kind, event.actor, event.jobId};
+    std::vector<Record> copies;
+    for (const Letter& letter : letters) {
+        if (letter.isDamaged || letter.verdict.rejection)
+            continue;
+        const Origin origin{.tenant = view(letter.tenant),
+                            .jobId = view(jobId),
+                            .fileId = view(letter.fileId),
+                            .source = view(letter.source),
+                            .peerAddress = view(letter.peerAddress),
+                            .isReplay = true};
+        copies.push_back(
+            {.id = letter.id, .queryHash = letter.verdict.queryHash, .value = view(letter.copy), .origin = origin});
+        mark.seqs.push_back(letter.seq);
+    }
+    if (!copies.empty())
+        m_spool.store(std::move(copies), {{copiedMark, protocol::encode(mark)}});
+    return mark.seqs;
+}
+
 Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
                          const std::function<void(Database&, const Outcome&)>& onResolved)
 {
@@ -126,56 +162,28 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& opt
     settleOldClaim();
     m_mayHoldClaim = true;
     const QString claim = m_holder + '/' + newUuid();
-    Seqs claimed;
-    m_store.write([&](Database& database) {
-        const DeadLetterTable turn(database);
-        for (Rows rows = database.query("UPDATE dead_letters SET claim = ? WHERE seq IN " + sqlList(seqs) +
-                                            " AND state = 'open' AND claim IS NULL AND revision <= ? RETURNING seq",
-                                        {claim, asOf});
-             rows.next();)
-            claimed.push_back(rows.integer(0));
-    });
+    const std::vector<Letter> letters = load(claimLetters(seqs, asOf, claim), options);
+    const Seqs copied = copyToSpool(letters, claim, event);
 
-    const std::vector<Letter> letters = load(claimed, options);
-    const QByteArray jobId = event.jobId.toUtf8();
     Outcome outcome;
-    std::vector<Record> copies;
-    Seqs copied;
     Seqs damaged;
     std::map<std::tuple<Reason, std::string, qint64>, Seqs> failed;
     for (const Letter& letter : letters) {
         letter.addTo(outcome);
-        if (letter.isDamaged) {
+        if (letter.isDamaged)
             damaged.push_back(letter.seq);
-            continue;
-        }
-        if (const std::optional<Rejection>& rejection = letter.verdict.rejection) {
+        else if (const std::optional<Rejection>& rejection = letter.verdict.rejection)
             failed[{rejection->reason, rejection->detail, rejection->position}].push_back(letter.seq);
-            continue;
-        }
-        copied.push_back(letter.seq);
-        copies.push_back({.id = letter.id,
-                          .queryHash = letter.verdict.queryHash,
-                          .value = view(letter.copy),
-                          .origin = {view(letter.tenant),
-                                     {},
-                                     view(jobId),
-                                     view(letter.fileId),
-                                     view(letter.source),
-                                     view(letter.peerAddress),
-                                     true}});
-    }
-    if (!copies.empty()) {
-        const CopiedMark mark{claim, copied, event.kind, event.actor, event.jobId};
-        m_spool.store(std::move(copies), {{copiedMark, protocol::encode(mark)}});
     }
 
     m_store.write([&](Database& database) {
         DeadLetterTable table(database);
         table.setState(copied, isClaim(claim), LetterState::Replayed, event);
-        for (const auto& [fault, which] : failed)
-            table.rejectAgain(which, isClaim(claim), {std::get<0>(fault), std::get<1>(fault), std::get<2>(fault)},
+        for (const auto& [fault, which] : failed) {
+            const auto& [reason, detail, position] = fault;
+            table.rejectAgain(which, isClaim(claim), {reason, detail, position},
                               {LetterEventKind::ReplayFailed, event.actor, event.jobId});
+        }
         if (!damaged.empty()) {
             table.note(damaged, {LetterEventKind::ReplaySkipped, event.actor, event.jobId});
             database.execute("UPDATE dead_letters SET claim = NULL WHERE " + isClaim(claim));

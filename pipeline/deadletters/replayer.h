@@ -64,6 +64,9 @@ private:
     struct Letter;
 
     std::vector<Letter> load(const Seqs& seqs, const ReplayOptions& options);
+    // These two return the letters that they took.
+    Seqs claimLetters(const Seqs& seqs, qint64 asOf, const QString& claim);
+    Seqs copyToSpool(const std::vector<Letter>& letters, const QString& claim, const Event& event);
     void settleOldClaim();
 
     Store& m_store;

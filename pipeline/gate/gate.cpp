@@ -33,10 +33,11 @@ std::string_view hintFor(const Violation& violation, const boost::json::value& e
         violation.path == violation.field ? fields->if_contains(violation.field) : nullptr;
     if (!value)
         return {};
-    if (violation.field == "raw_explain_output" && violation.keyword == "type")
-        return value->is_array()    ? "an array, as PostgreSQL prints it, needs plan_version v2"
-               : value->is_string() ? "send the plan as JSON, not as a string; EXPLAIN needs FORMAT JSON"
-                                    : "";
+    const bool isPlanOfWrongType = violation.field == "raw_explain_output" && violation.keyword == "type";
+    if (isPlanOfWrongType && value->is_array())
+        return "an array, as PostgreSQL prints it, needs plan_version v2";
+    if (isPlanOfWrongType && value->is_string())
+        return "send the plan as JSON, not as a string; EXPLAIN needs FORMAT JSON";
     if (violation.keyword == "format")
         return timestampHint(scanner.envelopeText(violation.field));
     if (violation.field == "query_hash" &&

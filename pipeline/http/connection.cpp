@@ -113,6 +113,21 @@ Respond Connection::responder()
     };
 }
 
+// Throws a Failure to refuse the request on its head alone.
+RequestPlan Connection::admit(Request& request, RequestParser& parser)
+{
+    RequestPlan handling = m_loop.application->accept(request);
+    parser.maxBodyBytes = handling.maxBodyBytes;
+    if (parser.content_length().value_or(0) > std::uint64_t(handling.maxBodyBytes))
+        throw tooLarge(handling.maxBodyBytes);
+    request.isAbandoned = [descriptor = m_transport.socket.native_handle()] {
+        pollfd watched{descriptor, POLLRDHUP, 0};
+        return ::poll(&watched, 1, 0) > 0;
+    };
+    return handling;
+}
+
+// One request and its response. It is one coroutine, since each further one costs an allocation.
 Async<bool> Connection::exchange()
 {
     const auto request = std::make_shared<Request>();
@@ -132,17 +147,10 @@ Async<bool> Connection::exchange()
             co_return false;
         ++m_loop.requestsUnderWay;
         counted = true;
-        const RequestPlan handling = m_loop.application->accept(*request);
-        parser.maxBodyBytes = handling.maxBodyBytes;
-        if (parser.content_length().value_or(0) > std::uint64_t(handling.maxBodyBytes))
-            throw tooLarge(handling.maxBodyBytes);
+        const RequestPlan handling = admit(*request, parser);
         if (!parser.bodyIsComplete() && equalsIgnoringCase(request->header("expect"), "100-continue"))
             co_await m_transport.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
 
-        request->isAbandoned = [descriptor = m_transport.socket.native_handle()] {
-            pollfd watched{descriptor, POLLRDHUP, 0};
-            return ::poll(&watched, 1, 0) > 0;
-        };
         if (handling.streams) {
             pipe = std::make_shared<BodyPipe>([this] { wake(); });
             request->stream = BodyPipe::sourceOf(pipe);

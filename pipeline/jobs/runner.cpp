@@ -16,7 +16,38 @@ constexpr auto reportInterval = 250ms;
 constexpr auto retryPause = 1s;
 constexpr int ticksBetweenTidying = 10;
 
+// What the earlier jobs of a round are using, so that later ones wait their turn.
+class RoundResources
+{
+public:
+    bool areFreeFor(const Job& job, bool readsFile) const
+    {
+        if (job.sendsFile())
+            return !m_filesBeingSent.contains(job.fileId) && !(readsFile && m_isReaderTaken);
+        return job.kind == JobKind::Replay || m_analyses < analysesAtOnce;
+    }
+
+    void take(const Job& job, bool readsFile)
+    {
+        m_isReaderTaken = m_isReaderTaken || readsFile;
+        if (job.sendsFile())
+            m_filesBeingSent += job.fileId;
+        else if (job.kind != JobKind::Replay)
+            ++m_analyses;
+    }
+
+private:
+    QSet<QString> m_filesBeingSent;
+    bool m_isReaderTaken = false;
+    int m_analyses = 0;
+};
+
 } // namespace
+
+bool Runner::Active::readsFile() const
+{
+    return !end && (task ? task->isReadingFile() : job.kind == JobKind::ParseAndIngest);
+}
 
 Runner::Runner(JobContext context, QString holder) : m_context(std::move(context)), m_holder(std::move(holder))
 {
@@ -93,26 +124,16 @@ void Runner::tidy()
 void Runner::runRound()
 {
     std::optional<Steady::time_point> earliest;
-    QSet<QString> filesBeingSent;
-    bool someoneReads = false;
-    int analyses = 0;
+    RoundResources resources;
     bool anyEnded = false;
     for (auto active = m_active.begin(); active != m_active.end();) {
-        const Job& job = active->job;
-        const auto reads = [&] {
-            return !active->end && (active->task ? active->task->isReadingFile() : job.kind == JobKind::ParseAndIngest);
-        };
-        const bool isAnalysis = !job.sendsFile() && job.kind != JobKind::Replay;
-        const bool mustWait = (reads() && someoneReads) || (job.sendsFile() && filesBeingSent.contains(job.fileId)) ||
-                              (isAnalysis && ++analyses > analysesAtOnce);
+        const bool mustWait = !resources.areFreeFor(active->job, active->readsFile());
         if (!mustWait && Steady::now() >= active->nextStepAt && !advance(*active)) {
             active = m_active.erase(active);
             anyEnded = true;
             continue;
         }
-        someoneReads = someoneReads || reads();
-        if (job.sendsFile())
-            filesBeingSent += job.fileId;
+        resources.take(active->job, active->readsFile());
         if (!mustWait)
             earliest = std::min(earliest.value_or(active->nextStepAt), active->nextStepAt);
         ++active;

@@ -33,6 +33,8 @@ private:
         bool begun = false;
         std::optional<FailureCode> lastDelay;
         std::pair<protocol::JobProgress, protocol::JobResult> reported;
+
+        bool readsFile() const;
     };
 
     void refresh();

@@ -71,51 +71,87 @@ std::optional<bool> isNestedObject(std::string_view text, Line line, RecordConte
     return std::nullopt;
 }
 
-Extent extentByLines(std::string_view text, RecordContext around)
+// Follows a broken record over several lines, by their indentation and their brackets.
+class LineWalk
 {
-    const auto endOf = [&](std::string_view part) { return size_t(part.data() - text.data()) + part.size(); };
-    Line last = nextLine(text, 0);
-    int depth = bracketBalance(last.content);
-    const bool opens = (text[0] == '{' || text[0] == '[') && depth > 0;
-    if (!opens && !looksLikeMember(last.content))
-        return {endOf(last.content), !last.complete};
-
-    Line line = nextLine(text, last.end);
-    if (line.content.empty() || !continuesRecord(line, around) || isRecordOnOneLine(line.content, around.inArray))
-        return {endOf(last.content), line.content.empty() || !line.complete};
-
-    const bool isIndented = line.indent > around.indent || !opens;
-    for (; !line.content.empty(); last = std::exchange(line, nextLine(text, line.end))) {
-        const bool flush = line.indent <= around.indent;
-        if (flush && closesAndOpens(line.content) && (isIndented || depth == 1))
-            return {endOf(line.content.substr(0, 1)), false};
-        if (flush && around.inArray && line.content.starts_with(']') && text[0] == '{' && (isIndented || depth <= 0))
-            break;
-        if (flush && line.content.starts_with('{')) {
-            // Without indentation, only the line before tells a nested object from the next record.
-            const bool valueExpected =
-                depth > 0 && std::string_view(",[:").find(last.content.back()) != std::string_view::npos;
-            if (isIndented && valueExpected && last.content.ends_with(':')) {
-                if (const std::optional<bool> nested = isNestedObject(text, line, around); nested != true)
-                    return {endOf(last.content), !nested.has_value() || !line.complete};
-            } else if (isIndented || !valueExpected || isRecordOnOneLine(line.content, around.inArray)) {
-                break;
-            }
-        } else if (!continuesRecord(line, around) &&
-                   (depth <= 0 || (around.inArray && line.content.starts_with(']')))) {
-            break;
-        }
-        depth += bracketBalance(line.content);
+public:
+    LineWalk(std::string_view text, RecordContext around)
+        : m_text(text),
+          m_around(around),
+          m_last(nextLine(text, 0)),
+          m_line(nextLine(text, m_last.end)),
+          m_depth(bracketBalance(m_last.content))
+    {
     }
-    return {endOf(last.content), line.content.empty() || !line.complete};
-}
+
+    Extent extent()
+    {
+        const bool opens = (m_text[0] == '{' || m_text[0] == '[') && m_depth > 0;
+        if (!opens && !looksLikeMember(m_last.content))
+            return {endOf(m_last.content), !m_last.complete};
+        if (m_line.content.empty() || !continuesRecord(m_line, m_around) ||
+            isRecordOnOneLine(m_line.content, m_around.inArray))
+            return endBeforeLine();
+
+        m_isIndented = m_line.indent > m_around.indent || !opens;
+        for (; !m_line.content.empty(); m_last = std::exchange(m_line, nextLine(m_text, m_line.end))) {
+            if (const std::optional<Extent> end = endAtLine())
+                return *end;
+            m_depth += bracketBalance(m_line.content);
+        }
+        return endBeforeLine();
+    }
+
+private:
+    size_t endOf(std::string_view part) const { return size_t(part.data() - m_text.data()) + part.size(); }
+    Extent endBeforeLine() const { return {endOf(m_last.content), m_line.content.empty() || !m_line.complete}; }
+
+    // Nothing if the record goes on with the whole of this line.
+    std::optional<Extent> endAtLine() const
+    {
+        const bool isAtMargin = m_line.indent <= m_around.indent;
+        const bool closesArray = m_around.inArray && m_line.content.starts_with(']');
+        if (isAtMargin && closesAndOpens(m_line.content) && (m_isIndented || m_depth == 1))
+            return Extent{endOf(m_line.content.substr(0, 1)), false};
+        if (isAtMargin && closesArray && m_text[0] == '{' && (m_isIndented || m_depth <= 0))
+            return endBeforeLine();
+        if (isAtMargin && m_line.content.starts_with('{'))
+            return endAtOpeningBrace();
+        if (!continuesRecord(m_line, m_around) && (m_depth <= 0 || closesArray))
+            return endBeforeLine();
+        return std::nullopt;
+    }
+
+    // Without indentation, only the line before tells a nested object from the next record.
+    std::optional<Extent> endAtOpeningBrace() const
+    {
+        const bool isValueExpected =
+            m_depth > 0 && std::string_view(",[:").find(m_last.content.back()) != std::string_view::npos;
+        if (m_isIndented && isValueExpected && m_last.content.ends_with(':')) {
+            const std::optional<bool> isNested = isNestedObject(m_text, m_line, m_around);
+            if (isNested == true)
+                return std::nullopt;
+            return Extent{endOf(m_last.content), !isNested.has_value() || !m_line.complete};
+        }
+        if (m_isIndented || !isValueExpected || isRecordOnOneLine(m_line.content, m_around.inArray))
+            return endBeforeLine();
+        return std::nullopt;
+    }
+
+    std::string_view m_text;
+    RecordContext m_around;
+    Line m_last; // known to be a part of the record
+    Line m_line; // the one after it
+    int m_depth;
+    bool m_isIndented = false;
+};
 
 } // namespace
 
 Extent extentOfBrokenRecord(std::string_view text, RecordContext context)
 {
     if (!context.inArray)
-        return extentByLines(text, context);
+        return LineWalk(text, context).extent();
 
     // An array may hold many elements on a line, so brackets are tried first. The window grows, so that finding the
     // end of one long line is not paid for by each of its elements.
@@ -127,7 +163,7 @@ Extent extentOfBrokenRecord(std::string_view text, RecordContext context)
         if (line.size() < window)
             break;
     }
-    Extent extent = extentByLines(text, context);
+    Extent extent = LineWalk(text, context).extent();
     if (extent.length > 1 && text[extent.length - 1] == ',')
         --extent.length;
     return extent;

@@ -73,25 +73,26 @@ BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
     return needed;
 }
 
-std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
+std::optional<Failure> CapacityCheck::checkAccepted(qint64 bytes) const
 {
-    const auto [accepted, rejected] = needed;
-    if (m_diskIsFull && (accepted > 0 || rejected > 0))
-        return diskFull(m_settings);
-    if (accepted > 0 && m_downstream.brokerFull)
+    if (m_downstream.brokerFull)
         return m_downstream.brokerFull;
-
     // A request too large to share the spool waits for an empty one, which under steady traffic never comes.
     const qint64 half = m_settings.spoolMaxBytes / 2;
-    const bool asGoodAsEmpty = m_spoolBytes == 0 || (accepted > half && m_spoolBytes < half && m_spoolIsMoving);
-    if (accepted > 0 && m_spoolBytes + accepted > m_settings.spoolMaxBytes && !asGoodAsEmpty &&
+    const bool countsAsEmpty = m_spoolBytes == 0 || (bytes > half && m_spoolBytes < half && m_spoolIsMoving);
+    if (m_spoolBytes + bytes > m_settings.spoolMaxBytes && !countsAsEmpty &&
         m_settings.spoolWhenFull == WhenFull::Refuse)
         return Failure(
             Status::Unavailable, FailureCode::SpoolFull,
             QString("The spool has reached spool_max_bytes (%1), because the broker is not taking records. Nothing was "
                     "stored: retry once it is, or raise spool_max_bytes.")
                 .arg(formatBytes(m_settings.spoolMaxBytes)));
-    if (rejected > 0 && m_deadLetterBytes > 0 && m_deadLetterBytes + rejected > m_settings.dlqMaxBytes)
+    return std::nullopt;
+}
+
+std::optional<Failure> CapacityCheck::checkRejected(qint64 bytes) const
+{
+    if (m_deadLetterBytes > 0 && m_deadLetterBytes + bytes > m_settings.dlqMaxBytes)
         return Failure(
             Status::Unavailable, FailureCode::DeadLettersFull,
             QString(
@@ -99,12 +100,24 @@ std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
                 "Nothing was stored: replay or discard some, or raise dlq_max_bytes.")
                 .arg(formatBytes(m_settings.dlqMaxBytes)));
     // Valid records do not pay for the mirror, so a DLQ topic that takes nothing cannot stop them.
-    if (rejected > 0 && m_mirrorBytes > m_settings.spoolMaxBytes)
+    if (m_mirrorBytes > m_settings.spoolMaxBytes)
         return Failure(Status::Unavailable, FailureCode::SpoolFull,
                        QString("This request has records that would be rejected, and those that wait for dlq_topic "
                                "have reached spool_max_bytes (%1). Nothing was stored: retry once the broker takes "
                                "them, or raise spool_max_bytes.")
                            .arg(formatBytes(m_settings.spoolMaxBytes)));
+    return std::nullopt;
+}
+
+std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
+{
+    const auto [accepted, rejected] = needed;
+    if (m_diskIsFull && accepted + rejected > 0)
+        return diskFull(m_settings);
+    if (std::optional<Failure> refusal = accepted > 0 ? checkAccepted(accepted) : std::nullopt)
+        return refusal;
+    if (std::optional<Failure> refusal = rejected > 0 ? checkRejected(rejected) : std::nullopt)
+        return refusal;
     m_spoolBytes += accepted;
     m_deadLetterBytes += rejected;
     return std::nullopt;

@@ -59,6 +59,9 @@ public:
     std::optional<Failure> take(BytesNeeded needed);
 
 private:
+    std::optional<Failure> checkAccepted(qint64 bytes) const;
+    std::optional<Failure> checkRejected(qint64 bytes) const;
+
     const Settings& m_settings;
     DownstreamUsage m_downstream;
     bool m_diskIsFull;

@@ -48,13 +48,8 @@ QByteArray SqlValue::inCopyFormat() const
         return formatTime(fromEpochMillis(m_value.toLongLong())).toLatin1();
     if (m_value.typeId() == QMetaType::QByteArray)
         return R"(\\x)" + m_value.toByteArray().toHex();
-    QByteArray escaped;
-    for (const char c : m_value.toByteArray()) {
-        if (c == '\\' || c == '\t' || c == '\n' || c == '\r')
-            escaped += '\\';
-        escaped += c == '\n' ? 'n' : c == '\r' ? 'r' : c;
-    }
-    return escaped;
+    QByteArray text = m_value.toByteArray();
+    return text.replace('\\', R"(\\)").replace('\t', R"(\t)").replace('\n', R"(\n)").replace('\r', R"(\r)");
 }
 
 // Qt has no COPY, and its statements take a round trip for every few rows. With COPY, the server stores one row while

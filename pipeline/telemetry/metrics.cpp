@@ -67,25 +67,22 @@ std::string nameAt(size_t index)
     return nameOf(Enum(index)).toStdString();
 }
 
-} // namespace
-
-QByteArray Monitor::metrics() const
+void addIntake(Exposition& out, const StatusSnapshot& now, const Counters& counts, const Settings& settings)
 {
-    const StatusSnapshot now = m_gather();
-    const Counters& counts = m_counters;
-    Exposition out;
-
     out.counter("pipeline_validation_success_total", "Records that passed the gate and were stored.", counts.accepted);
     out.counter("pipeline_validation_failure_total", "Records that the gate rejected and stored as dead letters.",
                 counts.rejected);
     out.gauge("pipeline_queue_depth", "Records read but not yet synced.", double(now.queueDepth));
-    out.gauge("pipeline_queue_capacity", "The setting queue_capacity.", double(m_settings.queueCapacity));
+    out.gauge("pipeline_queue_capacity", "The setting queue_capacity.", double(settings.queueCapacity));
     out.counters("pipeline_requests_refused_total", "Requests with records of which nothing was stored.", "status",
                  counts.refusals, [](size_t i) { return std::to_string(refusalStatuses.at(i)); });
     out.histogram("pipeline_batch_size_bytes", "Bytes of records in one batch for one partition.", counts.batchBytes);
     out.histogram("ingest_flush_duration_seconds", "From a batch's hand-over to the broker's acknowledgement.",
                   counts.flushSeconds);
+}
 
+void addBacklog(Exposition& out, const StatusSnapshot& now, const Counters& counts)
+{
     out.gauge("pipeline_spool_records", "Records accepted and not yet passed on.", double(now.spoolRecords));
     out.gauge("pipeline_spool_bytes", "What those records take, compressed and sealed.", double(now.spoolBytes));
     out.gauge("pipeline_spool_oldest_age_seconds", "Age of the oldest of them.", now.spoolOldestAgeSeconds);
@@ -111,6 +108,10 @@ QByteArray Monitor::metrics() const
     out.add(now.deadLetters.discarded, protocol::LetterState::Discarded);
     out.add(now.deadLetters.open, protocol::LetterState::Open);
     out.add(now.deadLetters.replayed, protocol::LetterState::Replayed);
+}
+
+void addPartitions(Exposition& out, const StatusSnapshot& now, const Counters& counts)
+{
     out.counters("pipeline_partition_records_total", "Records that the broker has acknowledged.", "partition",
                  counts.delivered, [](size_t i) { return std::to_string(i); });
     out.family("pipeline_consumer_lag", MetricType::Gauge,
@@ -121,7 +122,10 @@ QByteArray Monitor::metrics() const
     }
     out.gauge("pipeline_partition_skew", "The busiest partition over the mean, across 5 minutes.",
               skewOf(counts.traffic.recent(Steady::now())));
+}
 
+void addStores(Exposition& out, const StatusSnapshot& now, const Counters& counts)
+{
     out.family("pipeline_store_bytes", MetricType::Gauge,
                "What a store holds that would not be reclaimed to make room.", "store");
     for (const StoreUse& use : now.stores)
@@ -138,6 +142,19 @@ QByteArray Monitor::metrics() const
     out.add(now.callbacks.dead, protocol::CallbackStatus::Dead);
     out.add(now.callbacks.delivered, protocol::CallbackStatus::Delivered);
     out.add(now.callbacks.pending, protocol::CallbackStatus::Pending);
+}
+
+} // namespace
+
+QByteArray Monitor::metrics() const
+{
+    const StatusSnapshot now = m_gather();
+    Exposition out;
+
+    addIntake(out, now, m_counters, m_settings);
+    addBacklog(out, now, m_counters);
+    addPartitions(out, now, m_counters);
+    addStores(out, now, m_counters);
     return out.text();
 }
 
