@@ -9,6 +9,7 @@
 
 namespace forebay::arguments {
 
+// An optional value is `true` or `false`, unless it is joined with `=`.
 enum class Arity { Switch, OneValue, OptionalValue };
 
 struct Grammar

@@ -58,7 +58,7 @@ Commands callbackCommands()
         {"callbacks list", "[ID]", "Lists callbacks, or the attempts of one", listCallbacks,
          joined(filters, pageOptions())},
         {"callbacks redeliver", "[ID...]",
-         "Starts the schedule of callbacks anew; a filter without --status means the dead ones", redeliverCallbacks,
+         "Restarts the retries of callbacks; a filter without --status means the dead ones", redeliverCallbacks,
          joined(filters, {{"all", "", "All that are dead"}})},
     };
 }

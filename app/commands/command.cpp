@@ -75,7 +75,7 @@ std::vector<Option> optionsOf(const Command& command)
         options = joined(options, {{"url", "URL",
                                     "The gateway; by default FOREBAY_URL, the one on this machine's data directory, or "
                                     "the installed service"},
-                                   {"ca-file", "FILE", "The authority that signed the gateway's certificate"},
+                                   {"ca-file", "FILE", "The CA certificate that signed the gateway's"},
                                    {"tenant", "TENANT", "Work with this tenant only"}});
     return joined(options, {{"json", "", "Print the result as JSON"}, {"help", "", "Print this"}});
 }

@@ -88,7 +88,7 @@ const Command& commandOf(const CommandLine& line)
         if (command.name.startsWith(group + ' '))
             choices += command.name.section(' ', 1);
     }
-    throw Failure::usage("`forebay " + group + "` goes on with one of: " + choices.join(", ") + ".");
+    throw Failure::usage("`forebay " + group + "` needs a subcommand: " + choices.join(", ") + ".");
 }
 
 void checkOptions(const Command& command, OptionValues given)

@@ -70,7 +70,7 @@ bool isAboutAnotherGateway(Invocation& invocation, const Settings& settings)
     if (!invocation.has("url") && !invocation.environment().contains("FOREBAY_URL"))
         return client::serviceHoldsPort(settings);
     const GatewayAddress own =
-        DataDirectoryLock::holder(settings.dataDir).value_or(GatewayAddress::of(settings, settings.listenPort));
+        DataDirectoryLock::runningGateway(settings.dataDir).value_or(GatewayAddress::of(settings, settings.listenPort));
     return invocation.api().endpoint().url != QUrl(own.url);
 }
 
@@ -129,7 +129,7 @@ Exit runDoctor(Invocation& invocation)
 
 Commands doctorCommands()
 {
-    return {{"doctor", "", "Checks settings, key, disk, stores, broker and topics, and says how to mend each fault",
+    return {{"doctor", "", "Checks settings, key, disk, stores, broker and topics, and says how to fix each fault",
              runDoctor}};
 }
 

@@ -136,7 +136,7 @@ private:
             const bool isOver = isAll ? !log.isNewest && isSettled(log) : wanted >= limits::requestBytes / 2;
             NewItems found = itemsIn(log, text, !isOver);
             if (text.isEmpty())
-                log.exhaustedAt = log.stamp;
+                log.exhaustedAt = log.signature;
             if (found.bytes > 0 || isAll)
                 return found;
         }
@@ -154,7 +154,7 @@ private:
             // Until it has settled, it may still be being written.
             if (isSettled(log)) {
                 m_report.failed(log.shownName, failure.message() + " Nothing more is sent from it.");
-                log.exhaustedAt = log.stamp;
+                log.exhaustedAt = log.signature;
             }
             if (!isSettled(log)) // so that no newer file overtakes it
                 StopSignals::sleep(followInterval);
@@ -221,7 +221,7 @@ Exit followLog(Invocation& invocation)
     if (!lock.tryLock())
         throw Failure::cannotStart("Another follower is using " + statePath + ", or its directory cannot be written.");
     tell("Following " + target + (QFile::exists(target) || target.contains('*') ? "" : ", which is not there yet") +
-         ". Its place is kept in " + statePath + ".");
+         ". Its position is kept in " + statePath + ".");
 
     const StopSignals stopSignals(StopSignals::Effect::OnlyNote);
     Follower follower(invocation, target, statePath);

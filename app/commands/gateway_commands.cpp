@@ -89,10 +89,10 @@ Exit runPipeline(Invocation& invocation, bool withConsole)
     const Settings settings =
         invocation.has("demo") ? demoSettings(invocation, demoDirectory.emplace()) : invocation.settings();
     if (withConsole && DataDirectoryLock::isHeld(settings.dataDir)) {
-        std::optional<GatewayAddress> holder;
-        pollUntil(5s, [&] { return (holder = DataDirectoryLock::holder(settings.dataDir)).has_value(); });
+        std::optional<GatewayAddress> running;
+        pollUntil(5s, [&] { return (running = DataDirectoryLock::runningGateway(settings.dataDir)).has_value(); });
         invocation.console().run(
-            {client::ConsoleTargets::Mode::Attached, {invocation.endpoint(holder.value_or(GatewayAddress()).url)}});
+            {client::ConsoleTargets::Mode::Attached, {invocation.endpoint(running.value_or(GatewayAddress()).url)}});
         return Exit::Done;
     }
 

@@ -95,7 +95,7 @@ Exit cancelJob(Invocation& invocation)
 
 Commands jobCommands()
 {
-    const Option wait = {"wait", "", "Show progress until the job ends, and exit as it ended"};
+    const Option wait = {"wait", "", "Show progress until the job ends, and exit with its status"};
     return {
         {"jobs submit", "[FILE]", "Uploads and ingests a file of envelopes, or runs another kind of job on an upload",
          submitJob,

@@ -95,13 +95,13 @@ std::pair<SchemaTestResult, SchemaTestResult> tryOn(const QStringList& files,
     for (const QString& file : files) {
         try {
             for (RecordReader reader(gate.scanner(), decodedText(fileSource(file)));
-                 const std::optional<ScannedRecord> piece = reader.next();) {
-                const std::string named(gate.scanner().envelopeText("plan_version"));
+                 const std::optional<ScannedRecord> scanned = reader.next();) {
+                const std::string named(gate.scanner().topLevelString("plan_version"));
                 *schemas = {{named.empty() ? "v1" : named, {.schema = draft}}};
-                const Verdict verdict = gate.judge(*piece);
-                trials.first.add(verdict, file, piece->line);
+                const Verdict verdict = gate.judge(*scanned);
+                trials.first.add(verdict, file, scanned->line);
                 if (textOf(named) == version || named.empty())
-                    trials.second.add(verdict, file, piece->line);
+                    trials.second.add(verdict, file, scanned->line);
                 trials.second.isNamed = trials.second.isNamed || textOf(named) == version;
             }
         } catch (const Failure& failure) {

@@ -169,7 +169,7 @@ Commands sendCommands()
               {"log-timezone", "ZONE", "The server's log_timezone, where the log's own abbreviation is ambiguous"},
               {"form", "FORM", "envelopes or raw, for input that could be either"},
               {"retry-for", "SECONDS", "How long to wait for a gateway that is busy or has gone: 300"},
-              {"state-file", "FILE", "Where --follow keeps its place; by default under $XDG_STATE_HOME/forebay"}}}};
+              {"state-file", "FILE", "Where --follow keeps its position; by default under $XDG_STATE_HOME/forebay"}}}};
 }
 
 } // namespace forebay::commands

@@ -57,7 +57,7 @@ QString partitionsLine(const GatewayStatus& status)
 void printFigures(const GatewayStatus& status)
 {
     const auto fromStore = [&](const QString& pattern, auto... counts) {
-        return status.store.available ? pattern.arg(cell(counts)...) : "unknown while the store is away";
+        return status.store.available ? pattern.arg(cell(counts)...) : "unknown while the store is unavailable";
     };
     const protocol::DeadLetterCounts& letters = status.deadLetters;
     const protocol::CallbackCounts& callbacks = status.callbacks;

@@ -27,7 +27,7 @@ public:
 
     QString url(const QString& path) const { return "http://127.0.0.1:" + QString::number(m_server.port()) + path; }
 
-    http::RequestPlan accept(const http::Request& request) override
+    http::RequestHandling accept(const http::Request& request) override
     {
         const bool takes = request.path() == "/ok" || (request.path() == "/flaky" && ++m_flakyAttempts % 3 == 0);
         return {limits::documentBytes, false, [takes](const http::RequestPtr&, const http::Respond& respond) {
@@ -37,7 +37,7 @@ public:
                 }};
     }
 
-    http::Response describe(const http::Request& /*request*/, const Failure& failure) override
+    http::Response responseFor(const http::Request& /*request*/, const Failure& failure) override
     {
         return {.status = int(failure.status())};
     }

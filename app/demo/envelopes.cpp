@@ -13,7 +13,7 @@ constexpr double hotShare = 0.24;
 
 QByteArray with(const QByteArray& envelope, const QString& field, const QString& value)
 {
-    return Repair{{{field, toJsonText(value)}}}.applyTo(view(envelope));
+    return EnvelopePatch{{{field, toJsonText(value)}}}.applyTo(view(envelope));
 }
 
 QByteArray stamped(const QByteArray& envelope)

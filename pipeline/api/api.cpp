@@ -149,7 +149,7 @@ Api::Api(Services services)
 {
 }
 
-http::RequestPlan Api::accept(const http::Request& request)
+http::RequestHandling Api::accept(const http::Request& request)
 {
     auto [route, parameters] = findRoute(request);
     Call call{m_services, nullptr, std::move(parameters)};
@@ -171,7 +171,7 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
     const http::Request& request = *call.request;
     if (route.mode == ExecutionMode::Instant ||
         (route.mode == ExecutionMode::Records && request.body.size() <= limits::smallBodyBytes &&
-         isPlainText(view(request.body)) && route.answerLater)) {
+         isPlainText(view(request.body)) && route.asyncHandler)) {
         run(route, call, respond);
         return;
     }
@@ -188,8 +188,8 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
     std::atomic<int>& running = isUpload ? m_uploads : m_searches;
     if (++running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
         --running;
-        respond(describe(request, {Status::Busy, FailureCode::Busy,
-                                   "Too many uploads or searches are under way. Try again shortly."}));
+        respond(responseFor(request, {Status::Busy, FailureCode::Busy,
+                                      "Too many uploads or searches are under way. Try again shortly."}));
         return;
     }
     m_lengthy.post([this, &route, &running, call = std::move(call), respond = std::move(respond)] {
@@ -201,25 +201,25 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
 void Api::run(const Route& route, const Call& call, const http::Respond& respond)
 {
     try {
-        if (route.answerLater) {
-            route.answerLater(call, respond);
+        if (route.asyncHandler) {
+            route.asyncHandler(call, respond);
             return;
         }
-        http::Response response = route.answer(call);
+        http::Response response = route.handler(call);
         if (route.method != "GET" && route.mode != ExecutionMode::Records)
             m_services.onStoreChanged();
         respond(std::move(response));
     } catch (const Failure& failure) {
-        respond(describe(*call.request, failure));
+        respond(responseFor(*call.request, failure));
     } catch (const std::exception& unexpected) {
         abortInTestsIfBug(unexpected);
         log::error("request_failed", {{"route", textOf(route.path)}, {"error", unexpected.what()}});
-        respond(describe(*call.request, {Status::Internal, FailureCode::InternalError,
-                                         "The gateway failed at this request; its log says why."}));
+        respond(responseFor(*call.request, {Status::Internal, FailureCode::InternalError,
+                                            "The gateway failed at this request; its log says why."}));
     }
 }
 
-http::Response Api::describe(const http::Request& request, const Failure& failure)
+http::Response Api::responseFor(const http::Request& request, const Failure& failure)
 {
     if (bringsRecords(request))
         m_services.counters.countRefusal(int(failure.status()));

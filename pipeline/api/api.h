@@ -15,8 +15,8 @@ class Api final : public http::Application
 public:
     explicit Api(Services services);
 
-    http::RequestPlan accept(const http::Request& request) override;
-    http::Response describe(const http::Request& request, const Failure& failure) override;
+    http::RequestHandling accept(const http::Request& request) override;
+    http::Response responseFor(const http::Request& request, const Failure& failure) override;
 
 private:
     void dispatch(const Route& route, Call call, http::Respond respond);

@@ -24,7 +24,7 @@ void checkContentEncoding(const http::Request& request)
 
 } // namespace
 
-std::string_view decodeBody(http::Request& request)
+std::string_view decompressBody(http::Request& request)
 {
     checkContentEncoding(request);
     if (isPlainText(view(request.body)))
@@ -51,15 +51,15 @@ ValidatedBody ValidatedBody::of(std::string_view text, SchemaSetPtr schemas, con
     thread_local Gate gate;
     gate.use(std::move(schemas));
     ValidatedBody body;
-    for (RecordReader reader(gate.scanner(), text); const std::optional<ScannedRecord> piece = reader.next();) {
+    for (RecordReader reader(gate.scanner(), text); const std::optional<ScannedRecord> scanned = reader.next();) {
         if (std::ssize(body.records) == limits::requestRecords)
             throw Failure(Status::TooLarge, FailureCode::TooManyRecords,
                           "The body holds over 100,000 records. Nothing was stored: split it, or upload it as a file.");
-        Verdict verdict = gate.judge(*piece);
+        Verdict verdict = gate.judge(*scanned);
         body.rejected += verdict.rejection ? 1 : 0;
-        body.records.push_back(recordOf(seed.at(std::ssize(body.records)), piece->text, origin, verdict.queryHash,
+        body.records.push_back(recordOf(seed.at(std::ssize(body.records)), scanned->text, origin, verdict.queryHash,
                                         std::move(verdict.rejection)));
-        body.lines.push_back(piece->line);
+        body.lines.push_back(scanned->line);
     }
     if (body.records.empty())
         throw Failure(Status::BadRequest, FailureCode::EmptyBody, "The body holds no records.");

@@ -9,7 +9,7 @@ namespace forebay::api {
 
 // A request's body as UTF-8 text, which replaces it if it was compressed. Throws a Failure for an unknown encoding,
 // broken compression, or more than a request may hold.
-std::string_view decodeBody(http::Request& request);
+std::string_view decompressBody(http::Request& request);
 
 // The records of one body, each with its verdict.
 struct ValidatedBody
@@ -22,7 +22,7 @@ struct ValidatedBody
     static ValidatedBody of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin);
 
     int status() const;
-    // Ids are given only for what `isStored`.
+    // It has the ids of dead letters only if the body `isStored`.
     protocol::Receipt receipt(bool isStored) const;
 };
 

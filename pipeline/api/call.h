@@ -20,12 +20,12 @@ struct Call
     std::string_view namedTenant;
     http::RequestPtr request;
 
-    // Of what is written.
+    // The tenant that new data belongs to.
     std::string_view tenant() const { return namedTenant.empty() ? "default" : namedTenant; }
     QString workspace() const;
     Actor actor() const;
-    // Of what is read or changed. An unbound token that names no tenant sees them all, and an ingest token sees only
-    // what was made under its name.
+    // The rows that it may read or change. An unbound token that names no tenant sees them all, and an ingest token
+    // sees only what was made under its name.
     AccessScope scope() const;
     bool isOperator() const { return principal->role == Role::Operator; }
 

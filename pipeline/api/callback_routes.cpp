@@ -7,24 +7,24 @@ namespace {
 
 using protocol::CallbackFilter;
 
-callbacks::Reader readerOf(const Call& call, AccessScope scope)
+callbacks::Viewer viewerOf(const Call& call, AccessScope scope)
 {
-    using Queries = callbacks::Reader::Queries;
-    const Queries ofOperator = call.principal->tenant.isEmpty() ? Queries::All : Queries::OfRequests;
-    return {std::move(scope), call.isOperator() ? ofOperator : Queries::None, call.services.store.sealer()};
+    using UrlQueries = callbacks::Viewer::UrlQueries;
+    const UrlQueries ofOperator = call.principal->tenant.isEmpty() ? UrlQueries::All : UrlQueries::OfRequests;
+    return {std::move(scope), call.isOperator() ? ofOperator : UrlQueries::None, call.services.store.sealer()};
 }
 
-callbacks::Reader readerOf(const Call& call)
+callbacks::Viewer viewerOf(const Call& call)
 {
-    return readerOf(call, call.scope());
+    return viewerOf(call, call.scope());
 }
 
-http::Response listMatching(const Call& call, const callbacks::Reader& reader, const CallbackFilter& filter)
+http::Response listMatching(const Call& call, const callbacks::Viewer& viewer, const CallbackFilter& filter)
 {
     Store& store = call.services.store;
     const Timestamp asOf = store.now();
     const auto list = [&](Database& database) {
-        return callbacks::list(database, reader, {.filter = filter}, call.page());
+        return callbacks::list(database, viewer, {.filter = filter}, call.page());
     };
     return jsonResponse(protocol::CallbackList{store.read(list), asOf});
 }
@@ -32,27 +32,27 @@ http::Response listMatching(const Call& call, const callbacks::Reader& reader, c
 http::Response listCallbacks(const Call& call)
 {
     call.refuseUnknownParameters<CallbackFilter, protocol::PageQuery>();
-    return listMatching(call, readerOf(call), call.query<CallbackFilter>());
+    return listMatching(call, viewerOf(call), call.query<CallbackFilter>());
 }
 
 http::Response listCallbacksOfJob(const Call& call)
 {
     // Whoever may see the job may see its callbacks.
     const protocol::Job job = call.services.jobTable.find(call.parameters[0], call.scope());
-    return listMatching(call, readerOf(call, AccessScope::everything()),
+    return listMatching(call, viewerOf(call, AccessScope::everything()),
                         {.status = call.query<protocol::JobCallbackFilter>().status, .jobId = job.id});
 }
 
 http::Response listAttempts(const Call& call)
 {
     return jsonResponse(call.services.store.read([&](Database& database) {
-        return callbacks::listAttempts(database, readerOf(call), call.parameters[0], call.page());
+        return callbacks::listAttempts(database, viewerOf(call), call.parameters[0], call.page());
     }));
 }
 
 qint64 redeliverSelected(const Call& call, Database& database, const callbacks::Selection& selection)
 {
-    return callbacks::redeliver(database, readerOf(call), selection, call.actor(),
+    return callbacks::redeliver(database, viewerOf(call), selection, call.actor(),
                                 wallClock() + call.services.settings.callbackBackoff.front());
 }
 
@@ -60,7 +60,7 @@ http::Response redeliverOne(const Call& call)
 {
     const protocol::Callback callback = call.services.store.write([&](Database& database) {
         redeliverSelected(call, database, {.ids = {call.parameters[0]}});
-        return callbacks::find(database, readerOf(call), call.parameters[0]);
+        return callbacks::find(database, viewerOf(call), call.parameters[0]);
     });
     call.services.callbackSender.wake();
     return jsonResponse(callback);

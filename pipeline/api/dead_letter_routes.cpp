@@ -33,7 +33,7 @@ deadletters::Selection selectionInQuery(const Call& call)
     return {.filter = filter, .scope = call.scope()};
 }
 
-deadletters::Seq namedLetter(const Call& call)
+deadletters::Seq letterFromPath(const Call& call)
 {
     return deadletters::seqOf(currentStore(call), call.parameters[0], call.scope());
 }
@@ -59,12 +59,12 @@ http::Response exportLetters(const Call& call)
 
 http::Response readLetter(const Call& call)
 {
-    return jsonResponse(deadletters::readWithHistory(call.services.store, namedLetter(call)));
+    return jsonResponse(deadletters::readWithHistory(call.services.store, letterFromPath(call)));
 }
 
 http::Response readPayload(const Call& call)
 {
-    return {.body = deadletters::payloadOf(call.services.store, namedLetter(call)),
+    return {.body = deadletters::payloadOf(call.services.store, letterFromPath(call)),
             .contentType = "application/octet-stream",
             .headers = {{"X-Content-Type-Options", "nosniff"}}};
 }
@@ -78,11 +78,11 @@ http::Response actOnLetters(const Call& call)
 
 // The request's own text is kept, since only that has the exact numbers in `set`. It is pinned to the dead letters
 // that are there now, and loses its callback, which is stored apart.
-QString orderToStore(const Call& call, const QByteArray& text, const protocol::ReplayRequest& request)
+QString requestToStore(const Call& call, const QByteArray& text, const protocol::ReplayRequest& request)
 {
     const qint64 asOf = request.asOf.value_or(deadletters::currentRevision(currentStore(call)));
-    const Repair edit{.set = {{protocol::fieldName(&protocol::ReplayRequest::asOf), QByteArray::number(asOf)}},
-                      .remove = {protocol::fieldName(&protocol::ReplayRequest::callback)}};
+    const EnvelopePatch edit{.set = {{protocol::fieldName(&protocol::ReplayRequest::asOf), QByteArray::number(asOf)}},
+                             .remove = {protocol::fieldName(&protocol::ReplayRequest::callback)}};
     return QString::fromUtf8(edit.applyTo(view(text)));
 }
 
@@ -91,22 +91,22 @@ http::Response replayLetters(const Call& call)
     Services& services = call.services;
     const QByteArray text = call.text();
     services.registry.reload(); // a schema that was just saved is what the replay is for
-    const jobs::ReplayOrder order = jobs::ReplayOrder::from(text, services.settings, *services.registry.current());
-    const QJsonObject auditDetail = deadletters::auditDetailOf(order.request);
+    const jobs::ReplaySpec spec = jobs::ReplaySpec::from(text, services.settings, *services.registry.current());
+    const QJsonObject auditDetail = deadletters::auditDetailOf(spec.request);
 
     jobs::Job job = newJob(call, protocol::JobKind::Replay);
-    const protocol::ReplaySummary summary{job.actor, call.namedTenant.empty(), order.isDryRun(), order.rate};
+    const protocol::ReplaySummary summary{job.actor, call.namedTenant.empty(), spec.isDryRun(), spec.rate};
     job.request = merged(auditDetail, protocol::encodeObject(summary));
-    job.secretRequest.order = orderToStore(call, text, order.request);
+    job.secretRequest.order = requestToStore(call, text, spec.request);
     if (summary.allTenants)
         job.tenant = jobs::allTenants;
 
     const auto audit = [&](Database& database, const jobs::Job& created) {
-        if (!order.isDryRun())
+        if (!spec.isDryRun())
             addAuditEntry(database, call.actor(), "replay", merged(auditDetail, {{"job_id", created.id}}));
     };
     return createJob(call, job,
-                     {chooseCallback(call, order.request.callback), idempotencyOf(call, minified(view(text))), audit},
+                     {chooseCallback(call, spec.request.callback), idempotencyOf(call, minified(view(text))), audit},
                      201);
 }
 
@@ -114,21 +114,21 @@ http::Response resubmitLetter(const Call& call)
 {
     Services& services = call.services;
     const QString& id = call.parameters[0];
-    const deadletters::Seq seq = namedLetter(call);
-    const QByteArray edited = copyOf(trimmed(decodeBody(*call.request)));
+    const deadletters::Seq seq = letterFromPath(call);
+    const QByteArray edited = copyOf(trimmed(decompressBody(*call.request)));
     if (edited.isEmpty())
         throw Failure(Status::BadRequest, FailureCode::EmptyBody, "The body must be the edited copy.");
     services.registry.reload();
 
     const deadletters::ReplayOptions options{.schemas = services.registry.current(), .edited = edited};
     const deadletters::Event event{protocol::LetterEventKind::Resubmitted, call.actor().name};
-    const auto audit = [&](Database& database, const deadletters::Outcome& result) {
+    const auto audit = [&](Database& database, const deadletters::ReplayCounts& result) {
         if (result.passed + result.failed() > 0)
             addAuditEntry(database, call.actor(), "resubmit",
                           {{"ids", QJsonArray{id}}, {"accepted", result.passed > 0}});
     };
     constexpr qint64 anyRevision = std::numeric_limits<qint64>::max();
-    const deadletters::Outcome outcome = services.replayer.replay({seq}, anyRevision, options, event, audit);
+    const deadletters::ReplayCounts outcome = services.replayer.replay({seq}, anyRevision, options, event, audit);
     if (outcome.passed + outcome.failed() == 0)
         throw Failure(Status::Conflict, FailureCode::NotOpen,
                       "This dead letter is resolved, or is being replayed. To send it again, restore it first.");

@@ -29,19 +29,19 @@ struct Pending
     http::Response response;
     qint64 records = 0;
 
-    void answer(const Receipt& receipt)
+    void answer(const SubmitResult& result)
     {
-        if (receipt.failure) {
-            response = errorResponse(refusalFor(*call.request, *receipt.failure));
-            call.services.counters.countRefusal(int(receipt.failure->status()));
-        } else if (receipt.firstReply) {
-            response = {.status = receipt.firstReply->left(statusDigits).toInt(),
-                        .body = receipt.firstReply->mid(statusDigits),
+        if (result.failure) {
+            response = errorResponse(refusalFor(*call.request, *result.failure));
+            call.services.counters.countRefusal(int(result.failure->status()));
+        } else if (result.firstReply) {
+            response = {.status = result.firstReply->left(statusDigits).toInt(),
+                        .body = result.firstReply->mid(statusDigits),
                         .headers = {{"Idempotent-Replayed", "true"}}};
         }
-        if (!receipt.failure)
+        if (!result.failure)
             response.status = storedStatusFor(*call.request, response.status);
-        call.endIngestSpan(span, response.status, receipt.failure.has_value(), records);
+        call.endIngestSpan(span, response.status, result.failure.has_value(), records);
         call.request->body.clear();
         call.request->lease = {};
         respond(std::move(response));
@@ -61,7 +61,7 @@ void acceptPlans(const Call& call, http::Respond respond)
     else if (TraceContext::parse(incomingTrace))
         pending->traceparent = borrowed(incomingTrace);
 
-    const std::string_view text = decodeBody(request);
+    const std::string_view text = decompressBody(request);
     std::optional<IdempotentRequest> idempotency;
     if (QByteArray keyHash = call.idempotencyKeyHash(); !keyHash.isEmpty())
         idempotency = {std::move(keyHash), checksum(view(checksum(text) + borrowed(call.tenant()))), {}};
@@ -81,14 +81,14 @@ void acceptPlans(const Call& call, http::Respond respond)
     if (idempotency && body.rejected > 0)
         idempotency->briefReply =
             keptForRepeats(jsonResponse(protocol::Receipt{receipt.accepted, receipt.rejected}, body.status()));
-    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const Receipt& synced) {
+    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const SubmitResult& synced) {
                                pending->answer(synced);
                            }});
 }
 
 http::Response validatePlans(const Call& call)
 {
-    std::string_view text = decodeBody(*call.request);
+    std::string_view text = decompressBody(*call.request);
     SchemaSetPtr schemas = call.services.registry.current();
 
     if (const QString version = call.query<protocol::ValidationQuery>().draft.value_or(""); !version.isEmpty()) {

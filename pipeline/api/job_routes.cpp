@@ -11,7 +11,7 @@ namespace {
 
 constexpr qsizetype requestJsonBytes = 64 * KiB;
 
-http::Response createFileJob(const Call& call)
+http::Response createIngestJob(const Call& call)
 {
     const QJsonObject body = call.json();
     const auto request = protocol::decodeBody<protocol::JobRequest>(body);
@@ -39,7 +39,7 @@ http::Response createFileJob(const Call& call)
 }
 
 // Throws a Failure unless the caller may see it.
-protocol::Job namedJob(const Call& call)
+protocol::Job jobFromPath(const Call& call)
 {
     return call.services.jobTable.find(call.parameters[0], call.scope());
 }
@@ -53,17 +53,17 @@ http::Response listJobs(const Call& call)
 
 http::Response readJob(const Call& call)
 {
-    return jsonResponse(namedJob(call));
+    return jsonResponse(jobFromPath(call));
 }
 
 http::Response listJobEvents(const Call& call)
 {
-    return jsonResponse(call.services.jobTable.events(namedJob(call).id, call.page()));
+    return jsonResponse(call.services.jobTable.events(jobFromPath(call).id, call.page()));
 }
 
 http::Response cancelJob(const Call& call)
 {
-    const QString id = namedJob(call).id;
+    const QString id = jobFromPath(call).id;
     bool cancelled = false;
     call.services.runner.interrupt(id, [&] {
         cancelled =
@@ -71,7 +71,7 @@ http::Response cancelJob(const Call& call)
     });
     const QString message = cancelled ? "The job is cancelled. What it had already stored is still delivered."
                                       : "The job had already ended, and is unchanged.";
-    return jsonResponse(protocol::CancelResult{id, namedJob(call).status, message});
+    return jsonResponse(protocol::CancelResult{id, jobFromPath(call).status, message});
 }
 
 http::Response listFiles(const Call& call)
@@ -92,7 +92,7 @@ Routes jobRoutes()
     return {
         {"POST", "/api/v1/datasets/{dataset}/files:async", Audience::Senders, Scope::Tenant, uploadFile,
          ExecutionMode::Streamed},
-        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createFileJob},
+        {"POST", "/api/v1/ingest-jobs", Audience::Senders, Scope::Tenant, createIngestJob},
         {"GET", "/api/v1/ingest-jobs", Audience::EveryRole, Scope::Tenant, listJobs},
         {"GET", "/api/v1/ingest-jobs/{id}", Audience::EveryRole, Scope::Tenant, readJob},
         {"GET", "/api/v1/ingest-jobs/{id}/events", Audience::EveryRole, Scope::Tenant, listJobEvents},

@@ -26,8 +26,8 @@ http::Response health(const Call& call)
 http::Response readiness(const Call& call)
 {
     call.services.lifecycle.admitRequest();
-    if (const std::optional<Failure> obstacle = call.services.spool.obstacle())
-        throw Failure(Status::Unavailable, obstacle->code(),
+    if (const std::optional<Failure> refusalReason = call.services.spool.refusalReason())
+        throw Failure(Status::Unavailable, refusalReason->code(),
                       "The gateway cannot take records now. `forebay status` says why.");
     return jsonResponse(protocol::Readiness());
 }
@@ -67,10 +67,10 @@ http::Response drainProgress(const Call& call)
     const bool hasRequests = services.lifecycle.hasAdmittedRequests();
     protocol::DrainProgress progress;
     progress.jobs = services.store.read([&](Database& database) {
-        return jobs::JobTable::countUnfinished(database, services.location.holder).unfinished();
+        return jobs::JobTable::countUnfinished(database, services.location.dataDirId).unfinished();
     });
     progress.spoolRecords =
-        backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}).records;
+        backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::DlqTopic, LaneKind::DlqTable}).records;
     progress.draining = services.lifecycle.isDraining();
     progress.drained = progress.draining && !hasRequests && progress.jobs == 0 && progress.spoolRecords == 0;
     services.store.read([&](Database& database) {

@@ -15,9 +15,9 @@ enum class Scope {
 
 // Where a route's handler runs.
 enum class ExecutionMode {
-    Instant,          // on the connection's thread
-    Records,          // there too for a small plain body, else on one of a few threads that decompress and scan
-    Blocking,         // on a thread that may wait for the store or the broker
+    Instant,  // on the connection's thread
+    Records,  // on the connection's thread for an asyncHandler and a small plain body, else on the scanning pool
+    Blocking, // on a thread that may wait for the store or the broker
     BlockingOnRecord, // likewise, with a body that may be as large as a record
     Search,           // likewise, but on a thread of its own if it searches payloads
     Streamed,         // on a thread of its own, while the body arrives
@@ -31,10 +31,10 @@ struct Route
     Audience audience = Audience::Operators;
     Scope scope = Scope::Gateway;
     // Throws a Failure to refuse.
-    http::Response (*answer)(const Call&) = nullptr;
+    http::Response (*handler)(const Call&) = nullptr;
     ExecutionMode mode = ExecutionMode::Blocking;
-    // Takes the place of `answer`, for a handler that answers from another thread.
-    void (*answerLater)(const Call&, http::Respond) = nullptr;
+    // Takes the place of `handler`, for a handler that answers from another thread.
+    void (*asyncHandler)(const Call&, http::Respond) = nullptr;
 };
 
 using Routes = std::vector<Route>;

@@ -26,8 +26,8 @@ http::Response describeTopic(const Call& call)
     Broker& broker = call.services.broker;
     const QString& topic = call.parameters[0];
     call.services.dispatcher.catchUp();
-    const Offsets firsts = broker.offsets(topic, Edge::First);
-    const Offsets ends = broker.offsets(topic, Edge::End);
+    const Offsets firsts = broker.offsets(topic, OffsetBound::First);
+    const Offsets ends = broker.offsets(topic, OffsetBound::End);
     protocol::Topic described{.topic = topic, .groups = broker.groups(topic)};
     for (int partition = 0, count = broker.partitionCount(topic); partition < count; ++partition)
         described.partitions.push_back({partition, offsetOrNull(firsts, partition), offsetOrNull(ends, partition)});
@@ -73,7 +73,7 @@ http::Response commitGroup(const Call& call)
 {
     Broker& broker = call.services.broker;
     const auto request = call.body<protocol::CommitRequest>();
-    const Offsets ends = broker.offsets(call.parameters[0], Edge::End);
+    const Offsets ends = broker.offsets(call.parameters[0], OffsetBound::End);
     Offsets offsets;
     for (const auto& [name, offset] : request.offsets) {
         const int partition = partitionNamed(name);

@@ -110,7 +110,7 @@ http::Response storeUpload(const Call& call, const std::optional<Span>& span)
     if (const std::string_view encoding = call.request->header("content-encoding");
         !encoding.empty() && !equalsIgnoringCase(encoding, "identity"))
         throw Failure(Status::Unsupported, FailureCode::UnknownEncoding,
-                      "An upload takes no Content-Encoding. Compress the file itself, with gzip or zstd.");
+                      "An upload takes no Content-Encoding. Compress the file itself, with gzip, zstd or xz.");
     jobs::Job job = newJob(call, protocol::JobKind::ParseAndIngest);
     if (span)
         job.traceparent = QString::fromLatin1(span->context.header());
@@ -127,10 +127,10 @@ http::Response storeUpload(const Call& call, const std::optional<Span>& span)
 
     const QByteArray content =
         form.file->writer().checksum() + toJsonText(QJsonArray{requested.url, requested.secret, requested.headers});
-    const auto listFile = [&](Database& database, const jobs::Job& created) {
-        form.file->list(database, created, form.fileName);
+    const auto insertFile = [&](Database& database, const jobs::Job& created) {
+        form.file->insertRow(database, created, form.fileName);
     };
-    return createJob(call, job, {callback, idempotencyOf(call, content), listFile, receiptOf}, 202);
+    return createJob(call, job, {callback, idempotencyOf(call, content), insertFile, receiptOf}, 202);
 }
 
 } // namespace

@@ -37,8 +37,8 @@ private:
 // By how much tests have moved the clock on, to be added to a time that comes from elsewhere.
 Millis skippedTime();
 
-// The wall clock may have been stepped since the start, and either side of the step may be the right one. What must
-// not expire early is stamped with the latest that it can be now, and judged by the earliest.
+// The earlier and the later of the wall clock and (start time + uptime), which differ after a step of the clock. Stamp
+// with latestNow() and test expiry with earliestNow(), so that nothing expires early.
 Timestamp earliestNow();
 Timestamp latestNow();
 Steady::duration uptime();

@@ -15,7 +15,7 @@ public:
     explicit TimeCursor(std::string_view text) : m_rest(text) {}
 
     bool matchedAll() const { return !m_failed && m_rest.empty(); }
-    bool atEnd() const { return m_rest.empty(); }
+    bool hasLeft(size_t characters) const { return m_rest.size() == characters; }
 
     bool skip(std::string_view anyOf)
     {
@@ -75,8 +75,8 @@ minutes readOffset(TimeCursor& text, bool isLenient)
     const bool isBehind = text.skip("-");
     if (!isBehind)
         text.expect("+");
-    minutes offset = hours(text.number(2, 23));
-    if (!isLenient || !text.atEnd()) {
+    minutes offset = hours(text.number(isLenient && text.hasLeft(1) ? 1 : 2, 23));
+    if (!isLenient || !text.hasLeft(0)) {
         text.require(text.skip(":") || isLenient);
         offset += minutes(text.number(2, 59));
     }
@@ -91,9 +91,9 @@ std::optional<Timestamp> parseTime(std::string_view text, TimeSyntax syntax)
     TimeCursor cursor(text);
     const std::chrono::year_month_day date = readDate(cursor);
     cursor.expect(isLenient ? "Tt " : "Tt");
-    minutes timeOfDay = hours(cursor.number(2, 23));
-    cursor.expect(":");
-    timeOfDay += minutes(cursor.number(2, 59));
+    minutes timeOfDay = hours(cursor.number(2, isLenient ? 24 : 23));
+    if (cursor.skip(":"))
+        timeOfDay += minutes(cursor.number(2, 59));
 
     Millis seconds{};
     if (cursor.skip(":")) {
@@ -103,6 +103,7 @@ std::optional<Timestamp> parseTime(std::string_view text, TimeSyntax syntax)
     } else {
         cursor.require(isLenient);
     }
+    cursor.require(timeOfDay < 24h || timeOfDay + seconds == 24h);
     const minutes utcTimeOfDay = timeOfDay - readOffset(cursor, isLenient);
 
     // A leap second stands only in the last minute of a day in UTC.

@@ -24,8 +24,8 @@ constexpr qint64 headerBytes = 16 * KiB;
 constexpr int listedRejections = 100;
 constexpr qint64 idempotencyKeys = 1'000'000;
 constexpr std::chrono::hours idempotencyWindow{24};
-// Of the stored answers that list rejections. Past it, a key keeps only its counts.
-constexpr qint64 listedAnswersBytes = 8 * MiB;
+// The total size of stored idempotent replies that list rejections. Beyond it, only their counts are stored.
+constexpr qint64 fullRepliesBytes = 8 * MiB;
 // The largest request that counts as ordinary for readiness: Vector's batches have up to 10 MB.
 constexpr qint64 ordinaryRequestBytes = 12 * MiB;
 
@@ -46,11 +46,11 @@ constexpr std::chrono::seconds idleConnection{300};
 // A chunk is the unit of sealing and of reading back; LZ4 gains nothing from more.
 constexpr qint64 chunkBytes = 256 * KiB;
 // Fresh chunks kept for the dispatcher, so that a healthy pipeline never reads its own spool.
-constexpr qint64 tailBytes = 12 * MiB;
+constexpr qint64 chunkCacheBytes = 12 * MiB;
 // One hand-over to one partition: under Kafka's default max.message.bytes even if it does not compress.
-constexpr qint64 windowBytes = 900'000;
-// All hand-overs together. Each lane gets an equal share, so that a dead partition cannot take it all.
-constexpr qint64 windowsBytes = 16 * MiB;
+constexpr qint64 produceBatchBytes = 900'000;
+// Bytes in flight to the broker, over all lanes.
+constexpr qint64 inFlightBytes = 16 * MiB;
 constexpr int partitions = 1024;
 
 constexpr int defaultPageItems = 50;

@@ -160,14 +160,14 @@ void Worker::runNextDue()
     }
 }
 
-void Worker::waitUntil(Millis patience, const std::function<bool()>& holds)
+void Worker::waitUntil(Millis timeout, const std::function<bool()>& holds)
 {
-    pollUntil(patience, [&] { return call(holds); });
+    pollUntil(timeout, [&] { return call(holds); });
 }
 
-void pollUntil(Millis patience, const std::function<bool()>& holds)
+void pollUntil(Millis timeout, const std::function<bool()>& holds)
 {
-    const auto deadline = Steady::now() + patience;
+    const auto deadline = Steady::now() + timeout;
     while (!holds() && Steady::now() < deadline)
         QThread::msleep(2);
 }

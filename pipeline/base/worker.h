@@ -50,7 +50,7 @@ public:
     }
 
     // Asks `holds` on the thread, again and again, until it is true or the time is up.
-    void waitUntil(Millis patience, const std::function<bool()>& holds);
+    void waitUntil(Millis timeout, const std::function<bool()>& holds);
 
     // Runs what was posted so far, then `last`, and ends the thread. Nothing runs after `last`, so it may destroy
     // what the tasks use.
@@ -91,14 +91,14 @@ private:
     std::deque<Task> m_posted;
     bool m_accepting = true;
 
-    // Of the thread only. Timers are kept here rather than in Qt, so that they follow our clock.
+    // Only the worker's thread uses these. Timers are kept here rather than in Qt, so that they follow our clock.
     std::multimap<Steady::time_point, TimedTask> m_timed;
     QTimer* m_timer;
     bool m_ended = false;
 };
 
 // For the few places that wait a moment for other threads, as at a stop.
-void pollUntil(Millis patience, const std::function<bool()>& holds);
+void pollUntil(Millis timeout, const std::function<bool()>& holds);
 
 // Runs a task on a Worker soon, once, however often it is asked to in the meantime.
 class Wakeup

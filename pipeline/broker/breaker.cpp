@@ -6,7 +6,7 @@ namespace forebay {
 namespace {
 
 // While half-open, what may have been sent doubles with each step: 10 records at first, some 5,000 by the end.
-constexpr size_t firstTrickle = 10;
+constexpr size_t initialHalfOpenPermits = 10;
 constexpr auto trickleStep = 400ms;
 constexpr int trickleSteps = 10;
 
@@ -29,11 +29,12 @@ void Breaker::probed(bool answered, Steady::time_point now)
         enter(BreakerState::Closed, now);
 }
 
-size_t Breaker::allowance(Steady::time_point now) const
+size_t Breaker::permits(Steady::time_point now) const
 {
     if (m_state != BreakerState::HalfOpen)
         return m_state == BreakerState::Closed ? SIZE_MAX : 0;
-    const size_t allowed = firstTrickle << std::min<qint64>((now - m_enteredAt) / trickleStep, trickleSteps - 1);
+    const size_t allowed = initialHalfOpenPermits
+                           << std::min<qint64>((now - m_enteredAt) / trickleStep, trickleSteps - 1);
     return allowed - std::min(allowed, m_spent);
 }
 

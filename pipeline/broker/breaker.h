@@ -19,8 +19,8 @@ public:
     BreakerState state() const { return m_state; }
 
     // How many records may be handed over now.
-    size_t allowance(Steady::time_point now) const;
-    void spend(size_t records) { m_spent += records; }
+    size_t permits(Steady::time_point now) const;
+    void consume(size_t records) { m_spent += records; }
 
 private:
     void enter(BreakerState state, Steady::time_point now);

@@ -20,11 +20,11 @@ Offsets consumerLag(Broker& broker, const QString& topic, const QString& group)
     Offsets lag;
     if (committed.empty())
         return lag;
-    const Offsets ends = broker.offsets(topic, Edge::End);
+    const Offsets ends = broker.offsets(topic, OffsetBound::End);
     // Where it has no commit, all that the partition holds is unread.
     Offsets positions = committed;
     if (std::ranges::any_of(ends, [&](const auto& end) { return !committed.contains(end.first); }))
-        positions.merge(broker.offsets(topic, Edge::First));
+        positions.merge(broker.offsets(topic, OffsetBound::First));
     for (const auto& [partition, end] : ends) {
         if (const auto position = positions.find(partition); position != positions.end() && position->second <= end)
             lag[partition] = end - position->second;

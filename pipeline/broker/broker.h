@@ -19,26 +19,26 @@ struct Destination
     auto operator<=>(const Destination&) const = default;
 };
 
-// Records for one partition that the broker stores together or not at all. A partition has one window at a time:
-// idempotence alone would let later records pass a batch that has failed.
-struct Window
+// Records for one partition that the broker stores together or not at all. At most one is in flight for a partition:
+// even with enable.idempotence, later records could overtake a failed batch.
+struct ProduceBatch
 {
     Destination destination;
     LaneId lane{};
     RecordSpan records; // valid until the report
 };
 
-struct Report
+struct DeliveryReport
 {
     enum class Outcome {
         Delivered,
         Retry,   // through no fault of the records
-        Refused, // for good; a window of several must be tried again in smaller parts
+        Refused, // for good; a batch of several must be tried again in smaller parts
     };
 
     Destination destination;
     Outcome outcome = Outcome::Delivered;
-    // From the window's start. All of it, if the outcome is Delivered.
+    // From the batch's start. All of it, if the outcome is Delivered.
     size_t delivered = 0;
     QString error;
 };
@@ -57,7 +57,7 @@ class Producer
 public:
     struct Events
     {
-        std::function<void(const Report&)> onReport;
+        std::function<void(const DeliveryReport&)> onReport;
         std::function<void(bool answered)> onProbe;
     };
 
@@ -67,12 +67,12 @@ public:
 
     // 0 while the topic cannot be used.
     virtual int partitions(TopicRole topic) const = 0;
-    // The most records that the next window may hold; 0 if the partition takes none now.
-    virtual size_t windowLimit(Destination destination) const = 0;
-    // The most bytes; 0 if a window may be of any size.
-    virtual qint64 windowBytes() const = 0;
-    // Each window gets one report, after this has returned.
-    virtual void send(const std::vector<Window>& windows) = 0;
+    // The most records that the next batch may hold; 0 if the partition takes none now.
+    virtual size_t maxBatchRecords(Destination destination) const = 0;
+    // The most bytes; 0 if a batch may be of any size.
+    virtual qint64 maxBatchBytes() const = 0;
+    // Each batch gets one report, after this has returned.
+    virtual void send(const std::vector<ProduceBatch>& batches) = 0;
 };
 
 struct Message
@@ -105,7 +105,7 @@ struct MessagePage
 // By partition. One whose offset is not known is absent.
 using Offsets = std::map<int, qint64>;
 
-enum class Edge { First, End };
+enum class OffsetBound { First, End };
 
 // Thread-safe. The reading calls may block for seconds, and throw a Failure.
 class Broker
@@ -125,7 +125,7 @@ public:
     virtual void reclaimDisk(qint64 /*bytes*/) {}
 
     virtual int partitionCount(const QString& topic) = 0;
-    virtual Offsets offsets(const QString& topic, Edge edge) = 0;
+    virtual Offsets offsets(const QString& topic, OffsetBound bound) = 0;
     // From `offset`, or from the first record if that is later.
     virtual MessagePage read(const QString& topic, int partition, qint64 offset, int limit) = 0;
     virtual Offsets committed(const QString& topic, const QString& group) = 0;

@@ -10,7 +10,7 @@ namespace forebay {
 namespace {
 
 constexpr auto retryDelay = 250ms;
-constexpr auto stopPatience = 2s;
+constexpr auto stopTimeout = 2s;
 // A slice that has been in flight this long waits for a partition that is down, and no longer counts against the
 // others' memory.
 constexpr auto stuckAfter = 5s;
@@ -54,12 +54,12 @@ Dispatcher::Dispatcher(const Settings& settings, Spool& spool, Broker& broker, C
 Dispatcher::~Dispatcher()
 {
     m_listening.reset();
-    // First what is still waiting gets its chance; then no new slice is sent, and those in flight get theirs.
+    // Two timed passes: flush what is waiting; then start nothing new, and wait for what is in flight.
     for (const bool lastCall : {false, true}) {
-        m_worker.waitUntil(stopPatience, [&] {
+        m_worker.waitUntil(stopTimeout, [&] {
             m_stopping = lastCall;
             flush();
-            return m_breaker.state() == BreakerState::Open || m_windowsOut.empty();
+            return m_breaker.state() == BreakerState::Open || m_batchesInFlight.empty();
         });
     }
     m_worker.stop([this] {
@@ -74,16 +74,16 @@ void Dispatcher::catchUp()
     m_flushSoon();
     m_worker.waitUntil(500ms, [&] {
         return m_breaker.state() != BreakerState::Closed || std::ranges::all_of(wanted, [&](const Lane& lane) {
-                   const auto channel = m_channels.find(lane.id);
-                   return channel == m_channels.end() ||
-                          std::max(channel->second.released, lane.acknowledged) >= lane.last;
+                   const auto cursor = m_cursors.find(lane.id);
+                   return cursor == m_cursors.end() ||
+                          std::max(cursor->second.releasedUpTo, lane.acknowledged) >= lane.last;
                });
     });
 }
 
 void Dispatcher::start(Broker& broker)
 {
-    m_producer = broker.makeProducer(m_worker, {.onReport = [this](const Report& report) { onReport(report); },
+    m_producer = broker.makeProducer(m_worker, {.onReport = [this](const DeliveryReport& report) { onReport(report); },
                                                 .onProbe =
                                                     [this](bool answered) {
                                                         m_breaker.probed(answered, Steady::now());
@@ -98,8 +98,8 @@ void Dispatcher::start(Broker& broker)
 
 void Dispatcher::skipWhatBrokerHolds(const ResumePoint& point)
 {
-    const auto found = m_channels.find(point.lane);
-    if (found == m_channels.end() || point.sequence <= found->second.lane.acknowledged)
+    const auto found = m_cursors.find(point.lane);
+    if (found == m_cursors.end() || point.sequence <= found->second.lane.acknowledged)
         return;
     // The id is compared because a spool restored from a backup uses its sequences a second time.
     Slice slice;
@@ -109,7 +109,7 @@ void Dispatcher::skipWhatBrokerHolds(const ResumePoint& point)
         log::error("spool_read_failed", {{"lane", int(point.lane)}, {"error", failure.message()}});
     }
     if (!slice.records.empty() && slice.records[0].id == point.recordId) {
-        found->second.read = point.sequence;
+        found->second.readUpTo = point.sequence;
         m_spool.acknowledge(point.lane, point.sequence);
     }
 }
@@ -123,10 +123,10 @@ void Dispatcher::noteCommit(const std::vector<Chunk>& chunks)
     if (bytes == 0)
         return;
     const qint64 before = m_waitingBytes.fetch_add(bytes);
-    if (before + bytes >= std::min(m_settings.batchMaxBytes, limits::tailBytes / 2)) {
+    if (before + bytes >= std::min(m_settings.batchMaxBytes, limits::chunkCacheBytes / 2)) {
         m_flushSoon();
     } else if (before == 0) {
-        // A timer is void once a flush has taken the records that started it.
+        // The timer is ignored if a flush has happened since it was set.
         m_worker.after(m_settings.flushInterval, [this, flushes = m_flushes.load()] {
             if (m_flushes == flushes)
                 flush();
@@ -137,8 +137,8 @@ void Dispatcher::noteCommit(const std::vector<Chunk>& chunks)
 void Dispatcher::refreshLanes()
 {
     for (const Lane& lane : m_spool.lanes()) {
-        if (lane.kind != LaneKind::Store)
-            m_channels[lane.id].lane = lane;
+        if (lane.kind != LaneKind::DlqTable)
+            m_cursors[lane.id].lane = lane;
     }
 }
 
@@ -147,8 +147,8 @@ void Dispatcher::flush()
     ++m_flushes;
     m_waitingBytes = 0;
     refreshLanes();
-    for (auto& [id, channel] : m_channels)
-        channel.due = channel.lane.last;
+    for (auto& [id, cursor] : m_cursors)
+        cursor.flushUpTo = cursor.lane.last;
     pump();
 }
 
@@ -167,9 +167,9 @@ qint64 Dispatcher::bytesInFlight() const
 {
     const auto now = Steady::now();
     qint64 bytes = 0;
-    for (const auto& [id, channel] : m_channels) {
-        if (channel.inFlight && now - channel.inFlight->startedAt < stuckAfter)
-            bytes += channel.inFlight->slice.bytes;
+    for (const auto& [id, cursor] : m_cursors) {
+        if (cursor.inFlight && now - cursor.inFlight->startedAt < stuckAfter)
+            bytes += cursor.inFlight->slice.bytes;
     }
     return bytes;
 }
@@ -180,148 +180,150 @@ void Dispatcher::pump()
         return;
     refreshLanes();
     qint64 inFlightBytes = bytesInFlight();
-    std::vector<Window> windows;
+    std::vector<ProduceBatch> batches;
     bool behindRetiredLane = false;
-    for (auto& [id, channel] : m_channels) {
+    for (auto& [id, cursor] : m_cursors) {
         // A retired lane may hold earlier records of any partition, so it drains alone.
-        if (channel.lane.kind == LaneKind::Main && behindRetiredLane)
+        if (cursor.lane.kind == LaneKind::Main && behindRetiredLane)
             break;
-        if (!channel.inFlight && !m_stopping && channel.read < channel.due && inFlightBytes < limits::windowsBytes) {
-            sendSlice(channel);
-            inFlightBytes += channel.inFlight ? channel.inFlight->slice.bytes : 0;
+        if (!cursor.inFlight && !m_stopping && cursor.readUpTo < cursor.flushUpTo &&
+            inFlightBytes < limits::inFlightBytes) {
+            loadNextSlice(cursor);
+            inFlightBytes += cursor.inFlight ? cursor.inFlight->slice.bytes : 0;
         }
-        if (channel.inFlight)
-            openWindows(channel, *channel.inFlight, windows);
-        else if (channel.read < channel.due)
+        if (cursor.inFlight)
+            addBatches(cursor, *cursor.inFlight, batches);
+        else if (cursor.readUpTo < cursor.flushUpTo)
             pumpLater();
-        behindRetiredLane = channel.lane.retired && !channel.isIdle();
+        behindRetiredLane = cursor.lane.retired && !cursor.isIdle();
     }
-    if (!windows.empty())
-        m_producer->send(windows);
+    if (!batches.empty())
+        m_producer->send(batches);
 }
 
-void Dispatcher::sendSlice(Channel& channel)
+void Dispatcher::loadNextSlice(LaneCursor& cursor)
 {
-    const TopicRole topic = topicOf(channel.lane);
+    const TopicRole topic = topicOf(cursor.lane);
     const int partitions = m_producer->partitions(topic);
-    const bool onePartition = topic == TopicRole::Main && !channel.lane.retired;
-    if (partitions == 0 || (onePartition && m_producer->windowLimit({topic, channel.lane.partition}) == 0))
+    const bool onePartition = topic == TopicRole::Main && !cursor.lane.retired;
+    if (partitions == 0 || (onePartition && m_producer->maxBatchRecords({topic, cursor.lane.partition}) == 0))
         return;
 
     const qint64 share =
-        std::min(limits::windowsBytes / (m_settings.partitions + 1), limits::windowBytes - limits::chunkBytes);
+        std::min(limits::inFlightBytes / (m_settings.partitions + 1), limits::produceBatchBytes - limits::chunkBytes);
     Slice slice;
     try {
-        slice = m_reader->read(channel.lane, channel.read, std::min(share, m_settings.batchMaxBytes));
+        slice = m_reader->read(cursor.lane, cursor.readUpTo, std::min(share, m_settings.batchMaxBytes));
     } catch (const Failure& failure) {
-        log::error("spool_read_failed", {{"lane", int(channel.lane.id)}, {"error", failure.message()}});
+        log::error("spool_read_failed", {{"lane", int(cursor.lane.id)}, {"error", failure.message()}});
         m_worker.noteFailure(failure.message());
         return;
     }
-    channel.read = slice.last;
+    cursor.readUpTo = slice.last;
     InFlightSlice& inFlight =
-        channel.inFlight.emplace(InFlightSlice{.slice = std::move(slice), .startedAt = Steady::now()});
+        cursor.inFlight.emplace(InFlightSlice{.slice = std::move(slice), .startedAt = Steady::now()});
     for (Record& record : inFlight.slice.records) {
         if (std::ssize(record.value) > limits::recordBytes) // a dead letter that no topic would take
             record = record.withoutValue();
-        const int partition = onePartition ? channel.lane.partition : partitionOf(record.queryHash.text(), partitions);
-        inFlight.parts[{topic, partition}].records.push_back(&record);
+        const int partition = onePartition ? cursor.lane.partition : partitionOf(record.queryHash.text(), partitions);
+        inFlight.runs[{topic, partition}].records.push_back(&record);
     }
-    if (inFlight.parts.empty())
-        releaseProgress(channel, inFlight);
+    if (inFlight.runs.empty())
+        releaseProgress(cursor, inFlight);
 }
 
-void Dispatcher::openWindows(Channel& channel, InFlightSlice& inFlight, std::vector<Window>& windows)
+void Dispatcher::addBatches(LaneCursor& cursor, InFlightSlice& inFlight, std::vector<ProduceBatch>& batches)
 {
     const auto now = Steady::now();
-    for (auto& [destination, part] : inFlight.parts) {
-        if (part.handedOver > 0 || part.rest().empty())
+    for (auto& [destination, run] : inFlight.runs) {
+        if (run.recordsInFlight > 0 || run.rest().empty())
             continue;
         const size_t limit =
-            std::min({part.rest().size(), m_producer->windowLimit(destination), m_breaker.allowance(now)});
-        if (limit == 0 || now < part.notBefore) {
+            std::min({run.rest().size(), m_producer->maxBatchRecords(destination), m_breaker.permits(now)});
+        if (limit == 0 || now < run.notBefore) {
             pumpLater();
             continue;
         }
-        RecordSpan records = part.rest().first(limit);
-        if (const qint64 bytes = m_producer->windowBytes(); bytes > 0)
+        RecordSpan records = run.rest().first(limit);
+        if (const qint64 bytes = m_producer->maxBatchBytes(); bytes > 0)
             records = leadingRecords(records, bytes);
-        part.handedOver = records.size();
-        part.handedOverAt = now;
-        part.span = beginFlushSpan(m_tracer, records);
-        m_breaker.spend(records.size());
-        m_windowsOut[destination] = channel.lane.id;
-        windows.push_back({destination, channel.lane.id, records});
+        run.recordsInFlight = records.size();
+        run.sentAt = now;
+        run.span = beginFlushSpan(m_tracer, records);
+        m_breaker.consume(records.size());
+        m_batchesInFlight[destination] = cursor.lane.id;
+        batches.push_back({destination, cursor.lane.id, records});
     }
 }
 
-void Dispatcher::onReport(const Report& report)
+void Dispatcher::onReport(const DeliveryReport& report)
 {
-    requireInvariant(m_windowsOut.contains(report.destination), "The producer reported on a window that is not out.");
-    Channel& channel = m_channels.at(m_windowsOut.extract(report.destination).mapped());
-    InFlightSlice& inFlight =
-        channel.inFlight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a window out
-    Part& part = inFlight.parts.at(report.destination);
+    requireInvariant(m_batchesInFlight.contains(report.destination),
+                     "The producer reported on a batch that is not out.");
+    LaneCursor& cursor = m_cursors.at(m_batchesInFlight.extract(report.destination).mapped());
+    InFlightSlice& inFlight = cursor.inFlight.value(); // NOLINT(bugprone-unchecked-optional-access): it has a batch out
+    PartitionRun& run = inFlight.runs.at(report.destination);
     const TopicRole topic = report.destination.topic;
-    const size_t handedOver = std::exchange(part.handedOver, 0);
-    requireInvariant(report.delivered <= handedOver, "The producer delivered more than it was given.");
+    const size_t recordsInFlight = std::exchange(run.recordsInFlight, 0);
+    requireInvariant(report.delivered <= recordsInFlight, "The producer delivered more than it was given.");
 
     qint64 bytes = 0;
-    for (const Record* record : part.rest().first(report.delivered))
+    for (const Record* record : run.rest().first(report.delivered))
         bytes += qint64(record->value.size());
-    part.done += report.delivered;
+    run.done += report.delivered;
     if (topic == TopicRole::Main && report.delivered > 0) {
         m_counters.delivered[size_t(report.destination.partition)] += qint64(report.delivered);
-        m_counters.countFlush(bytes, toSeconds(Steady::now() - part.handedOverAt));
+        m_counters.countFlush(bytes, toSeconds(Steady::now() - run.sentAt));
     }
-    m_tracer.end(part.span, "ingest_flush", Span::Kind::Producer, report.outcome != Report::Outcome::Delivered,
+    m_tracer.end(run.span, "ingest_flush", Span::Kind::Producer, report.outcome != DeliveryReport::Outcome::Delivered,
                  {{"messaging.destination.name",
                    view((topic == TopicRole::Main ? m_settings.topic : m_settings.dlqTopic).toUtf8())},
                   {"messaging.destination.partition.id", std::to_string(report.destination.partition)},
-                  {"messaging.batch.message_count", qint64(handedOver)}});
+                  {"messaging.batch.message_count", qint64(recordsInFlight)}});
 
-    if (report.outcome == Report::Outcome::Retry) {
-        part.notBefore = Steady::now() + retryDelay;
+    if (report.outcome == DeliveryReport::Outcome::Retry) {
+        run.notBefore = Steady::now() + retryDelay;
         if (m_errors.change([&](auto& errors) { return std::exchange(errors[topic], report.error); }) != report.error)
             log::warning("delivery_delayed", {{"partition", report.destination.partition}, {"error", report.error}});
     } else {
         m_errors.change([&](auto& errors) { errors.erase(topic); });
     }
-    if (report.outcome == Report::Outcome::Refused && handedOver == 1)
-        onRefusal(inFlight, part, report.error);
-    releaseProgress(channel, inFlight);
+    if (report.outcome == DeliveryReport::Outcome::Refused && recordsInFlight == 1)
+        onRefusal(inFlight, run, report.error);
+    releaseProgress(cursor, inFlight);
     m_pumpSoon();
 }
 
-void Dispatcher::onRefusal(InFlightSlice& inFlight, Part& part, const QString& error)
+void Dispatcher::onRefusal(InFlightSlice& inFlight, PartitionRun& run, const QString& error)
 {
-    Record& record = inFlight.slice.records[size_t(part.rest()[0] - inFlight.slice.records.data())];
+    Record& record = inFlight.slice.records[size_t(run.rest()[0] - inFlight.slice.records.data())];
     if (!record.rejection) {
         Scanner scanner;
         scanner.scanFirst(record.value);
-        inFlight.refused.emplace_back(record).rejection = std::make_shared<Rejection>(Rejection{
-            Reason::BrokerDispatchFailed, error.toStdString(), 0, quotable(scanner.envelopeText("plan_version"))});
+        inFlight.refused.emplace_back(record).rejection =
+            std::make_shared<Rejection>(Rejection{Reason::BrokerDispatchFailed, error.toStdString(), 0,
+                                                  redactedName(scanner.topLevelString("plan_version"))});
     } else if (!record.valueOmitted) {
         record = record.withoutValue();
         return;
     } else {
         log::warning("dead_letter_not_mirrored", {{"dead_letter_id", record.id.toString()}, {"error", error}});
     }
-    ++part.done;
+    ++run.done;
 }
 
-void Dispatcher::releaseProgress(Channel& channel, InFlightSlice& inFlight)
+void Dispatcher::releaseProgress(LaneCursor& cursor, InFlightSlice& inFlight)
 {
     Sequence upTo = inFlight.slice.last;
-    for (const auto& [destination, part] : inFlight.parts) {
-        if (!part.rest().empty())
-            upTo = std::min(upTo, part.rest()[0]->sequence - 1);
+    for (const auto& [destination, run] : inFlight.runs) {
+        if (!run.rest().empty())
+            upTo = std::min(upTo, run.rest()[0]->sequence - 1);
     }
-    if (upTo > channel.lane.acknowledged || !inFlight.refused.empty())
-        m_spool.acknowledge(channel.lane.id, upTo, std::exchange(inFlight.refused, {}));
-    channel.released = upTo;
+    if (upTo > cursor.lane.acknowledged || !inFlight.refused.empty())
+        m_spool.acknowledge(cursor.lane.id, upTo, std::exchange(inFlight.refused, {}));
+    cursor.releasedUpTo = upTo;
     if (upTo == inFlight.slice.last)
-        channel.inFlight.reset();
+        cursor.inFlight.reset();
 }
 
 } // namespace forebay

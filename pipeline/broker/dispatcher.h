@@ -7,7 +7,8 @@
 
 namespace forebay {
 
-// Moves records from the spool's lanes to the broker, in order, and lets go of each only on the broker's word.
+// Moves records from the spool's lanes to the broker, in order, and releases each only once the broker has acknowledged
+// it.
 class Dispatcher
 {
 public:
@@ -26,15 +27,15 @@ public:
 
 private:
     // The records of a slice that go to one partition.
-    struct Part
+    struct PartitionRun
     {
         std::vector<const Record*> records;
         size_t done = 0;
         Steady::time_point notBefore;
 
-        // Of the window that is out.
-        size_t handedOver = 0;
-        Steady::time_point handedOverAt;
+        // Of the batch that is out.
+        size_t recordsInFlight = 0;
+        Steady::time_point sentAt;
         std::optional<Span> span;
 
         RecordSpan rest() const { return RecordSpan(records).subspan(done); }
@@ -44,20 +45,20 @@ private:
     struct InFlightSlice
     {
         Slice slice;
-        std::map<Destination, Part> parts;
+        std::map<Destination, PartitionRun> runs;
         std::vector<Record> refused;
         Steady::time_point startedAt;
     };
 
-    struct Channel
+    struct LaneCursor
     {
         Lane lane;
-        Sequence read = 0;
-        Sequence released = 0;
-        Sequence due = 0;
+        Sequence readUpTo = 0;
+        Sequence releasedUpTo = 0;
+        Sequence flushUpTo = 0;
         std::optional<InFlightSlice> inFlight;
 
-        bool isIdle() const { return !inFlight && std::max(read, lane.acknowledged) >= lane.last; }
+        bool isIdle() const { return !inFlight && std::max(readUpTo, lane.acknowledged) >= lane.last; }
     };
 
     void start(Broker& broker);
@@ -68,11 +69,11 @@ private:
     qint64 bytesInFlight() const;
     void pump();
     void pumpLater();
-    void sendSlice(Channel& channel);
-    void openWindows(Channel& channel, InFlightSlice& inFlight, std::vector<Window>& windows);
-    void onReport(const Report& report);
-    void onRefusal(InFlightSlice& inFlight, Part& part, const QString& error);
-    void releaseProgress(Channel& channel, InFlightSlice& inFlight);
+    void loadNextSlice(LaneCursor& cursor);
+    void addBatches(LaneCursor& cursor, InFlightSlice& inFlight, std::vector<ProduceBatch>& batches);
+    void onReport(const DeliveryReport& report);
+    void onRefusal(InFlightSlice& inFlight, PartitionRun& run, const QString& error);
+    void releaseProgress(LaneCursor& cursor, InFlightSlice& inFlight);
 
     const Settings& m_settings;
     Spool& m_spool;
@@ -83,12 +84,12 @@ private:
     std::atomic<qint64> m_waitingBytes = 0;
     std::atomic<quint64> m_flushes = 0;
 
-    // Of the thread only.
+    // Only the worker's thread uses these.
     Breaker m_breaker;
     std::unique_ptr<LaneReader> m_reader;
     std::unique_ptr<Producer> m_producer;
-    std::map<LaneId, Channel> m_channels;
-    std::map<Destination, LaneId> m_windowsOut;
+    std::map<LaneId, LaneCursor> m_cursors;
+    std::map<Destination, LaneId> m_batchesInFlight;
     bool m_pumpScheduled = false;
     bool m_stopping = false;
 

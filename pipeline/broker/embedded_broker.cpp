@@ -17,13 +17,13 @@ class EmbeddedBroker final : public Broker
     auto repairing(Function work)
     {
         try {
-            return m_storage.watching(work);
+            return m_storage.withDamageDetection(work);
         } catch (const Failure& failure) {
             if (!failure.isDamage() || !m_storage.needsRepair())
                 throw;
         }
         maintain();
-        return m_storage.watching(work);
+        return m_storage.withDamageDetection(work);
     }
 
     template <typename Function>
@@ -36,7 +36,7 @@ public:
     EmbeddedBroker(const Settings& settings, Spool& spool, DamageLog& damageLog)
         : m_settings(settings), m_spool(spool), m_damageLog(damageLog)
     {
-        m_writer.useUnopened([&](std::unique_ptr<Database>& writer) {
+        m_writer.useSlot([&](std::unique_ptr<Database>& writer) {
             m_storage.start(writer, [&] {
                 writer = m_storage.openWriter();
                 commitOn(*writer, [&](Database& database) {
@@ -74,7 +74,7 @@ public:
     {
         if (!m_storage.needsRepair())
             return;
-        m_writer.useUnopened([&](std::unique_ptr<Database>& writer) { m_storage.repair(writer); });
+        m_writer.useSlot([&](std::unique_ptr<Database>& writer) { m_storage.repair(writer); });
         m_writer.use([&](Database& database) { commitOn(database, [](Database&) {}); });
     }
 
@@ -89,11 +89,11 @@ public:
         shrink();
     }
 
-    int partitionCount(const QString& topic) override { return int(offsets(topic, Edge::End).size()); }
+    int partitionCount(const QString& topic) override { return int(offsets(topic, OffsetBound::End).size()); }
 
-    Offsets offsets(const QString& topic, Edge edge) override
+    Offsets offsets(const QString& topic, OffsetBound bound) override
     {
-        return query([&](Database& database) { return embedded::offsets(database, topic, edge); });
+        return query([&](Database& database) { return embedded::offsets(database, topic, bound); });
     }
 
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit) override
@@ -146,11 +146,11 @@ public:
         });
     }
 
-    // All of `windows` or none, so that a lane's resume point covers everything before it.
-    void append(const std::vector<Window>& windows)
+    // All of `produceBatches` or none, so that a lane's resume point covers everything before it.
+    void append(const std::vector<ProduceBatch>& produceBatches)
     {
         change([&](Database& database) {
-            const auto [main, mirror] = sealAll(database, windows);
+            const auto [main, mirror] = sealAll(database, produceBatches);
             makeRoom(database, main);
             for (const embedded::Batch& batch : main)
                 embedded::append(database, batch, wallClock());
@@ -161,11 +161,11 @@ public:
                 embedded::reclaim(
                     database, m_settings.dlqTopic,
                     std::min(bytesOf(mirror), embedded::storedBytes(database) - m_settings.embeddedMaxBytes));
-            for (const Window& window : windows)
+            for (const ProduceBatch& produceBatch : produceBatches)
                 database.execute("INSERT INTO resume_points VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET sequence = "
                                  "excluded.sequence, record_id = excluded.record_id",
-                                 {int(window.lane), lastOf(windows, window.lane).sequence,
-                                  copyOf(lastOf(windows, window.lane).id.bytes())});
+                                 {int(produceBatch.lane), lastOf(produceBatches, produceBatch.lane).sequence,
+                                  copyOf(lastOf(produceBatches, produceBatch.lane).id.bytes())});
         });
     }
 
@@ -180,19 +180,19 @@ private:
         return bytes;
     }
 
-    static const Record& lastOf(const std::vector<Window>& windows, LaneId lane)
+    static const Record& lastOf(const std::vector<ProduceBatch>& produceBatches, LaneId lane)
     {
-        return *std::ranges::max_element(windows, {}, [&](const Window& window) {
-                    return window.lane == lane ? window.records.back()->sequence : 0;
+        return *std::ranges::max_element(produceBatches, {}, [&](const ProduceBatch& produceBatch) {
+                    return produceBatch.lane == lane ? produceBatch.records.back()->sequence : 0;
                 })->records.back();
     }
 
-    std::pair<Batches, Batches> sealAll(Database& database, const std::vector<Window>& windows) const
+    std::pair<Batches, Batches> sealAll(Database& database, const std::vector<ProduceBatch>& produceBatches) const
     {
         std::pair<Batches, Batches> batches;
-        const Offsets mainEnds = embedded::offsets(database, m_settings.topic, Edge::End);
-        const Offsets mirrorEnds = embedded::offsets(database, m_settings.dlqTopic, Edge::End);
-        for (const auto& [destination, lane, records] : windows) {
+        const Offsets mainEnds = embedded::offsets(database, m_settings.topic, OffsetBound::End);
+        const Offsets mirrorEnds = embedded::offsets(database, m_settings.dlqTopic, OffsetBound::End);
+        for (const auto& [destination, lane, records] : produceBatches) {
             const bool isMain = destination.topic == TopicRole::Main;
             std::ranges::move(embedded::sealBatches(m_spool.sealer(), isMain ? m_settings.topic : m_settings.dlqTopic,
                                                     destination.partition,
@@ -211,7 +211,7 @@ private:
         const qint64 needed = m_unreadBytes + bytesOf(batches);
         const qint64 freeDisk = freeDiskBytes(m_settings.dataDir);
         std::optional<Failure> full;
-        // The reserve is there to drain into, but for a rest in which the spool can note what it has passed on.
+        // Delivery may use the disk reserve, except the last part, which the spool needs to record acknowledgements.
         if (freeDisk < std::min(m_settings.diskReserveBytes, 64 * MiB) && needed > stored)
             full = diskFull(m_settings);
         // Like an empty spool, a broker with nothing unread takes anything.
@@ -247,7 +247,7 @@ private:
         }
         if (isNew)
             m_damageLog.report({StoreName::Topics,
-                                QString("topics.db: A batch in partition %1 of %2 fails its authentication.")
+                                QString("topics.db: A batch in partition %1 of %2 fails its integrity check.")
                                     .arg(QString::number(partition), topic),
                                 losses});
     }
@@ -281,7 +281,7 @@ private:
     std::atomic<qint64> m_storedBytes = 0;
     std::atomic<qint64> m_unreadBytes = 0;
     LocalDatabase m_storage{m_settings.dataDir, m_spool.sealer(), m_damageLog,
-                            embedded::topicsLayout(m_settings, m_spool.sealer())};
+                            embedded::topicsRecoveryPolicy(m_settings, m_spool.sealer())};
     ConnectionPool m_writer{"topics", 1, [this] { return m_storage.openWriter(); }};
 };
 
@@ -294,22 +294,25 @@ public:
     }
 
     int partitions(TopicRole topic) const override { return topic == TopicRole::Main ? m_partitions : 1; }
-    size_t windowLimit(Destination /*destination*/) const override { return SIZE_MAX; }
-    qint64 windowBytes() const override { return 0; }
+    size_t maxBatchRecords(Destination /*destination*/) const override { return SIZE_MAX; }
+    qint64 maxBatchBytes() const override { return 0; }
 
-    void send(const std::vector<Window>& windows) override
+    void send(const std::vector<ProduceBatch>& produceBatches) override
     {
         std::optional<QString> error;
         try {
-            m_broker.append(windows);
+            m_broker.append(produceBatches);
         } catch (const Failure& failure) {
             error = failure.message();
         }
-        std::vector<Report> reports;
-        for (const Window& window : windows)
+        std::vector<DeliveryReport> reports;
+        for (const ProduceBatch& produceBatch : produceBatches)
             reports.push_back(error
-                                  ? Report{window.destination, Report::Outcome::Retry, 0, *error}
-                                  : Report{window.destination, Report::Outcome::Delivered, window.records.size(), {}});
+                                  ? DeliveryReport{produceBatch.destination, DeliveryReport::Outcome::Retry, 0, *error}
+                                  : DeliveryReport{produceBatch.destination,
+                                                   DeliveryReport::Outcome::Delivered,
+                                                   produceBatch.records.size(),
+                                                   {}});
         m_worker.post([this, reports] { std::ranges::for_each(reports, m_events.onReport); });
     }
 

@@ -66,13 +66,13 @@ void ensureTopic(Database& database, const QString& topic, int partitions)
         database.execute("INSERT INTO partitions VALUES (?, ?, 0, 0, 0, 0)", {topic, next});
 }
 
-Offsets offsets(Database& database, const QString& topic, Edge edge)
+Offsets offsets(Database& database, const QString& topic, OffsetBound bound)
 {
     Offsets found;
     for (Rows rows = database.query("SELECT partition_index, first_offset, end_offset FROM partitions WHERE topic = ?",
                                     {topic});
          rows.next();)
-        found[int(rows.integer(0))] = rows.integer(edge == Edge::First ? 1 : 2);
+        found[int(rows.integer(0))] = rows.integer(bound == OffsetBound::First ? 1 : 2);
     if (found.empty())
         throw Failure::notFound("topic named " + escapeControls(topic));
     return found;
@@ -107,12 +107,12 @@ void append(Database& database, const Batch& batch, Timestamp now)
 MessagePage read(Database& database, const Sealer& sealer, const QString& topic, int partition, qint64 offset,
                  int limit, std::vector<OffsetRange>& newlyDamaged)
 {
-    const Offsets ends = offsets(database, topic, Edge::End);
+    const Offsets ends = offsets(database, topic, OffsetBound::End);
     if (!ends.contains(partition))
         throw Failure::notFound(QString("partition %1 in %2").arg(partition).arg(topic));
     MessagePage page;
     page.nextOffset =
-        std::min(std::max(offset, offsets(database, topic, Edge::First).at(partition)), ends.at(partition));
+        std::min(std::max(offset, offsets(database, topic, OffsetBound::First).at(partition)), ends.at(partition));
     Rows rows = database.query("SELECT first_offset, end_offset, appended_at, sealed FROM batches "
                                "WHERE topic = ? AND partition_index = ? AND end_offset > ? ORDER BY end_offset",
                                {topic, partition, page.nextOffset});

@@ -29,7 +29,7 @@ std::string batchContext(const QString& topic, int partition, qint64 firstOffset
 // Makes the partitions that the topic lacks.
 void ensureTopic(Database& database, const QString& topic, int partitions);
 // Throws a Failure if there is no such topic.
-Offsets offsets(Database& database, const QString& topic, Edge edge);
+Offsets offsets(Database& database, const QString& topic, OffsetBound bound);
 
 std::vector<Batch> sealBatches(const Sealer& sealer, const QString& topic, int partition, qint64 firstOffset,
                                RecordSpan records);

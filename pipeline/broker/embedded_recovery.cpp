@@ -63,7 +63,7 @@ void checkAllBatches(Database& database, const Sealer& sealer, const TopicsState
         for (qint64 at = partition->first; at < partition->second;) {
             std::vector<OffsetRange> damaged;
             at = read(database, sealer, topic, index, at, limits::topicPageRecords, damaged).nextOffset;
-            requireIntact(damaged.empty(), "A batch fails its authentication.");
+            requireIntact(damaged.empty(), "A batch fails its integrity check.");
         }
     }
 }
@@ -228,10 +228,10 @@ private:
 
 } // namespace
 
-DatabaseLayout topicsLayout(const Settings& settings, const Sealer& sealer)
+RecoveryPolicy topicsRecoveryPolicy(const Settings& settings, const Sealer& sealer)
 {
     return {.name = StoreName::Topics,
-            .shrinking = Database::Shrinking::InPlace,
+            .vacuumMode = Database::VacuumMode::InPlace,
             .readers = 2,
             .check = [&sealer](Database& database, const HighWaterMark& mark,
                                CheckDepth depth) { checkTopics(database, sealer, mark, depth); },

@@ -6,7 +6,7 @@
 namespace forebay::embedded {
 
 // How topics.db is checked and salvaged. The arguments must outlive the result.
-DatabaseLayout topicsLayout(const Settings& settings, const Sealer& sealer);
+RecoveryPolicy topicsRecoveryPolicy(const Settings& settings, const Sealer& sealer);
 
 // Ends a transaction: counts it, and returns the high-water mark to set once it has committed.
 QByteArray countCommit(Database& database);

@@ -48,9 +48,9 @@ public:
 
     int partitionCount(const QString& topic) override { return int(leadersOf(topic).size()); }
 
-    Offsets offsets(const QString& topic, Edge edge) override
+    Offsets offsets(const QString& topic, OffsetBound bound) override
     {
-        return m_reader.offsets(topic, ledPartitions(topic), edge);
+        return m_reader.offsets(topic, ledPartitions(topic), bound);
     }
 
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit) override
@@ -156,7 +156,8 @@ void checkKafkaOptions(const Settings& settings)
 
 std::unique_ptr<Broker> makeKafkaBroker(const Settings& settings)
 {
-    // Some options are found wrong only by a producer as a whole, and ours starts with its first record.
+    // Some bad options show only when a producer is created. Ours is created lazily, so a throwaway one checks them
+    // now.
     const kafka::Client trial(settings, kafka::Client::Role::Producer);
     return std::make_unique<KafkaBroker>(settings);
 }

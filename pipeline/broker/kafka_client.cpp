@@ -58,7 +58,7 @@ Options optionsFor(const Settings& settings, Client::Role role, const QString& g
                         {"linger.ms", "0"},
                         {"message.copy.max.bytes", "256"}});
     options.insert(settings.kafkaOptions);
-    // librdkafka takes aliases in the order in which they are set, and these two would follow the user's.
+    // Options are set in key order, so our compression.type would override the user's alias compression.codec.
     if (options.contains("compression.codec"))
         options.remove("compression.type");
     if (role == Client::Role::Producer) {

@@ -14,7 +14,7 @@ struct TopicState
     std::vector<int> replicasInSync;
     int replicas = 0;
     bool hasExisted = false;
-    // Goes up when the topic was made anew. The producer then starts over, and so may repeat records.
+    // Goes up when the topic was recreated. The producer then starts over, and so may repeat records.
     int generation = 0;
 
     QString creationError;

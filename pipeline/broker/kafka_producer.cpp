@@ -8,7 +8,7 @@ namespace {
 // A broker that has forgotten a producer takes any sequence from it, and so could not tell a gap.
 constexpr auto longIdle = 5min;
 // librdkafka retries for ever, also where only a new client would succeed.
-constexpr auto hopelessWindow = 90s;
+constexpr auto ackTimeout = 90s;
 
 bool isTheRecordsFault(rd_kafka_resp_err_t error)
 {
@@ -72,20 +72,20 @@ int KafkaProducer::partitions(TopicRole topic) const
     return count >= m_settings.partitions ? m_settings.partitions : 0;
 }
 
-size_t KafkaProducer::windowLimit(Destination destination) const
+size_t KafkaProducer::maxBatchRecords(Destination destination) const
 {
     if (destination.partition >= partitions(destination.topic) ||
         !m_cluster[destination.topic].leaders[size_t(destination.partition)])
         return 0;
     const auto found = m_partitions.find(destination);
-    const bool cautious =
-        found == m_partitions.end() || found->second.singles > 0 || Steady::now() - found->second.lastSent > longIdle;
+    const bool cautious = found == m_partitions.end() || found->second.singleRecordBatchesLeft > 0 ||
+                          Steady::now() - found->second.lastSent > longIdle;
     return cautious ? 1 : found->second.limit;
 }
 
-qint64 KafkaProducer::windowBytes() const
+qint64 KafkaProducer::maxBatchBytes() const
 {
-    return std::min(limits::windowBytes, m_settings.batchMaxBytes);
+    return std::min(limits::produceBatchBytes, m_settings.batchMaxBytes);
 }
 
 void KafkaProducer::update(const ClusterState& cluster)
@@ -96,45 +96,45 @@ void KafkaProducer::update(const ClusterState& cluster)
     bool hopeless = false;
     for (auto& [destination, partition] : m_partitions) {
         // Time without a broker or a leader does not count.
-        if (partition.size > 0 && (cluster.reachable != true || windowLimit(destination) == 0))
+        if (partition.size > 0 && (cluster.reachable != true || maxBatchRecords(destination) == 0))
             partition.lastSent = Steady::now();
-        hopeless = hopeless || (partition.size > 0 && Steady::now() - partition.lastSent > hopelessWindow);
+        hopeless = hopeless || (partition.size > 0 && Steady::now() - partition.lastSent > ackTimeout);
     }
     if (m_connection && (topicIsNew || hopeless))
-        reconnect(topicIsNew ? "the topic was made anew"
+        reconnect(topicIsNew ? "the topic was recreated"
                              : "Kafka has not acknowledged a batch for 90 s; it may have too few replicas in sync");
     m_events.onProbe(cluster.reachable == true);
 }
 
-void KafkaProducer::send(const std::vector<Window>& windows)
+void KafkaProducer::send(const std::vector<ProduceBatch>& batches)
 {
     if (!m_connection)
         m_connection = std::make_unique<Connection>(m_settings, m_collectSoon);
     rd_kafka_t* handle = m_connection->client.handle();
 
-    // Paused, a partition cannot send the start of a window as a batch of its own, which could fail while the rest
+    // Paused, a partition cannot send the start of a batch as a batch of its own, which could fail while the rest
     // passes. (rd_kafka_produce_batch would be one call, but takes no headers.)
-    const PartitionListPtr paused(rd_kafka_topic_partition_list_new(int(windows.size())));
-    for (const Window& window : windows) {
-        if (window.records.size() > 1)
+    const PartitionListPtr paused(rd_kafka_topic_partition_list_new(int(batches.size())));
+    for (const ProduceBatch& batch : batches) {
+        if (batch.records.size() > 1)
             rd_kafka_topic_partition_list_add(paused.get(),
-                                              rd_kafka_topic_name(m_connection->topic(window.destination.topic)),
-                                              window.destination.partition);
+                                              rd_kafka_topic_name(m_connection->topic(batch.destination.topic)),
+                                              batch.destination.partition);
     }
     if (paused->cnt > 0)
         rd_kafka_pause_partitions(handle, paused.get());
-    for (const Window& window : windows)
-        produce(window, m_partitions[window.destination]);
+    for (const ProduceBatch& batch : batches)
+        produce(batch, m_partitions[batch.destination]);
     if (paused->cnt > 0) {
         rd_kafka_resume_partitions(handle, paused.get());
         rd_kafka_flush(handle, 0); // only to wake the connections' threads
     }
 }
 
-void KafkaProducer::produce(const Window& window, Partition& partition)
+void KafkaProducer::produce(const ProduceBatch& batch, Partition& partition)
 {
-    partition = {partition.singles, partition.limit, Steady::now(), window.records.size()};
-    for (const Record* record : window.records) {
+    partition = {partition.singleRecordBatchesLeft, partition.limit, Steady::now(), batch.records.size()};
+    for (const Record* record : batch.records) {
         rd_kafka_headers_t* headers = rd_kafka_headers_new(8);
         forEachHeader(*record, [&](std::string_view name, std::string_view value) {
             rd_kafka_header_add(headers, name.data(), ssize_t(name.size()), value.data(), ssize_t(value.size()));
@@ -144,8 +144,8 @@ void KafkaProducer::produce(const Window& window, Partition& partition)
         const std::string_view key = keyOf(*record);
         const std::string_view value = record->value.empty() ? "" : record->value;
         const rd_kafka_resp_err_t error = rd_kafka_producev( // NOLINT(*-vararg)
-            m_connection->client.handle(), RD_KAFKA_VTYPE_RKT, m_connection->topic(window.destination.topic),
-            RD_KAFKA_VTYPE_PARTITION, int32_t(window.destination.partition), RD_KAFKA_VTYPE_KEY, key.data(), key.size(),
+            m_connection->client.handle(), RD_KAFKA_VTYPE_RKT, m_connection->topic(batch.destination.topic),
+            RD_KAFKA_VTYPE_PARTITION, int32_t(batch.destination.partition), RD_KAFKA_VTYPE_KEY, key.data(), key.size(),
             RD_KAFKA_VTYPE_VALUE, value.data(), value.size(), RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE,
             &partition, RD_KAFKA_VTYPE_END);
         if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -179,28 +179,30 @@ void KafkaProducer::collectReports()
     if (rd_kafka_fatal_error(m_connection->client.handle(), fatal.data(), fatal.size()) != RD_KAFKA_RESP_ERR_NO_ERROR)
         reconnect(fatal.data());
     else
-        finishWindows();
+        finishBatches();
 }
 
-void KafkaProducer::finishWindows()
+void KafkaProducer::finishBatches()
 {
-    std::vector<Report> reports;
+    std::vector<DeliveryReport> reports;
     for (auto& [destination, partition] : m_partitions) {
         if (partition.size == 0 || partition.unreported > 0)
             continue;
         const size_t size = std::exchange(partition.size, 0);
-        Report& report = reports.emplace_back(Report{destination, Report::Outcome::Delivered, partition.delivered, {}});
-        partition.singles -= std::min<size_t>(partition.singles, 1);
+        DeliveryReport& report = reports.emplace_back(
+            DeliveryReport{destination, DeliveryReport::Outcome::Delivered, partition.delivered, {}});
+        partition.singleRecordBatchesLeft -= std::min<size_t>(partition.singleRecordBatchesLeft, 1);
         if (partition.delivered == size) {
             if (size == partition.limit)
                 partition.limit += size / 8 + 1;
             continue;
         }
         report.error = describe(partition.error);
-        report.outcome = isTheRecordsFault(partition.error) ? Report::Outcome::Refused : Report::Outcome::Retry;
-        partition.singles = std::max<size_t>(partition.singles, 1);
-        if (report.outcome == Report::Outcome::Refused && size > 1) {
-            partition.singles = size;
+        report.outcome =
+            isTheRecordsFault(partition.error) ? DeliveryReport::Outcome::Refused : DeliveryReport::Outcome::Retry;
+        partition.singleRecordBatchesLeft = std::max<size_t>(partition.singleRecordBatchesLeft, 1);
+        if (report.outcome == DeliveryReport::Outcome::Refused && size > 1) {
+            partition.singleRecordBatchesLeft = size;
             partition.limit = size / 2 + 1; // in case it is the batch that was too large
         }
     }
@@ -210,14 +212,14 @@ void KafkaProducer::finishWindows()
 void KafkaProducer::reconnect(const QString& why)
 {
     log::warning("kafka_producer_restarted", {{"error", why}});
-    // Destroyed first: until then it points into the windows' records.
+    // Destroyed first: until then it points into the batches' records.
     m_connection.reset();
     for (const auto& [destination, partition] : std::exchange(m_partitions, {})) {
         if (partition.size > 0)
-            m_events.onReport(
-                {destination,
-                 partition.delivered == partition.size ? Report::Outcome::Delivered : Report::Outcome::Retry,
-                 partition.delivered, why});
+            m_events.onReport({destination,
+                               partition.delivered == partition.size ? DeliveryReport::Outcome::Delivered
+                                                                     : DeliveryReport::Outcome::Retry,
+                               partition.delivered, why});
     }
 }
 

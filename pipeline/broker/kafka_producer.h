@@ -4,7 +4,7 @@
 
 namespace forebay::kafka {
 
-// Hands each window to librdkafka as exactly one Kafka batch, without copying it.
+// Hands each batch to librdkafka as exactly one Kafka batch, without copying it.
 class KafkaProducer final : public Producer
 {
 public:
@@ -13,9 +13,9 @@ public:
     Q_DISABLE_COPY_MOVE(KafkaProducer)
 
     int partitions(TopicRole topic) const override;
-    size_t windowLimit(Destination destination) const override;
-    qint64 windowBytes() const override;
-    void send(const std::vector<Window>& windows) override;
+    size_t maxBatchRecords(Destination destination) const override;
+    qint64 maxBatchBytes() const override;
+    void send(const std::vector<ProduceBatch>& batches) override;
 
     // Called after each probe.
     void update(const ClusterState& cluster);
@@ -25,22 +25,24 @@ private:
 
     struct Partition
     {
-        // Windows that must hold one record: the first, those after an error, and those that find a refused record.
-        size_t singles = 1;
+        // How many of the next batches must hold one record: at the start, after an error, and to isolate a record that
+        // Kafka refused.
+        size_t singleRecordBatchesLeft = 1;
         size_t limit = SIZE_MAX;
         Steady::time_point lastSent;
 
-        // Of the window that is out.
+        // Of the batch that is out.
         size_t size = 0;
         size_t unreported = 0;
         size_t delivered = 0;
-        bool failedInKafka = false; // rather than on the way into librdkafka, which comes later in the window
+        bool failedInKafka =
+            false; // `error` is from a delivery report, which overrides one from producev() about a later record
         rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
     };
 
-    void produce(const Window& window, Partition& partition);
+    void produce(const ProduceBatch& batch, Partition& partition);
     void collectReports();
-    void finishWindows();
+    void finishBatches();
     void reconnect(const QString& why);
 
     const Settings& m_settings;

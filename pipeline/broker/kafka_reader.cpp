@@ -80,11 +80,11 @@ std::shared_ptr<Client> Reader::clientFor(const QString& group)
     return client;
 }
 
-Offsets Reader::offsets(const QString& topic, const std::vector<int>& partitions, Edge edge)
+Offsets Reader::offsets(const QString& topic, const std::vector<int>& partitions, OffsetBound bound)
 {
     Offsets wanted;
     for (const int partition : partitions)
-        wanted[partition] = edge == Edge::First ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+        wanted[partition] = bound == OffsetBound::First ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
     if (wanted.empty())
         return {};
     const PartitionListPtr list = listOf(topic, wanted);

@@ -11,7 +11,7 @@ class Reader
 public:
     explicit Reader(const Settings& settings) : m_settings(settings) {}
 
-    Offsets offsets(const QString& topic, const std::vector<int>& partitions, Edge edge);
+    Offsets offsets(const QString& topic, const std::vector<int>& partitions, OffsetBound bound);
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit);
     Offsets committed(const QString& topic, int partitions, const QString& group);
     void commit(const QString& topic, const QString& group, const Offsets& offsets);

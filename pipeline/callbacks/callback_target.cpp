@@ -50,7 +50,8 @@ void checkSecret(const QString& secret)
     if (const qsizetype length = secret.toUcs4().size(); length > 0 && (length < 8 || length > 512))
         throw Failure::invalid("callback_secret", "callback_secret must have 8 to 512 characters.");
     if (!standardWebhooksKey(secret))
-        throw Failure::invalid("callback_secret", "A callback_secret that starts with whsec_ must go on in base64.");
+        throw Failure::invalid("callback_secret",
+                               "A callback_secret that starts with whsec_ must be followed by base64.");
 }
 
 void checkHeaders(const QJsonObject& headers)
@@ -172,25 +173,25 @@ QByteArray CallbackTarget::withoutSecrets(const QByteArray& text) const
     return shown;
 }
 
-http::Headers signedHeaders(const CallbackTarget& target, const Notice& notice, Timestamp now)
+http::Headers signedHeaders(const CallbackTarget& target, const Payload& payload, Timestamp now)
 {
     http::Headers headers = {{"User-Agent", "flyquery-callback/26"}};
     for (auto header = target.headers.begin(); header != target.headers.end(); ++header)
         headers.emplace_back(header.key().toLatin1(), header->toString().toUtf8());
 
-    const QByteArray id = notice.id.toLatin1();
+    const QByteArray id = payload.id.toLatin1();
     const QByteArray seconds = QByteArray::number(epochMillis(now) / 1000);
     headers.insert(headers.end(), {{"Content-Type", "application/json"},
-                                   {"X-Flyquery-Event", nameOf(notice.eventType).toLatin1()},
-                                   {"X-Flyquery-Job-Id", notice.jobId.toLatin1()},
+                                   {"X-Flyquery-Event", nameOf(payload.eventType).toLatin1()},
+                                   {"X-Flyquery-Job-Id", payload.jobId.toLatin1()},
                                    {"webhook-id", id},
                                    {"webhook-timestamp", seconds}});
     if (!target.secret.isEmpty()) {
         const QByteArray key = standardWebhooksKey(target.secret).value_or(QByteArray());
         headers.emplace_back("X-Flyquery-Signature",
-                             "sha256=" + hmacSha256(view(target.secret.toUtf8()), view(notice.body)).toHex());
+                             "sha256=" + hmacSha256(view(target.secret.toUtf8()), view(payload.body)).toHex());
         headers.emplace_back("webhook-signature",
-                             "v1," + hmacSha256(view(key), view(id + '.' + seconds + '.' + notice.body)).toBase64());
+                             "v1," + hmacSha256(view(key), view(id + '.' + seconds + '.' + payload.body)).toBase64());
     }
     return headers;
 }

@@ -30,7 +30,7 @@ struct CallbackTarget : protocol::CallbackTarget
     QByteArray withoutSecrets(const QByteArray& text) const;
 };
 
-struct Notice
+struct Payload
 {
     QString id;
     QString jobId;
@@ -39,6 +39,6 @@ struct Notice
 };
 
 // The custom ones first, so that ours have the last word.
-http::Headers signedHeaders(const CallbackTarget& target, const Notice& notice, Timestamp now);
+http::Headers signedHeaders(const CallbackTarget& target, const Payload& payload, Timestamp now);
 
 } // namespace forebay::callbacks

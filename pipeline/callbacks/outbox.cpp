@@ -24,12 +24,12 @@ std::optional<CallbackTarget> targetIn(const Rows& row, const Sealer& sealer)
 }
 
 // From a row with targetColumns, and then those of a Callback.
-protocol::Callback callbackIn(const Rows& row, const Reader& reader)
+protocol::Callback callbackIn(const Rows& row, const Viewer& viewer)
 {
     const bool isDefaultTarget = AllowedAddresses(row.integer(1)) == AllowedAddresses::Anywhere;
-    const bool seesQuery =
-        reader.queries == Reader::Queries::All || (reader.queries == Reader::Queries::OfRequests && !isDefaultTarget);
-    const std::optional<CallbackTarget> target = seesQuery ? targetIn(row, reader.sealer) : std::nullopt;
+    const bool seesQuery = viewer.urlQueries == Viewer::UrlQueries::All ||
+                           (viewer.urlQueries == Viewer::UrlQueries::OfRequests && !isDefaultTarget);
+    const std::optional<CallbackTarget> target = seesQuery ? targetIn(row, viewer.sealer) : std::nullopt;
     auto callback = readRow<protocol::Callback>(row, targetColumnCount);
     callback.callbackUrl = target ? target->url : CallbackTarget::withoutQuery(callback.callbackUrl);
     return callback;
@@ -58,12 +58,12 @@ void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timest
         "INSERT INTO flyquery_callback_outbox (id, ingest_job_id, tenant_id, callback_url, event_type, status, "
         "next_attempt_at, created_at, "
         "receiver, host, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?)",
-        {delivery.notice.id, delivery.notice.jobId, delivery.tenant, delivery.url, delivery.notice.eventType, due, now,
-         delivery.receiver(), delivery.host(), int(delivery.allowed), delivery.sealed, delivery.notice.body,
+        {delivery.payload.id, delivery.payload.jobId, delivery.tenant, delivery.url, delivery.payload.eventType, due,
+         now, delivery.receiver(), delivery.host(), int(delivery.allowed), delivery.sealed, delivery.payload.body,
          SqlValue::textOrNull(delivery.traceparent)});
 }
 
-std::vector<Delivery> claimDue(Database& database, const Claim& claim)
+std::vector<Delivery> claimDue(Database& database, const ClaimRequest& claim)
 {
     Conditions due;
     due.add("status = 'PENDING' AND next_attempt_at <= ? AND (leased_until IS NULL OR leased_until <= ?)",
@@ -89,7 +89,7 @@ std::vector<Delivery> claimDue(Database& database, const Claim& claim)
                                 lease};
         if (claim.take(delivery)) {
             claimed.push_back(delivery);
-            ids += delivery.notice.id;
+            ids += delivery.payload.id;
         }
     }
     if (!ids.isEmpty()) {
@@ -133,7 +133,7 @@ void limitWaits(Database& database, Timestamp now, const std::vector<Millis>& ba
 Recorded record(Database& database, const Delivery& delivery, const Attempt& attempt,
                 const std::vector<Millis>& backoff, Timestamp now)
 {
-    const QString& id = delivery.notice.id;
+    const QString& id = delivery.payload.id;
     const SqlValue error = SqlValue::textOrNull(attempt.error);
     database.execute(
         "INSERT INTO callback_attempts (callback_id, attempted_at, duration_ms, status_code, error, reply) VALUES (?, "
@@ -168,17 +168,17 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
     return {willRetry || changed == 0 ? CallbackOutcome::Failed : CallbackOutcome::Dead, attempts};
 }
 
-Conditions Selection::conditions(const Reader& reader) const
+Conditions Selection::conditions(const Viewer& viewer) const
 {
-    Conditions conditions = reader.scope.conditions();
+    Conditions conditions = viewer.scope.conditions();
     conditions.equalsIfGiven("status", filter.status)
         .equalsIfGiven("ingest_job_id", filter.jobId ? filter.jobId : filter.ingestJobId);
     // One who may not see a query must not be able to guess at it either.
     const QString url = filter.callbackUrl.value_or("");
-    if (!url.isEmpty() && reader.queries == Reader::Queries::None)
+    if (!url.isEmpty() && viewer.urlQueries == Viewer::UrlQueries::None)
         conditions.equals("receiver", CallbackTarget::withoutQuery(url));
     else if (!url.isEmpty())
-        conditions.among("callback_url", {url, CallbackTarget::storedUrlOf(url, reader.sealer)});
+        conditions.among("callback_url", {url, CallbackTarget::storedUrlOf(url, viewer.sealer)});
     if (!ids.isEmpty())
         conditions.among("id", ids);
     if (asOf)
@@ -186,26 +186,26 @@ Conditions Selection::conditions(const Reader& reader) const
     return conditions;
 }
 
-protocol::List<protocol::Callback> list(Database& database, const Reader& reader, const Selection& selection,
+protocol::List<protocol::Callback> list(Database& database, const Viewer& viewer, const Selection& selection,
                                         protocol::Page page)
 {
     const QString columns = QString(targetColumns) + ", " + columnsOf<protocol::Callback>();
-    return selectList(database, {outbox, selection.conditions(reader), "seq DESC", page}, columns,
-                      [&](const Rows& row) { return callbackIn(row, reader); });
+    return selectList(database, {outbox, selection.conditions(viewer), "seq DESC", page}, columns,
+                      [&](const Rows& row) { return callbackIn(row, viewer); });
 }
 
-protocol::Callback find(Database& database, const Reader& reader, const QString& id)
+protocol::Callback find(Database& database, const Viewer& viewer, const QString& id)
 {
-    const std::vector<protocol::Callback> found = list(database, reader, {.ids = {id}}, {}).items;
+    const std::vector<protocol::Callback> found = list(database, viewer, {.ids = {id}}, {}).items;
     if (found.empty())
         throw noSuchCallback(id);
     return found.front();
 }
 
-protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Reader& reader, const QString& id,
+protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Viewer& viewer, const QString& id,
                                                        protocol::Page page)
 {
-    const Conditions own = reader.scope.conditions().equals("id", id);
+    const Conditions own = viewer.scope.conditions().equals("id", id);
     Rows callback = database.query(QString("SELECT %1 FROM %2").arg(targetColumns, outbox) + own.where(), own.values());
     if (!callback.next())
         throw noSuchCallback(id);
@@ -214,17 +214,17 @@ protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const
 
     // Format 1 stored the URL with its query, and a reply that echoed that query as it came.
     const CallbackTarget stored{{callback.text(0)}};
-    if (targetIn(callback, reader.sealer).value_or(stored).url == stored.url) {
+    if (targetIn(callback, viewer.sealer).value_or(stored).url == stored.url) {
         for (protocol::CallbackAttempt& attempt : attempts.items)
             attempt.reply = QString::fromUtf8(stored.withoutSecrets(attempt.reply.toUtf8()));
     }
     return attempts;
 }
 
-qint64 redeliver(Database& database, const Reader& reader, const Selection& selection, const Actor& actor,
+qint64 redeliver(Database& database, const Viewer& viewer, const Selection& selection, const Actor& actor,
                  Timestamp due)
 {
-    const Conditions conditions = selection.conditions(reader);
+    const Conditions conditions = selection.conditions(viewer);
     const qint64 count = database.execute("UPDATE flyquery_callback_outbox SET status = 'PENDING', attempts = 0, "
                                           "next_attempt_at = ?, finished_at = NULL" +
                                               conditions.where(),

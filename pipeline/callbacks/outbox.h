@@ -11,7 +11,7 @@ namespace forebay::callbacks {
 // A row as it is stored: its target is still sealed.
 struct Delivery
 {
-    Notice notice;
+    Payload payload;
     QString tenant;
     QString url; // see CallbackTarget::storedUrlOf()
     AllowedAddresses allowed = AllowedAddresses::Public;
@@ -34,7 +34,7 @@ struct Attempt
 
 void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timestamp due);
 
-struct Claim
+struct ClaimRequest
 {
     Timestamp now;
     Timestamp leasedUntil;
@@ -45,7 +45,7 @@ struct Claim
     std::function<bool(const Delivery&)> take;
 };
 
-std::vector<Delivery> claimDue(Database& database, const Claim& claim);
+std::vector<Delivery> claimDue(Database& database, const ClaimRequest& claim);
 // When the next row falls due, after `now`.
 std::optional<Timestamp> nextDue(Database& database, Timestamp now);
 // These end leases with nothing recorded.
@@ -64,9 +64,9 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
                 const std::vector<Millis>& backoff, Timestamp now);
 
 // Who looks at callbacks.
-struct Reader
+struct Viewer
 {
-    enum class Queries {
+    enum class UrlQueries {
         None,
         OfRequests, // but not that of default_callback_url, which is the whole gateway's
         All,
@@ -74,7 +74,7 @@ struct Reader
 
     AccessScope scope;
     // Of which URLs they may see the query.
-    Queries queries = Queries::None;
+    UrlQueries urlQueries = UrlQueries::None;
     const Sealer& sealer;
 };
 
@@ -85,17 +85,17 @@ struct Selection
     // Only those that have not changed since, so that an action covers no more than was counted.
     std::optional<Timestamp> asOf;
 
-    Conditions conditions(const Reader& reader) const;
+    Conditions conditions(const Viewer& viewer) const;
 };
 
-protocol::List<protocol::Callback> list(Database& database, const Reader& reader, const Selection& selection,
+protocol::List<protocol::Callback> list(Database& database, const Viewer& viewer, const Selection& selection,
                                         protocol::Page page);
 // These throw a Failure if there is none within the reader's scope.
-protocol::Callback find(Database& database, const Reader& reader, const QString& id);
-protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Reader& reader, const QString& id,
+protocol::Callback find(Database& database, const Viewer& viewer, const QString& id);
+protocol::List<protocol::CallbackAttempt> listAttempts(Database& database, const Viewer& viewer, const QString& id,
                                                        protocol::Page page);
 // Starts the schedule anew, and returns for how many.
-qint64 redeliver(Database& database, const Reader& reader, const Selection& selection, const Actor& actor,
+qint64 redeliver(Database& database, const Viewer& viewer, const Selection& selection, const Actor& actor,
                  Timestamp due);
 
 // Takes time that grows with the table, unlike countPending().

@@ -14,7 +14,7 @@ constexpr size_t attemptsAtOnce = 512;
 constexpr int attemptsPerHost = 64;
 // Beyond an attempt's deadline, for recording it and for clocks that differ.
 constexpr auto leaseMargin = 5s;
-constexpr auto stopPatience = 1500ms;
+constexpr auto stopTimeout = 1500ms;
 // Read past what is kept, so that a secret across the cut is still found.
 constexpr qint64 replyReadBytes = limits::callbackReplyBytes + 8 * KiB;
 
@@ -52,7 +52,7 @@ Sender::Sender(const Settings& settings, Store& store, Counters& counters, Trace
 
 Sender::~Sender()
 {
-    m_worker.waitUntil(stopPatience, [this] {
+    m_worker.waitUntil(stopTimeout, [this] {
         m_stopping = true;
         return m_inFlight.empty();
     });
@@ -60,7 +60,7 @@ Sender::~Sender()
         recordFinished();
         for (const auto& [id, inFlight] : m_inFlight)
             m_store.write([&, &delivery = inFlight.delivery](Database& database) {
-                release(database, delivery.notice.id, delivery.lease);
+                release(database, delivery.payload.id, delivery.lease);
             });
     });
 }
@@ -112,13 +112,13 @@ bool Sender::claimBatch()
     for (const auto& [id, inFlight] : m_inFlight)
         count(inFlight.delivery);
     const Timestamp claimedAt = now();
-    Claim claim{claimedAt, claimedAt + m_settings.callbackRequestTimeout + leaseMargin,
-                std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_inFlight.size())), receivers.full(),
-                hosts.full()};
+    ClaimRequest claim{claimedAt, claimedAt + m_settings.callbackRequestTimeout + leaseMargin,
+                       std::min(m_settings.callbackBatchSize, int(attemptsAtOnce - m_inFlight.size())),
+                       receivers.full(), hosts.full()};
     int offered = 0;
     claim.take = [&](const Delivery& delivery) {
         ++offered;
-        const bool canStart = !m_inFlight.contains(delivery.notice.id) && !receivers.isFull(delivery.receiver()) &&
+        const bool canStart = !m_inFlight.contains(delivery.payload.id) && !receivers.isFull(delivery.receiver()) &&
                               !hosts.isFull(delivery.host());
         if (canStart)
             count(delivery);
@@ -143,9 +143,9 @@ void Sender::scheduleNext()
 
 void Sender::begin(const Delivery& delivery)
 {
-    const QString id = delivery.notice.id;
+    const QString id = delivery.payload.id;
     const std::optional<CallbackTarget> target =
-        CallbackTarget::open(delivery.url, delivery.allowed, delivery.sealed, delivery.notice.jobId, m_store.sealer());
+        CallbackTarget::open(delivery.url, delivery.allowed, delivery.sealed, delivery.payload.jobId, m_store.sealer());
     InFlightCallback& inFlight = m_inFlight[id] = {delivery, target.value_or(CallbackTarget()), now(), Steady::now(),
                                                    m_tracer.begin(view(delivery.traceparent.toLatin1()))};
     const QUrl url(delivery.url);
@@ -190,8 +190,8 @@ void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
         finish(id, {.error = TargetGuard::refusal(url)});
         return;
     }
-    m_poster.send({url, permitted, signedHeaders(inFlight.target, inFlight.delivery.notice, inFlight.startedAt),
-                   inFlight.delivery.notice.body, inFlight.start + m_settings.callbackRequestTimeout},
+    m_poster.send({url, permitted, signedHeaders(inFlight.target, inFlight.delivery.payload, inFlight.startedAt),
+                   inFlight.delivery.payload.body, inFlight.start + m_settings.callbackRequestTimeout},
                   replyReadBytes, [this, id](const http::PostResult& result) {
                       m_worker.post([this, id, result] { finish(id, result); });
                   });
@@ -206,7 +206,7 @@ void Sender::finish(const QString& id, const http::PostResult& result)
         attempt.error = "the receiver answered " + QString::number(status) +
                         (status / 100 == 3 ? ", and redirects are not followed" : "");
     m_tracer.end(inFlight.span, "callback_delivery", Span::Kind::Client, !attempt.error.isEmpty(),
-                 {{"forebay.job.id", view(inFlight.delivery.notice.jobId.toLatin1())},
+                 {{"forebay.job.id", view(inFlight.delivery.payload.jobId.toLatin1())},
                   {"http.response.status_code", result.status.value_or(0)}});
     m_finished.emplace_back(inFlight.delivery, attempt);
     m_workSoon();
@@ -231,7 +231,7 @@ void Sender::report(const Delivery& delivery, const Attempt& attempt, const Reco
 {
     ++m_counters.callbackAttempts[size_t(recorded.outcome)];
     QJsonObject fields = {
-        {"id", delivery.notice.id}, {"job_id", delivery.notice.jobId}, {"status", numberOrNull(attempt.statusCode)}};
+        {"id", delivery.payload.id}, {"job_id", delivery.payload.jobId}, {"status", numberOrNull(attempt.statusCode)}};
     if (recorded.outcome == CallbackOutcome::Delivered) {
         log::info("callback_delivered", fields);
         return;

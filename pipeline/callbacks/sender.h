@@ -48,7 +48,7 @@ private:
     Tracer& m_tracer;
     const TargetGuard m_guard;
 
-    // Of the thread only.
+    // Only the worker's thread uses these.
     std::map<QString, InFlightCallback> m_inFlight;
     std::vector<std::pair<Delivery, Attempt>> m_finished;
     std::optional<Timestamp> m_scheduled;

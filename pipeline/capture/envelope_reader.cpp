@@ -160,8 +160,8 @@ const TextWindow& EnvelopeReader::text() const
 std::optional<Item> EnvelopeReader::next()
 {
     if (m_records) {
-        const std::optional<ScannedRecord> piece = m_records->next();
-        return piece ? std::optional(Item{borrowed(piece->text), piece->line}) : std::nullopt;
+        const std::optional<ScannedRecord> scanned = m_records->next();
+        return scanned ? std::optional(Item{borrowed(scanned->text), scanned->line}) : std::nullopt;
     }
     const std::optional<RawPlan> plan = m_plans ? m_plans->next() : std::nullopt;
     return plan ? std::optional(wrap(*plan, m_options)) : std::nullopt;

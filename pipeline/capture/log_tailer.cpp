@@ -66,7 +66,7 @@ struct LogTailer::Candidate
     qint64 inode = 0;
     qint64 size = 0;
     qint64 modified = 0;
-    QString stamp;
+    QString signature;
     std::optional<QByteArray> readHead;
     bool isPlain = true;
     Log* log = nullptr;
@@ -104,13 +104,13 @@ struct LogTailer::Candidate
 
     void update(Log& known)
     {
-        if (known.headBytes < knownHeadBytes && known.stamp != stamp && head().size() > known.headBytes) {
+        if (known.headBytes < knownHeadBytes && known.signature != signature && head().size() > known.headBytes) {
             known.headHash = hashOfHead(head());
             known.headBytes = head().size();
         }
         if (std::exchange(known.inode, inode) != inode)
             known.held.reset();
-        known.stamp = stamp;
+        known.signature = signature;
         known.modified = modified;
         if (!path.startsWith("/proc/self/"))
             known.shownName = path;
@@ -129,7 +129,7 @@ struct LogTailer::Candidate
     bool isStill(const Log& known)
     {
         return inode == known.inode &&
-               (stamp == known.stamp || (startsLike(known) && (!isPlain || size >= known.offset)));
+               (signature == known.signature || (startsLike(known) && (!isPlain || size >= known.offset)));
     }
 };
 
@@ -206,7 +206,7 @@ std::vector<LogTailer::Candidate> LogTailer::listFiles()
 {
     QStringList paths = candidates();
     for (Log& log : m_logs) {
-        const bool isFinished = !log.isNewest && log.exhaustedAt == log.stamp;
+        const bool isFinished = !log.isNewest && log.exhaustedAt == log.signature;
         if (isFinished && wallClock() - fromEpochMillis(log.modified / 1'000'000) > heldAfterRotation)
             log.held.reset();
         if (log.held)
@@ -246,7 +246,7 @@ std::vector<LogTailer::Log*> LogTailer::poll()
         Log& log = *file.log;
         file.update(log);
         log.isNewest = &file == &files.back();
-        if (!log.skipped && log.exhaustedAt != log.stamp && file.holdOpen(log))
+        if (!log.skipped && log.exhaustedAt != log.signature && file.holdOpen(log))
             unread.push_back(&log);
     }
     forgetAbsentLogs();

@@ -39,7 +39,7 @@ public:
     {
         QString path; // empty while it is not to be found
         QString shownName;
-        QString stamp;
+        QString signature;
         QString exhaustedAt; // the stamp at which there was nothing more to read
         qint64 modified = 0;
         bool isNewest = false;

@@ -73,8 +73,8 @@ Endpoint locateGateway(const EndpointOptions& options, const std::function<Setti
         return endpoint;
     }
     std::vector<GatewayAddress> local;
-    if (const std::optional<GatewayAddress> holder = DataDirectoryLock::holder(settings.dataDir))
-        local.push_back(*holder);
+    if (const std::optional<GatewayAddress> running = DataDirectoryLock::runningGateway(settings.dataDir))
+        local.push_back(*running);
     std::vector<Settings> configs = {settings};
     if (const std::optional<Settings> service = serviceSettings()) {
         local.push_back(GatewayAddress::of(*service, service->listenPort));

@@ -135,7 +135,7 @@ DataDirectoryLock::DataDirectoryLock(const QString& dataDir) : m_file(lockPath(d
         throw Failure::cannotStart("Cannot write to the data directory " + dataDir + ": " + m_file.errorString() + ".");
     struct flock lock = wholeFileLock();
     if (::fcntl(m_file.handle(), F_OFD_SETLK, &lock) != 0) {
-        const std::optional<GatewayAddress> other = holder(dataDir);
+        const std::optional<GatewayAddress> other = runningGateway(dataDir);
         throw Failure::cannotStart(
             QString("The data directory %1 is in use by another Forebay%2. Stop that one, or set another data_dir.")
                 .arg(dataDir, other ? ", at " + other->url : QString()));
@@ -157,7 +157,7 @@ bool DataDirectoryLock::isHeld(const QString& dataDir)
     return file.open(QFile::ReadOnly) && ::fcntl(file.handle(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-std::optional<GatewayAddress> DataDirectoryLock::holder(const QString& dataDir)
+std::optional<GatewayAddress> DataDirectoryLock::runningGateway(const QString& dataDir)
 {
     const QJsonObject fields =
         isHeld(dataDir) ? QJsonDocument::fromJson(readFile(lockPath(dataDir))).object() : QJsonObject();

@@ -20,7 +20,7 @@ struct DataIdentity
 
     // Nothing for a directory that holds no data yet.
     static std::optional<DataIdentity> read(const QString& dataDir);
-    // Only those of the two files that differ.
+    // Writes identity.json and its copy, skipping one that is up to date.
     void write(const QString& dataDir) const;
 
     // Throws a Failure, with the way out, if starting with these would lose or divert something.
@@ -51,7 +51,7 @@ public:
 
     static bool isHeld(const QString& dataDir);
     // Nothing unless a gateway holds the directory and is listening.
-    static std::optional<GatewayAddress> holder(const QString& dataDir);
+    static std::optional<GatewayAddress> runningGateway(const QString& dataDir);
 
 private:
     QFile m_file;

@@ -206,7 +206,7 @@ std::vector<SettingDeclaration> deliverySettings()
          asInteger(&Settings::flushInterval, 0, 3'600'000)},
         {"breaker_failures", "3", "Unanswered probes in a row that open the breaker",
          asInteger(&Settings::breakerFailures, 1, 1000)},
-        {"breaker_healthy_s", "30", "Seconds of answered probes before an open breaker tries a trickle",
+        {"breaker_healthy_s", "30", "Seconds of answered probes before an open breaker goes half-open",
          asSeconds(&Settings::breakerHealthy, 0)},
         {"replay_rate", "500", "Records a second for a replay that names no rate",
          asInteger(&Settings::replayRate, 1, 1'000'000)},
@@ -216,17 +216,18 @@ std::vector<SettingDeclaration> deliverySettings()
 std::vector<SettingDeclaration> storageSettings()
 {
     return {
-        {"spool_max_bytes", "10GiB", "Most that the spool holds, counted compressed",
+        {"spool_max_bytes", "10GiB", "Maximum size of the spool, counted compressed",
          asBytes(&Settings::spoolMaxBytes, MiB)},
         {"spool_when_full", "refuse", "`refuse` answers 503; `evict-oldest` drops the oldest accepted records instead",
          [](Settings& s, const QString& value) {
              mustBe(value == "refuse" || value == "evict-oldest", "refuse or evict-oldest");
              s.spoolWhenFull = value == "refuse" ? WhenFull::Refuse : WhenFull::EvictOldest;
          }},
-        {"dlq_max_bytes", "2GiB", "Most that dead letters take, stored or on their way",
+        {"dlq_max_bytes", "2GiB", "Maximum size of the dead letters, stored or on their way",
          asBytes(&Settings::dlqMaxBytes, 1)},
-        {"embedded_max_bytes", "10GiB", "Most that the embedded broker holds", asBytes(&Settings::embeddedMaxBytes, 1)},
-        {"uploads_max_bytes", "20GiB", "Most that stored uploads take", asBytes(&Settings::uploadsMaxBytes, 1)},
+        {"embedded_max_bytes", "10GiB", "Maximum size of the embedded broker's topics",
+         asBytes(&Settings::embeddedMaxBytes, 1)},
+        {"uploads_max_bytes", "20GiB", "Maximum size of the stored uploads", asBytes(&Settings::uploadsMaxBytes, 1)},
         {"disk_reserve_bytes", "256MiB", "With less free disk, every store counts as full",
          asBytes(&Settings::diskReserveBytes, 0)},
     };

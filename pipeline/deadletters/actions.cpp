@@ -32,7 +32,7 @@ qint64 applyInBatches(const ActionContext& context, const LetterActionRequest& r
 
     qint64 changed = 0;
     std::optional<qint64> auditEntry;
-    Matches(context.store, selection).forEachBatch({}, [&](const Seqs& seqs) {
+    MatchCursor(context.store, selection).forEachBatch({}, [&](const Seqs& seqs) {
         context.store.write([&](Database& database) {
             DeadLetterTable table(database);
             changed += action.apply(table, seqs, isUnchanged);

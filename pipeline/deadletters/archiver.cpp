@@ -43,7 +43,7 @@ Archiver::~Archiver()
 Lane Archiver::lane() const
 {
     const std::vector<Lane> lanes = m_spool.lanes();
-    return *std::ranges::find(lanes, LaneKind::Store, &Lane::kind);
+    return *std::ranges::find(lanes, LaneKind::DlqTable, &Lane::kind);
 }
 
 void Archiver::catchUp()
@@ -69,7 +69,7 @@ void Archiver::moveSlice()
         const Rejection& newest = *slice.records.back().rejection;
         m_lastRejection.set(nameOf(newest.reason) + (": " + textOf(newest.detail)));
     }
-    measure(); // before the lane lets go, so that these bytes never go uncounted
+    publishUsage(); // before the lane lets go, so that these bytes never go uncounted
     m_stored = slice.last;
     m_spool.acknowledge(waiting.id, slice.last);
     const Totals totals = m_store.read(&Totals::read);
@@ -78,7 +78,7 @@ void Archiver::moveSlice()
         m_moveSoon();
 }
 
-void Archiver::measure()
+void Archiver::publishUsage()
 {
     const qint64 bytes = m_store.read(&Totals::read).openBytes;
     m_spool.changeDownstream([&](DownstreamUsage& downstream) { downstream.openDeadLetterBytes = bytes; });

@@ -17,7 +17,7 @@ public:
     // as soon as it has the id.
     void catchUp();
     // Tells the spool how much room is left. For after a change that others have made.
-    void measure();
+    void publishUsage();
     // Deletes resolved dead letters of about this many bytes, oldest first.
     void reclaim(qint64 bytes);
     std::optional<PersistentFailure> persistentFailure() const { return m_worker.persistentFailure(); }

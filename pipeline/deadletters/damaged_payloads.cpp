@@ -39,7 +39,7 @@ void reportDamagedPayloads(Store& store, const Seqs& seqs)
         table.note(unreported, {LetterEventKind::FoundDamaged, "forebay"});
         store.damageLog().report(
             {StoreName::Store,
-             "The payload of " + formatCount(std::ssize(unreported), "dead letter") + " fails its authentication.",
+             "The payload of " + formatCount(std::ssize(unreported), "dead letter") + " fails its integrity check.",
              {.records = database.integer("SELECT count(*) FROM dead_letters WHERE state = 'open' AND seq IN " +
                                           sqlList(unreported))}});
     });

@@ -33,7 +33,7 @@ protocol::List<DeadLetter> searchLetters(Store& store, const Selection& selectio
 {
     qint64 total = 0;
     Seqs shown;
-    Matches(store, selection, Matches::Order::NewestFirst).forEachBatch(isCancelled, [&](const Seqs& seqs) {
+    MatchCursor(store, selection, MatchCursor::Order::NewestFirst).forEachBatch(isCancelled, [&](const Seqs& seqs) {
         for (const Seq seq : seqs) {
             if (total++ >= page.offset() && std::ssize(shown) < page.limit())
                 shown.push_back(seq);
@@ -46,7 +46,7 @@ protocol::List<DeadLetter> selectLetters(Store& store, const Selection& selectio
 {
     ListQuery query{"dead_letters", selection.conditions(), "seq DESC", page};
     if (selection.isCountedInTotals())
-        query.counter = "SELECT CAST(sum(letters) AS BIGINT) FROM dead_letter_totals";
+        query.countSql = "SELECT CAST(sum(letters) AS BIGINT) FROM dead_letter_totals";
     return store.read([&](Database& database) { return selectList<DeadLetter>(database, query); });
 }
 
@@ -80,7 +80,7 @@ protocol::List<GroupTotals> searchGroups(Store& store, const Selection& selectio
                                          const IsCancelled& isCancelled)
 {
     QHash<QString, GroupTotals> byValue;
-    Matches(store, selection).forEachBatch(isCancelled, [&](const Seqs& seqs) {
+    MatchCursor(store, selection).forEachBatch(isCancelled, [&](const Seqs& seqs) {
         store.read([&](Database& database) {
             for (Rows rows = database.query(GroupTotals::select(by, "WHERE seq IN " + sqlList(seqs))); rows.next();)
                 byValue[rows.text(0)].add(rows);
@@ -161,7 +161,7 @@ protocol::DeadLetterGroupList listGroups(Store& store, const Selection& selectio
 
 protocol::ExportPage exportPage(Store& store, const Selection& selection, Seq after)
 {
-    Matches matches(store, selection, Matches::Order::OldestFirst, after);
+    MatchCursor matches(store, selection, MatchCursor::Order::OldestFirst, after);
     const Seqs seqs = matches.next(exportedAtOnce);
     protocol::ExportPage page{.next = matches.atEnd() ? std::nullopt : std::optional(matches.position())};
     Seqs damaged;

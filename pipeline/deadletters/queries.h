@@ -1,7 +1,7 @@
 // Reading dead letters.
 #pragma once
 
-#include "deadletters/matches.h"
+#include "deadletters/match_cursor.h"
 
 namespace forebay::deadletters {
 

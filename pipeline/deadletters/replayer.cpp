@@ -7,7 +7,7 @@
 namespace forebay::deadletters {
 
 // Committed to the spool with a batch's copies.
-struct CopiedMark
+struct CopiedBatch
 {
     QString claim;
     Seqs seqs;
@@ -15,11 +15,11 @@ struct CopiedMark
     QString actor;
     QString jobId;
 };
-BOOST_DESCRIBE_STRUCT(CopiedMark, (), (claim, seqs, event, actor, jobId))
+BOOST_DESCRIBE_STRUCT(CopiedBatch, (), (claim, seqs, event, actor, jobId))
 
 namespace {
 
-constexpr const char* copiedMark = "replay/copied";
+constexpr const char* copiedKey = "replay/copied";
 // Users' keys and versions can stand in a detail, so there is no end to the kinds of failure.
 constexpr size_t kindsOfFailure = 100;
 
@@ -42,20 +42,20 @@ struct Replayer::Letter
     bool isDamaged = false;
     Verdict verdict;
 
-    void addTo(Outcome& outcome) const
+    void addTo(ReplayCounts& outcome) const
     {
         if (isDamaged) {
             ++outcome.damaged;
             return;
         }
-        Outcome own{.passed = verdict.rejection ? 0 : 1, .lastRejection = verdict.rejection};
+        ReplayCounts own{.passed = verdict.rejection ? 0 : 1, .lastRejection = verdict.rejection};
         if (verdict.rejection)
             own.failures[{verdict.rejection->reason, verdict.rejection->detail}] = 1;
         outcome.add(own);
     }
 };
 
-qint64 Outcome::failed() const
+qint64 ReplayCounts::failed() const
 {
     qint64 count = damaged;
     for (const auto& [kind, number] : failures)
@@ -63,7 +63,7 @@ qint64 Outcome::failed() const
     return count;
 }
 
-void Outcome::add(const Outcome& other)
+void ReplayCounts::add(const ReplayCounts& other)
 {
     passed += other.passed;
     damaged += other.damaged;
@@ -103,17 +103,17 @@ std::vector<Replayer::Letter> Replayer::load(const Seqs& seqs, const ReplayOptio
         if (letter.isDamaged)
             continue;
         letter.copy = options.edited.value_or(letter.copy);
-        if (!options.repair.isEmpty() && letter.copy.startsWith('{') &&
+        if (!options.patch.isEmpty() && letter.copy.startsWith('{') &&
             gate.scanner().scanWhole(view(letter.copy), 0).wellFormed)
-            letter.copy = options.repair.applyTo(view(letter.copy));
+            letter.copy = options.patch.applyTo(view(letter.copy));
         letter.verdict = gate.judge(view(letter.copy));
     }
     return letters;
 }
 
-Outcome Replayer::tryOut(const Seqs& seqs, const ReplayOptions& options)
+ReplayCounts Replayer::dryRun(const Seqs& seqs, const ReplayOptions& options)
 {
-    Outcome outcome;
+    ReplayCounts outcome;
     for (const Letter& letter : load(seqs, options))
         letter.addTo(outcome);
     return outcome;
@@ -135,7 +135,7 @@ Seqs Replayer::claimLetters(const Seqs& seqs, qint64 asOf, const QString& claim)
 Seqs Replayer::copyToSpool(const std::vector<Letter>& letters, const QString& claim, const Event& event)
 {
     const QByteArray jobId = event.jobId.toUtf8();
-    CopiedMark mark{claim, {}, event.kind, event.actor, event.jobId};
+    CopiedBatch mark{claim, {}, event.kind, event.actor, event.jobId};
     std::vector<Record> copies;
     for (const Letter& letter : letters) {
         if (letter.isDamaged || letter.verdict.rejection)
@@ -151,21 +151,21 @@ Seqs Replayer::copyToSpool(const std::vector<Letter>& letters, const QString& cl
         mark.seqs.push_back(letter.seq);
     }
     if (!copies.empty())
-        m_spool.store(std::move(copies), {{copiedMark, protocol::encode(mark)}});
+        m_spool.submitAndWait(std::move(copies), {{copiedKey, protocol::encode(mark)}});
     return mark.seqs;
 }
 
-Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
-                         const std::function<void(Database&, const Outcome&)>& onResolved)
+ReplayCounts Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
+                              const std::function<void(Database&, const ReplayCounts&)>& onResolved)
 {
     const std::scoped_lock lock(m_turn);
     settleOldClaim();
     m_mayHoldClaim = true;
-    const QString claim = m_holder + '/' + newUuid();
+    const QString claim = m_dataDirId + '/' + newUuid();
     const std::vector<Letter> letters = load(claimLetters(seqs, asOf, claim), options);
     const Seqs copied = copyToSpool(letters, claim, event);
 
-    Outcome outcome;
+    ReplayCounts outcome;
     Seqs damaged;
     std::map<std::tuple<Reason, std::string, qint64>, Seqs> failed;
     for (const Letter& letter : letters) {
@@ -195,11 +195,11 @@ Outcome Replayer::replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& opt
     return outcome;
 }
 
-Outcome Replayer::outcomeOfJob(const QString& jobId)
+ReplayCounts Replayer::outcomeOfJob(const QString& jobId)
 {
     recover();
     return m_store.read([&](Database& database) {
-        Outcome outcome;
+        ReplayCounts outcome;
         Rows rows = database.query("SELECT event, reason, detail, count(DISTINCT seq) FROM dead_letter_events "
                                    "WHERE job_id = ? AND event IN ('replayed', 'replay_failed', 'replay_skipped') "
                                    "GROUP BY event, reason, detail",
@@ -239,12 +239,12 @@ void Replayer::settleOldClaim()
 {
     if (!m_mayHoldClaim)
         return;
-    const auto mark = protocol::decode<CopiedMark>(m_spool.marks(copiedMark).value(copiedMark));
+    const auto mark = protocol::decode<CopiedBatch>(m_spool.progress(copiedKey).value(copiedKey));
     m_store.write([&](Database& database) {
         DeadLetterTable(database).setState(mark.seqs, isClaim(mark.claim), LetterState::Replayed,
                                            {mark.event, mark.actor, mark.jobId});
         database.execute("UPDATE dead_letters SET claim = NULL WHERE claim IS NOT NULL AND claim LIKE ?",
-                         {QString(m_holder + "/%")});
+                         {QString(m_dataDirId + "/%")});
     });
     m_mayHoldClaim = false;
 }

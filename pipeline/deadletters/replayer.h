@@ -19,12 +19,12 @@ namespace forebay::deadletters {
 struct ReplayOptions
 {
     SchemaSetPtr schemas;
-    Repair repair;
+    EnvelopePatch patch;
     // Takes the place of the payload.
     std::optional<QByteArray> edited;
 };
 
-struct Outcome
+struct ReplayCounts
 {
     qint64 passed = 0;
     // By reason and detail.
@@ -34,27 +34,28 @@ struct Outcome
     qint64 damaged = 0;
 
     qint64 failed() const;
-    void add(const Outcome& other);
+    void add(const ReplayCounts& other);
 };
 
 // Thread-safe: batches take turns, so a gateway has one claim at most.
 class Replayer
 {
 public:
-    // `holder` is the id of the data directory.
-    Replayer(Store& store, Spool& spool, QString holder) : m_store(store), m_spool(spool), m_holder(std::move(holder))
+    // `dataDirId` is the id of the data directory.
+    Replayer(Store& store, Spool& spool, QString dataDirId)
+        : m_store(store), m_spool(spool), m_dataDirId(std::move(dataDirId))
     {
     }
 
     // Of `seqs`, takes those that are open, unclaimed and unchanged since `asOf`. `event` names what passes in their
     // histories. `onResolved` runs in the transaction that resolves them.
-    Outcome replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
-                   const std::function<void(Database&, const Outcome&)>& onResolved = {});
+    ReplayCounts replay(const Seqs& seqs, qint64 asOf, const ReplayOptions& options, const Event& event,
+                        const std::function<void(Database&, const ReplayCounts&)>& onResolved = {});
     // What replay() would do. Changes nothing.
-    Outcome tryOut(const Seqs& seqs, const ReplayOptions& options);
+    ReplayCounts dryRun(const Seqs& seqs, const ReplayOptions& options);
 
     // From the letters' histories, which outlast the task that did the work.
-    Outcome outcomeOfJob(const QString& jobId);
+    ReplayCounts outcomeOfJob(const QString& jobId);
     void forEachReplayedBy(const QString& jobId, const std::function<void(const RecordId&)>& visit);
 
     // Settles a claim left over from before, if there may be one.
@@ -71,7 +72,7 @@ private:
 
     Store& m_store;
     Spool& m_spool;
-    const QString m_holder;
+    const QString m_dataDirId;
     std::mutex m_turn;
     bool m_mayHoldClaim = true;
 };

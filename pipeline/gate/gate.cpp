@@ -39,9 +39,9 @@ std::string_view hintFor(const Violation& violation, const boost::json::value& e
     if (isPlanOfWrongType && value->is_string())
         return "send the plan as JSON, not as a string; EXPLAIN needs FORMAT JSON";
     if (violation.keyword == "format")
-        return timestampHint(scanner.envelopeText(violation.field));
+        return timestampHint(scanner.topLevelString(violation.field));
     if (violation.field == "query_hash" &&
-        !QueryHash(view(copyOf(scanner.envelopeText("query_hash")).toLower())).isEmpty())
+        !QueryHash(view(copyOf(scanner.topLevelString("query_hash")).toLower())).isEmpty())
         return "write its digits in lower case";
     return {};
 }
@@ -56,7 +56,7 @@ Rejection rejectionFor(Violation violation, std::string_view record, const Scann
 {
     // An envelope's own field may be named; what lies deeper is the plan's.
     if (violation.path.starts_with('*') && !violation.field.empty())
-        violation.path.replace(0, 1, quotable(violation.field));
+        violation.path.replace(0, 1, redactedName(violation.field));
     std::string detail = (violation.path.empty() ? "the envelope" : violation.path) + ' ' + violation.rule;
     if (const std::string_view hint = hintFor(violation, scanner.value(), scanner); !hint.empty())
         detail.append(": ").append(hint);
@@ -73,40 +73,40 @@ Verdict Gate::judge(std::string_view record)
     return judge(ScannedRecord{.text = record, .scan = m_scanner.scanWhole(record)});
 }
 
-Verdict Gate::judge(const ScannedRecord& piece)
+Verdict Gate::judge(const ScannedRecord& scanned)
 {
-    Verdict verdict{QueryHash(m_scanner.envelopeText("query_hash")), std::nullopt};
-    verdict.rejection = faultOf(piece, verdict.queryHash);
+    Verdict verdict{QueryHash(m_scanner.topLevelString("query_hash")), std::nullopt};
+    verdict.rejection = faultOf(scanned, verdict.queryHash);
     if (verdict.rejection) {
-        const std::string_view version = m_scanner.envelopeText("plan_version");
-        verdict.rejection->planVersion = m_schemas->contains(version) ? std::string(version) : quotable(version);
+        const std::string_view version = m_scanner.topLevelString("plan_version");
+        verdict.rejection->planVersion = m_schemas->contains(version) ? std::string(version) : redactedName(version);
     }
     return verdict;
 }
 
-std::optional<Rejection> Gate::faultOf(const ScannedRecord& piece, const QueryHash& hash)
+std::optional<Rejection> Gate::faultOf(const ScannedRecord& scanned, const QueryHash& hash)
 {
-    if (qint64(piece.text.size()) > limits::recordBytes)
+    if (qint64(scanned.text.size()) > limits::recordBytes)
         return Rejection{Reason::TooLarge, "the record is over 16 MiB", limits::recordBytes};
-    if (piece.scan.fault)
-        return piece.scan.fault;
+    if (scanned.scan.fault)
+        return scanned.scan.fault;
 
-    const std::string_view named = m_scanner.envelopeText("plan_version");
+    const std::string_view named = m_scanner.topLevelString("plan_version");
     const auto version = m_schemas->find(named.empty() ? fallbackVersion : named);
     if (version == m_schemas->end() || !version->second.schema)
-        return Rejection{Reason::UnknownPlanVersion, "plan_version \"" + quotable(named) + "\" has no schema",
-                         positionOfField(piece.text, "plan_version")};
+        return Rejection{Reason::UnknownPlanVersion, "plan_version \"" + redactedName(named) + "\" has no schema",
+                         positionOfField(scanned.text, "plan_version")};
 
     const Schema& schema = *version->second.schema;
     if (schema.levels() > 1) {
-        if (Scan deeper = m_scanner.scanFirst(piece.text, schema.levels()); deeper.fault)
+        if (Scan deeper = m_scanner.scanFirst(scanned.text, schema.levels()); deeper.fault)
             return deeper.fault;
     }
-    std::optional<Violation> violation = schema.check(m_scanner.value(), std::ssize(piece.text));
+    std::optional<Violation> violation = schema.check(m_scanner.value(), std::ssize(scanned.text));
     if (!violation && hash.isEmpty())
         violation = {"query_hash", "query_hash", "pattern",
                      "must be 16 to 64 hexadecimal digits, which choose the partition"};
-    return violation ? std::optional(rejectionFor(*violation, piece.text, m_scanner)) : std::nullopt;
+    return violation ? std::optional(rejectionFor(*violation, scanned.text, m_scanner)) : std::nullopt;
 }
 
 } // namespace forebay

@@ -21,15 +21,15 @@ public:
 
     void use(SchemaSetPtr schemas) { m_schemas = std::move(schemas); }
 
-    // For the RecordReader whose pieces are judged. After a verdict it holds the record's envelope.
+    // For the RecordReader whose records go to judge().
     Scanner& scanner() { return m_scanner; }
 
-    // `piece` is the last that a reader on scanner() gave.
-    Verdict judge(const ScannedRecord& piece);
+    // `scanned` is the last that a reader on scanner() gave.
+    Verdict judge(const ScannedRecord& scanned);
     Verdict judge(std::string_view record);
 
 private:
-    std::optional<Rejection> faultOf(const ScannedRecord& piece, const QueryHash& hash);
+    std::optional<Rejection> faultOf(const ScannedRecord& scanned, const QueryHash& hash);
 
     SchemaSetPtr m_schemas;
     Scanner m_scanner;

@@ -73,7 +73,7 @@ void checkStorePayloads(const QString& path, const Sealer& sealer)
     const auto database = Database::openSqlite(path, Database::Access::Inspect);
     for (std::optional<deadletters::Seq> after = 0; after;) {
         const deadletters::PayloadCheck check = deadletters::checkPayloads(*database, sealer, *after);
-        requireIntact(check.damaged.empty(), "A dead letter's payload fails its authentication.");
+        requireIntact(check.damaged.empty(), "A dead letter's payload fails its integrity check.");
         after = check.next;
     }
 }
@@ -89,18 +89,18 @@ QString checkFiles(const Settings& settings, const MasterKey& key, std::vector<P
                                 DamageLog::Summary::remedy(), protocol::Action::AcknowledgeDamage});
     }
 
-    std::vector<DatabaseLayout> layouts = {spoolLayout(sealer)};
+    std::vector<RecoveryPolicy> policies = {spoolRecoveryPolicy(sealer)};
     if (!settings.usesKafka())
-        layouts.push_back(embedded::topicsLayout(settings, sealer));
+        policies.push_back(embedded::topicsRecoveryPolicy(settings, sealer));
     if (!settings.usesPostgres())
-        layouts.push_back(storeLayout(settings.dataDir));
+        policies.push_back(storeRecoveryPolicy(settings.dataDir));
     QStringList found;
-    for (const DatabaseLayout& layout : layouts) {
-        const LocalDatabase database(settings.dataDir, sealer, damageLog, layout);
+    for (const RecoveryPolicy& policy : policies) {
+        const LocalDatabase database(settings.dataDir, sealer, damageLog, policy);
         const QFileInfo file(database.path());
         try {
             database.inspect(CheckDepth::Full);
-            if (layout.name == StoreName::Store && file.size() > 0)
+            if (policy.name == StoreName::Store && file.size() > 0)
                 checkStorePayloads(database.path(), sealer);
         } catch (const Failure& failure) {
             if (!failure.isDamage())
@@ -135,7 +135,7 @@ QString checkSchemas(const Settings& settings, std::vector<Problem>& problems)
         if (!version.error.isEmpty())
             problems.push_back({FailureCode::SchemaBroken, true,
                                 "The schema " + version.name + " does not load. " + version.error,
-                                "Mend its file in " + settings.schemasDir() + "."});
+                                "Fix its file in " + settings.schemasDir() + "."});
     }
     return "Built in or in files: " + names.join(", ") + ".";
 }

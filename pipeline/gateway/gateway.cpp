@@ -92,8 +92,8 @@ struct Gateway::Stages
 // First, so that a second gateway fails before it has changed anything.
 void Gateway::Stages::claimDirectoryAndPort()
 {
-    const QString holder = directories.emplace(settings).identity().id;
-    location = {holder, settings.gatewayId.isEmpty() ? holder.left(8) : settings.gatewayId};
+    const QString dataDirId = directories.emplace(settings).identity().id;
+    location = {dataDirId, settings.gatewayId.isEmpty() ? dataDirId.left(8) : settings.gatewayId};
     log::configure(settings.logFormat, location.gatewayId);
     server.emplace(
         http::Server::Options{settings.listenAddress, settings.listenPort, settings.tlsCert, settings.tlsKey});
@@ -131,14 +131,14 @@ void Gateway::Stages::startStoreUsers()
     sharedConfig.emplace(*store, settings.dataDir, directories->firstToken(),
                          [this](const SchemaTexts& texts) { registry->setStored(texts); });
     archiver.emplace(settings, *spool, *store);
-    replayer.emplace(*store, *spool, location.holder);
+    replayer.emplace(*store, *spool, location.dataDirId);
     sender.emplace(settings, *store, *counters, *tracer);
     jobTable.emplace(settings, *store, [this] { sender->wake(); });
-    uploads.emplace(settings, *store, location.holder, [this] { maintenance->reclaimDisk(); });
+    uploads.emplace(settings, *store, location.dataDirId, [this] { maintenance->reclaimDisk(); });
     const auto breakerIsClosed = [this] { return dispatcher->breakerState() == BreakerState::Closed; };
     runner.emplace(
         jobs::JobContext{settings, *store, *spool, *registry, *jobTable, *uploads, *replayer, breakerIsClosed},
-        location.holder);
+        location.dataDirId);
     maintenance.emplace(Maintenance::Stages{settings, *damageLog, *broker, *store, *archiver, *uploads});
 }
 

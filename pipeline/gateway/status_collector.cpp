@@ -24,13 +24,14 @@ protocol::GatewayState StatusCollector::state() const
     return m_sources.lifecycle.isDraining() ? GatewayState::Draining : GatewayState::Running;
 }
 
-std::vector<StoreUse> StatusCollector::storeUses(const std::vector<Lane>& lanes, const StoreCounter::Counts& counts,
-                                                 const BrokerHealth& broker) const
+std::vector<StoreUsageWithAdvice> StatusCollector::storeUses(const std::vector<Lane>& lanes,
+                                                             const StoreCounter::Counts& counts,
+                                                             const BrokerHealth& broker) const
 {
     const Settings& settings = m_sources.settings;
     const qint64 spoolBytes = std::max(backlogOf(lanes, {LaneKind::Main}).bytes, mirrorOnlyBytesIn(lanes));
-    const qint64 deadLetterBytes = counts.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes;
-    std::vector<StoreUse> uses = {
+    const qint64 deadLetterBytes = counts.openDeadLetterBytes + backlogOf(lanes, {LaneKind::DlqTable}).bytes;
+    std::vector<StoreUsageWithAdvice> uses = {
         {{CappedStore::Spool, spoolBytes, settings.spoolMaxBytes}},
         {{CappedStore::DeadLetters, deadLetterBytes, settings.dlqMaxBytes},
          "Replay or discard dead letters, or raise dlq_max_bytes.",
@@ -44,7 +45,7 @@ std::vector<StoreUse> StatusCollector::storeUses(const std::vector<Lane>& lanes,
                         "embedded_max_bytes."});
     // What the stores hold and the reserve, out of that and the free space.
     qint64 held = 0;
-    for (const StoreUse& use : uses)
+    for (const StoreUsageWithAdvice& use : uses)
         held += use.bytes;
     const qint64 diskBytes = std::max<qint64>(1, held + freeDiskBytes(settings.dataDir));
     uses.push_back(
@@ -60,10 +61,10 @@ std::vector<Problem> StatusCollector::problems() const
                          "The broker does not take records for " +
                              (topic == TopicRole::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic) +
                              ": " + error,
-                         "Mend that; records wait in the spool meanwhile."});
-    if (const std::optional<Failure> obstacle = m_sources.spool.obstacle()) {
-        found.push_back({obstacle->code(), true, "Senders are being told to retry.", obstacle->message()});
-        if (obstacle->code() == FailureCode::DeadLettersFull)
+                         "Fix that; records wait in the spool meanwhile."});
+    if (const std::optional<Failure> refusalReason = m_sources.spool.refusalReason()) {
+        found.push_back({refusalReason->code(), true, "Senders are being told to retry.", refusalReason->message()});
+        if (refusalReason->code() == FailureCode::DeadLettersFull)
             found.back().action = Action::ReviewDeadLetters;
     }
     if (const std::optional<Failure> outage = m_sources.store.outage())
@@ -77,8 +78,8 @@ std::vector<Problem> StatusCollector::problems() const
         if (!version.error.isEmpty())
             found.push_back({FailureCode::SchemaBroken, false,
                              "The schema " + version.name + " does not load. " + version.error,
-                             version.schema ? "Mend it; the last good one stays in force."
-                                            : "Mend it; until then, records of that version are rejected.",
+                             version.schema ? "Fix it; the last good one stays in force."
+                                            : "Fix it; until then, records of that version are rejected.",
                              Action::ReviewSchemas});
     }
     return found;
@@ -86,7 +87,7 @@ std::vector<Problem> StatusCollector::problems() const
 
 QString StatusCollector::destinationOf(LaneKind kind) const
 {
-    if (kind == LaneKind::Store)
+    if (kind == LaneKind::DlqTable)
         return "the table of dead letters";
     return kind == LaneKind::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic;
 }
@@ -101,14 +102,14 @@ void StatusCollector::addStalls(StatusSnapshot& now, const std::vector<Lane>& la
             now.problems.push_back(
                 {FailureCode::Stalled, true,
                  what + (error ? " The last error: " + error->message : " No error was reported."),
-                 "Mend what the error or the log names, or else restart the gateway. What waits is kept."});
+                 "Fix what the error or the log names, or else restart the gateway. What waits is kept."});
     };
     const bool brokerExplains = now.breaker != BreakerState::Closed || !m_sources.dispatcher.errors().empty() ||
                                 std::ranges::any_of(now.broker.problems, &Problem::blocking);
     const StallWatch::Stalls stalls = m_stalls.look(lanes, Steady::now());
-    for (const LaneKind kind : {LaneKind::Main, LaneKind::Mirror, LaneKind::Store}) {
+    for (const LaneKind kind : {LaneKind::Main, LaneKind::DlqTopic, LaneKind::DlqTable}) {
         const auto [time, records] = stalls.at(size_t(kind));
-        const bool toStore = kind == LaneKind::Store;
+        const bool toStore = kind == LaneKind::DlqTable;
         if (toSeconds(time) > stallSeconds)
             add(toSeconds(time), toStore ? !now.storeAvailable : brokerExplains,
                 "Records for " + destinationOf(kind) + " are not moving: " + formatCount(records) +
@@ -131,7 +132,7 @@ StatusSnapshot StatusCollector::snapshot() const
     const Offsets lag = m_sources.lagWatcher.lag();
 
     StatusSnapshot now{.time = wallClock(), .state = state(), .problems = problems()};
-    now.ready = now.state == protocol::GatewayState::Running && !m_sources.spool.obstacle();
+    now.ready = now.state == protocol::GatewayState::Running && !m_sources.spool.refusalReason();
     now.queueDepth = m_sources.spool.queue().depth();
     now.spoolRecords = backlog.records;
     now.spoolBytes = backlog.bytes;
@@ -147,8 +148,8 @@ StatusSnapshot StatusCollector::snapshot() const
     now.stores = storeUses(lanes, counts, now.broker);
     now.storeAvailable = !m_sources.store.outage();
     now.deadLetters = counts.deadLetters;
-    now.deadLetters.toStore = backlogOf(lanes, {LaneKind::Store}).records;
-    now.deadLetters.toMirror = backlogOf(lanes, {LaneKind::Mirror}).records;
+    now.deadLetters.toStore = backlogOf(lanes, {LaneKind::DlqTable}).records;
+    now.deadLetters.toMirror = backlogOf(lanes, {LaneKind::DlqTopic}).records;
 
     now.callbacks = counts.callbacks;
     now.jobs = counts.jobs;

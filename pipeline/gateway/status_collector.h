@@ -39,8 +39,8 @@ public:
 
 private:
     protocol::GatewayState state() const;
-    std::vector<StoreUse> storeUses(const std::vector<Lane>& lanes, const StoreCounter::Counts& counts,
-                                    const BrokerHealth& broker) const;
+    std::vector<StoreUsageWithAdvice> storeUses(const std::vector<Lane>& lanes, const StoreCounter::Counts& counts,
+                                                const BrokerHealth& broker) const;
     std::vector<Problem> problems() const;
     QString destinationOf(LaneKind kind) const;
     void addStalls(StatusSnapshot& now, const std::vector<Lane>& lanes) const;

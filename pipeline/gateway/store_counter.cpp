@@ -21,7 +21,7 @@ void StoreCounter::recount()
                 counts.uploadBytes = uploadBytes;
             });
         });
-        m_archiver.measure();
+        m_archiver.publishUsage();
     } catch (const Failure&) { // status says that the store is away
     }
 }

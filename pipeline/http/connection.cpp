@@ -114,9 +114,9 @@ Respond Connection::responder()
 }
 
 // Throws a Failure to refuse the request on its head alone.
-RequestPlan Connection::admit(Request& request, RequestParser& parser)
+RequestHandling Connection::admit(Request& request, RequestParser& parser)
 {
-    RequestPlan handling = m_loop.application->accept(request);
+    RequestHandling handling = m_loop.application->accept(request);
     parser.maxBodyBytes = handling.maxBodyBytes;
     if (parser.content_length().value_or(0) > std::uint64_t(handling.maxBodyBytes))
         throw tooLarge(handling.maxBodyBytes);
@@ -147,7 +147,7 @@ Async<bool> Connection::exchange()
             co_return false;
         ++m_loop.requestsUnderWay;
         counted = true;
-        const RequestPlan handling = admit(*request, parser);
+        const RequestHandling handling = admit(*request, parser);
         if (!parser.bodyIsComplete() && equalsIgnoringCase(request->header("expect"), "100-continue"))
             co_await m_transport.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
 
@@ -161,7 +161,7 @@ Async<bool> Connection::exchange()
             handling.handle(request, responder());
         }
     } catch (const Failure& failure) {
-        m_response = m_loop.application->describe(*request, failure);
+        m_response = m_loop.application->responseFor(*request, failure);
     }
 
     m_deadline = never;

@@ -48,7 +48,7 @@ private:
     Async<> readBody(RequestParser& parser, Request& request, qint64 enough);
     Async<> streamBody(RequestParser& parser, Request& request, BodyPipe& pipe);
     Async<> linger();
-    RequestPlan admit(Request& request, RequestParser& parser);
+    RequestHandling admit(Request& request, RequestParser& parser);
     Respond responder();
     void wake();
 

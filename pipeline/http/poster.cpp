@@ -11,7 +11,7 @@ namespace forebay::http {
 namespace {
 
 // Once the status is known the outcome is, so a body that drips is not waited for.
-constexpr auto replyBodyPatience = 1s;
+constexpr auto replyBodyTimeout = 1s;
 constexpr qint64 replyHeaderBytes = 64 * KiB;
 
 template <typename Handle, auto Release>
@@ -135,7 +135,7 @@ private:
         const long status = self.info(CURLINFO_RESPONSE_CODE);
         if (QByteArray(line, qsizetype(size)).trimmed().isEmpty() && status >= 200 && !self.m_result.status) {
             self.m_result.status = int(status);
-            self.m_deadline = std::min(self.m_deadline, Steady::now() + replyBodyPatience);
+            self.m_deadline = std::min(self.m_deadline, Steady::now() + replyBodyTimeout);
         }
         self.m_headerBytes += qint64(size);
         return self.m_headerBytes <= replyHeaderBytes ? size : 0;
@@ -198,7 +198,7 @@ struct Poster::State
     CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
     CurlPtr<CURLM, &curl_multi_cleanup> multi{curl_multi_init()};
     Guarded<Transfers> waiting;
-    Transfers running; // of the thread only
+    Transfers running; // only the worker's thread uses it
     std::atomic<bool> stopping = false;
     std::thread thread{[this] { run(); }};
 

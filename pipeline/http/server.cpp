@@ -16,7 +16,7 @@ namespace {
 using Acceptor = asio::basic_socket_acceptor<asio::ip::tcp, Executor>;
 using TlsContextPtr = std::shared_ptr<asio::ssl::context>;
 
-constexpr auto stopPatience = 2s;
+constexpr auto stopTimeout = 2s;
 // Left for the stores, uploads, Kafka and callbacks.
 constexpr rlim_t reservedDescriptors = 768;
 
@@ -206,7 +206,7 @@ void Server::stop()
         return;
     asio::post(state.loops.front().context,
                [&] { state.acceptor->close(); }); // NOLINT(bugprone-unchecked-optional-access)
-    pollUntil(stopPatience, [&] {
+    pollUntil(stopTimeout, [&] {
         return std::ranges::all_of(state.loops, [](const Loop& loop) { return loop.requestsUnderWay == 0; });
     });
 

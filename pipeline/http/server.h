@@ -8,7 +8,7 @@
 namespace forebay::http {
 
 // What is to be done with a request whose head has been read.
-struct RequestPlan
+struct RequestHandling
 {
     qint64 maxBodyBytes = 0;
     bool streams = false;
@@ -24,8 +24,8 @@ public:
     Q_DISABLE_COPY_MOVE(Application)
 
     // Throws a Failure to refuse the request without reading its body.
-    virtual RequestPlan accept(const Request& request) = 0;
-    virtual Response describe(const Request& request, const Failure& failure) = 0;
+    virtual RequestHandling accept(const Request& request) = 0;
+    virtual Response responseFor(const Request& request, const Failure& failure) = 0;
 };
 
 // HTTP/1.1, plain or over TLS.

@@ -22,7 +22,7 @@ public:
     virtual ~Collector() = default;
     Q_DISABLE_COPY_MOVE(Collector)
 
-    virtual void add(const ScannedRecord& piece, const Verdict& verdict, const Scanner& envelope) = 0;
+    virtual void add(const ScannedRecord& scanned, const Verdict& verdict, const Scanner& envelope) = 0;
     virtual protocol::JobResult result() const = 0;
 };
 
@@ -33,7 +33,7 @@ public:
     void add(std::string_view text)
     {
         constexpr size_t kinds = 100;
-        const std::string key = text.empty() ? "(none)" : quotable(text);
+        const std::string key = text.empty() ? "(none)" : redactedName(text);
         ++m_counts[m_counts.size() < kinds || m_counts.contains(key) ? key : "(other)"];
     }
 
@@ -52,18 +52,18 @@ private:
 class Description final : public Collector
 {
 public:
-    void add(const ScannedRecord& piece, const Verdict& verdict, const Scanner& envelope) override
+    void add(const ScannedRecord& scanned, const Verdict& verdict, const Scanner& envelope) override
     {
-        const auto size = qint64(piece.text.size());
+        const auto size = qint64(scanned.text.size());
         m_smallest = m_records++ == 0 ? size : std::min(m_smallest, size);
         m_largest = std::max(m_largest, size);
         m_bytes += size;
-        m_engines.add(envelope.envelopeText("engine"));
-        m_versions.add(envelope.envelopeText("plan_version"));
+        m_engines.add(envelope.topLevelString("engine"));
+        m_versions.add(envelope.topLevelString("plan_version"));
         if (verdict.rejection) {
             m_rejections.add(nameOf(verdict.rejection->reason).toStdString());
         } else if (const std::optional<Timestamp> time =
-                       parseTime(envelope.envelopeText("execution_timestamp"), TimeSyntax::Iso8601)) {
+                       parseTime(envelope.topLevelString("execution_timestamp"), TimeSyntax::Iso8601)) {
             m_first = std::min(m_first.value_or(*time), *time);
             m_last = std::max(m_last, time);
         }
@@ -96,7 +96,7 @@ class Relation final : public Collector
 public:
     explicit Relation(int partitions) : m_volumes(size_t(partitions)) {}
 
-    void add(const ScannedRecord& /*piece*/, const Verdict& verdict, const Scanner& /*envelope*/) override
+    void add(const ScannedRecord& /*scanned*/, const Verdict& verdict, const Scanner& /*envelope*/) override
     {
         if (verdict.rejection)
             return;
@@ -142,7 +142,7 @@ class Sample final : public Collector
 public:
     explicit Sample(qint64 size) : m_size(size) {}
 
-    void add(const ScannedRecord& /*piece*/, const Verdict& verdict, const Scanner& envelope) override
+    void add(const ScannedRecord& /*scanned*/, const Verdict& verdict, const Scanner& envelope) override
     {
         if (verdict.rejection)
             return;
@@ -168,15 +168,15 @@ private:
 
     static protocol::SampledEnvelope standardFields(const Scanner& envelope)
     {
-        const auto quotableField = [&](const char* name) {
-            const std::string_view text = envelope.envelopeText(name);
-            return protocol::nullIfEmpty(text.empty() ? QString() : textOf(quotable(text)));
+        const auto redactedField = [&](const char* name) {
+            const std::string_view text = envelope.topLevelString(name);
+            return protocol::nullIfEmpty(text.empty() ? QString() : textOf(redactedName(text)));
         };
-        const std::string_view time = envelope.envelopeText("execution_timestamp");
-        return {.queryHash = textOf(envelope.envelopeText("query_hash")),
+        const std::string_view time = envelope.topLevelString("execution_timestamp");
+        return {.queryHash = textOf(envelope.topLevelString("query_hash")),
                 .executionTimestamp = isDateTime(time) ? std::optional(textOf(time.substr(0, 64))) : std::nullopt,
-                .planVersion = quotableField("plan_version"),
-                .engine = quotableField("engine")};
+                .planVersion = redactedField("plan_version"),
+                .engine = redactedField("engine")};
     }
 
     qint64 m_size;
@@ -209,12 +209,12 @@ public:
     Step step() override
     {
         for (const qint64 until = m_file.textBytes() + stepBytes; m_file.textBytes() < until;) {
-            const std::optional<ScannedRecord> piece = m_file.next();
-            if (!piece)
+            const std::optional<ScannedRecord> scanned = m_file.next();
+            if (!scanned)
                 return {.end = finish()};
-            const Verdict verdict = m_file.gate().judge(*piece);
+            const Verdict verdict = m_file.gate().judge(*scanned);
             m_rejected += verdict.rejection ? 1 : 0;
-            m_collector->add(*piece, verdict, m_file.gate().scanner());
+            m_collector->add(*scanned, verdict, m_file.gate().scanner());
         }
         return {};
     }

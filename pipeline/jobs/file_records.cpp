@@ -54,9 +54,9 @@ FileRecords::FileRecords(JobContext& context, const QString& fileId)
 
 std::optional<ScannedRecord> FileRecords::next()
 {
-    std::optional<ScannedRecord> piece = m_reader.next();
-    m_count += piece ? 1 : 0;
-    return piece;
+    std::optional<ScannedRecord> scanned = m_reader.next();
+    m_count += scanned ? 1 : 0;
+    return scanned;
 }
 
 } // namespace forebay::jobs

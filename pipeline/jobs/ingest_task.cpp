@@ -23,19 +23,19 @@ bool namesEnvelopeField(std::string_view text)
 
 } // namespace
 
-QString placeMark(const QString& jobId)
+QString positionKey(const QString& jobId)
 {
     return "job/" + jobId + "/place";
 }
 
-QString fileMark(const QString& fileId)
+QString fileKey(const QString& fileId)
 {
     return "file/" + fileId;
 }
 
 RecordId IngestTask::seedOf(const QString& fileId)
 {
-    return RecordId::derivedFrom(view(fileMark(fileId).toLatin1()));
+    return RecordId::derivedFrom(view(fileKey(fileId).toLatin1()));
 }
 
 IngestTask::IngestTask(JobContext& context, Job job, From from, std::vector<bool> leftOut)
@@ -47,9 +47,9 @@ IngestTask::IngestTask(JobContext& context, Job job, From from, std::vector<bool
       m_fileSize(context.uploads.sizeOf(m_job.fileId)),
       m_flightBytes(std::min(aheadBytes, context.settings.spoolMaxBytes / 2))
 {
-    m_furthest = context.spool.marks(fileMark(m_job.fileId)).value(fileMark(m_job.fileId)).toLongLong();
+    m_furthest = context.spool.progress(fileKey(m_job.fileId)).value(fileKey(m_job.fileId)).toLongLong();
     const QJsonArray place =
-        QJsonDocument::fromJson(context.spool.marks(placeMark(m_job.id)).value(placeMark(m_job.id))).array();
+        QJsonDocument::fromJson(context.spool.progress(positionKey(m_job.id)).value(positionKey(m_job.id))).array();
     if (place.isEmpty())
         m_stored.next = from == From::TheStart ? 0 : m_furthest;
     else
@@ -57,7 +57,7 @@ IngestTask::IngestTask(JobContext& context, Job job, From from, std::vector<bool
     m_read = m_stored;
     // What this job stored before a restart, or as a replay, may be in any lane.
     if (!place.isEmpty() || m_job.kind == JobKind::Reparse)
-        addCheckpoint([](const Lane& lane) { return lane.kind != LaneKind::Mirror; }, 0);
+        addCheckpoint([](const Lane& lane) { return lane.kind != LaneKind::DlqTopic; }, 0);
 }
 
 Step IngestTask::step()
@@ -96,8 +96,8 @@ void IngestTask::read()
     }
     if (!m_file)
         m_file = std::make_unique<FileRecords>(m_context, m_job.fileId);
-    if (m_phase == Phase::Probing)
-        probe();
+    if (m_phase == Phase::DetectingFormat)
+        detectFormat();
     else
         readBatch();
 }
@@ -108,23 +108,23 @@ void IngestTask::verify()
         m_verifier = std::make_unique<FileVerifier>(m_context, m_job.fileId);
     if (m_verifier->advance(skimBytes)) {
         m_verifier.reset();
-        m_phase = m_furthest > 0 ? Phase::Reading : Phase::Probing;
+        m_phase = m_furthest > 0 ? Phase::Reading : Phase::DetectingFormat;
     }
 }
 
 // A CSV export or a log would become a dead letter for each line, none of which could be repaired.
-void IngestTask::probe()
+void IngestTask::detectFormat()
 {
     for (const qint64 until = m_file->textBytes() + skimBytes; m_file->textBytes() < until;) {
-        const std::optional<ScannedRecord> piece = m_file->next();
-        if (!piece && m_file->count() == 0)
+        const std::optional<ScannedRecord> scanned = m_file->next();
+        if (!scanned && m_file->count() == 0)
             throw Failure(Status::Invalid, FailureCode::EmptyFile, "The file holds no records.");
-        if (!piece)
+        if (!scanned)
             throw Failure(Status::Invalid, FailureCode::NotEnvelopes,
                           "No record in the file is a JSON envelope: it holds CSV, a log, or envelopes inside strings "
                           "or behind a prefix. For raw EXPLAIN "
                           "output and auto_explain logs, use `forebay send`.");
-        if (piece->text.starts_with('{') && (m_file->count() == 1 || namesEnvelopeField(piece->text))) {
+        if (scanned->text.starts_with('{') && (m_file->count() == 1 || namesEnvelopeField(scanned->text))) {
             m_file.reset();
             m_phase = Phase::Reading;
             return;
@@ -141,28 +141,28 @@ void IngestTask::readBatch()
     for (const qint64 until = m_file->textBytes() + skimBytes;
          m_batchBytes < std::min(batchBytes, m_flightBytes / 2) && m_file->textBytes() < until;) {
         const qint64 position = m_file->count();
-        const std::optional<ScannedRecord> piece = m_file->next();
+        const std::optional<ScannedRecord> scanned = m_file->next();
         m_bytesRead = m_file->bytesRead();
-        m_atEnd = !piece;
-        if (!piece)
+        m_atEnd = !scanned;
+        if (!scanned)
             return;
         if (position < m_read.next || (position < std::ssize(m_leftOut) && m_leftOut[size_t(position)]))
             continue;
-        Verdict verdict = m_file->gate().judge(*piece);
+        Verdict verdict = m_file->gate().judge(*scanned);
         ++(verdict.rejection ? m_read.rejected : m_read.accepted);
         m_read.next = position + 1;
-        m_batch.push_back(recordOf(seed.at(position), view(m_batchTexts.emplace_back(copyOf(piece->text))), origin,
+        m_batch.push_back(recordOf(seed.at(position), view(m_batchTexts.emplace_back(copyOf(scanned->text))), origin,
                                    verdict.queryHash, std::move(verdict.rejection)));
-        m_batchBytes += m_batch.back().weight();
+        m_batchBytes += m_batch.back().maxEncodedBytes();
     }
 }
 
 void IngestTask::storeBatch()
 {
     const qint64 furthest = std::max(m_furthest, m_read.next);
-    m_context.spool.store(m_batch,
-                          {{placeMark(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
-                           {fileMark(m_job.fileId), QByteArray::number(furthest)}});
+    m_context.spool.submitAndWait(
+        m_batch, {{positionKey(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
+                  {fileKey(m_job.fileId), QByteArray::number(furthest)}});
     std::vector<bool> usedPartitions(size_t(m_context.settings.partitions));
     for (const Record& record : m_batch) {
         if (!record.rejection)
@@ -172,7 +172,7 @@ void IngestTask::storeBatch()
     addCheckpoint(
         [&](const Lane& lane) {
             return lane.kind == LaneKind::Main ? !lane.retired && usedPartitions[size_t(lane.partition)]
-                                               : lane.kind == LaneKind::Store && anyRejected;
+                                               : lane.kind == LaneKind::DlqTable && anyRejected;
         },
         m_batchBytes);
     m_furthest = furthest;
@@ -219,13 +219,13 @@ Step IngestTask::waitForBroker()
 
 std::optional<Failure> IngestTask::loss()
 {
-    const ProgressMarks marks = m_context.spool.marks("job/" + m_job.id + '/');
-    m_refused = std::min(marks.value(lossMark(m_job.id, Loss::Refused)).toLongLong(), m_stored.accepted);
+    const ProgressEntries progress = m_context.spool.progress("job/" + m_job.id + '/');
+    m_refused = std::min(progress.value(lossKey(m_job.id, Loss::Refused)).toLongLong(), m_stored.accepted);
     const QString remedy = " The file is kept: a REPARSE job with request_json.all sends it again.";
-    if (marks.contains(lossMark(m_job.id, Loss::Evicted)))
+    if (progress.contains(lossKey(m_job.id, Loss::Evicted)))
         return Failure(Status::Invalid, FailureCode::RecordsEvicted,
                        "Some of its records were evicted from the full spool before the broker had them." + remedy);
-    if (marks.contains(lossMark(m_job.id, Loss::Damaged)))
+    if (progress.contains(lossKey(m_job.id, Loss::Damaged)))
         return Failure(Status::Invalid, FailureCode::SpoolDamaged,
                        "The spool was damaged while it held records of this job." + remedy);
     return std::nullopt;
@@ -246,7 +246,7 @@ JobEnd IngestTask::finish()
             "Every record in the file was rejected. See its " + formatCount(*result.rejected, "dead letter") + ".";
         end = JobEnd::failed(result, {Status::Invalid, FailureCode::NoValidRecords, message});
     }
-    end.alongside = [id = m_job.fileId](Database& database) { Uploads::markIngested(database, id); };
+    end.inSameTransaction = [id = m_job.fileId](Database& database) { Uploads::markIngested(database, id); };
     return end;
 }
 
@@ -266,7 +266,7 @@ JobEnd IngestTask::finishBrokenFile(const Failure& failure)
     const bool sentNothing = m_furthest == 0;
     const QString consequence = sentNothing ? " Nothing from it was sent. It is kept until its room is needed." : "";
     JobEnd end = JobEnd::failed(resultSoFar(), {failure.status(), code, failure.message() + consequence});
-    end.alongside = [id = m_job.fileId, sentNothing](Database& database) {
+    end.inSameTransaction = [id = m_job.fileId, sentNothing](Database& database) {
         (sentNothing ? Uploads::markUnreadable : Uploads::markIngested)(database, id);
     };
     return end;

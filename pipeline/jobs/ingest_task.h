@@ -7,8 +7,8 @@
 namespace forebay::jobs {
 
 // The marks that say how far a job has read, and how far any job has read a file.
-QString placeMark(const QString& jobId);
-QString fileMark(const QString& fileId);
+QString positionKey(const QString& jobId);
+QString fileKey(const QString& fileId);
 
 // Reads a file into the spool, and ends once the broker has it all. Its place in the file commits with each batch, and
 // a record's id follows from the file and its position, so after a crash it goes on with no record twice.
@@ -28,7 +28,7 @@ public:
     static RecordId seedOf(const QString& fileId);
 
 private:
-    enum class Phase { Verifying, Probing, Reading, Delivering };
+    enum class Phase { Verifying, DetectingFormat, Reading, Delivering };
 
     struct ReadPosition
     {
@@ -46,7 +46,7 @@ private:
 
     void read();
     void verify();
-    void probe();
+    void detectFormat();
     void readBatch();
     void storeBatch();
     void addCheckpoint(const std::function<bool(const Lane&)>& matters, qint64 bytes);

@@ -13,7 +13,7 @@ constexpr const char* allTenants = "*";
 // Which gateway something is on.
 struct GatewayLocation
 {
-    QString holder; // the id of its data directory
+    QString dataDirId; // the id of its data directory
     QString gatewayId;
 };
 

@@ -101,7 +101,7 @@ void JobTable::insert(Database& database, const Job& job,
                      "request_json, request_sealed, created_at, holder, gateway_id, actor, peer_address, traceparent) "
                      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {job.id, job.tenant, job.workspace, orNull(job.dataset), orNull(job.tableId), orNull(job.fileId),
-                      job.kind, JobStatus::Pending, request, secretRequest, wallClock(), job.location.holder,
+                      job.kind, JobStatus::Pending, request, secretRequest, wallClock(), job.location.dataDirId,
                       job.location.gatewayId, job.actor, orNull(job.peerAddress), orNull(job.traceparent)});
     if (callback)
         database.execute("UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
@@ -158,7 +158,7 @@ protocol::List<protocol::JobEvent> JobTable::events(const QString& id, protocol:
     });
 }
 
-std::vector<Job> JobTable::unfinished(const QString& holder, int limit)
+std::vector<Job> JobTable::unfinished(const QString& dataDirId, int limit)
 {
     const QString select = QString("SELECT id, job_kind, tenant_id, workspace_id, dataset_id, table_id, file_id, "
                                    "request_json, request_sealed, gateway_id, actor, peer_address, traceparent "
@@ -166,7 +166,7 @@ std::vector<Job> JobTable::unfinished(const QString& holder, int limit)
                                .arg(isUnfinished);
     return m_store.read([&](Database& database) {
         std::vector<Job> found;
-        for (Rows rows = database.query(select, {holder, limit}); rows.next();) {
+        for (Rows rows = database.query(select, {dataDirId, limit}); rows.next();) {
             const std::optional<QByteArray> secret =
                 m_store.sealer().open(view(rows.bytes(8)), requestContext(rows.text(0)));
             found.push_back({.id = rows.text(0),
@@ -178,7 +178,7 @@ std::vector<Job> JobTable::unfinished(const QString& holder, int limit)
                              .fileId = rows.text(6),
                              .request = columnAs<QJsonObject>(rows, 7),
                              .secretRequest = protocol::decode<SecretRequest>(secret.value_or(QByteArray())),
-                             .location = {holder, rows.text(9)},
+                             .location = {dataDirId, rows.text(9)},
                              .actor = rows.text(10),
                              .peerAddress = rows.text(11),
                              .traceparent = rows.text(12)});
@@ -187,9 +187,9 @@ std::vector<Job> JobTable::unfinished(const QString& holder, int limit)
     });
 }
 
-protocol::JobCounts JobTable::countUnfinished(Database& database, const std::optional<QString>& holder)
+protocol::JobCounts JobTable::countUnfinished(Database& database, const std::optional<QString>& dataDirId)
 {
-    const Conditions conditions = Conditions().add(isUnfinished).equalsIfGiven("holder", holder);
+    const Conditions conditions = Conditions().add(isUnfinished).equalsIfGiven("holder", dataDirId);
     Rows rows = database.query("SELECT status, count(*) FROM jobs" + conditions.where() + "GROUP BY status",
                                conditions.values());
     std::map<JobStatus, qint64> counts;
@@ -223,11 +223,11 @@ bool JobTable::report(Database& database, const QString& id, const protocol::Job
 }
 
 bool JobTable::end(const QString& id, JobStatus status, const QString& message,
-                   const std::function<void(Database&)>& alongside)
+                   const std::function<void(Database&)>& inSameTransaction)
 {
     const bool ended = m_store.write([&](Database& database) {
-        if (alongside)
-            alongside(database);
+        if (inSameTransaction)
+            inSameTransaction(database);
         const Timestamp now = wallClock();
         const QString update = QString("UPDATE jobs SET status = ?, finished_at = ? WHERE id = ? AND ") + isUnfinished;
         if (database.execute(update, {status, now, id}) == 0)
@@ -249,7 +249,7 @@ void JobTable::enqueueCallback(Database& database, const QString& id, CallbackEv
     if (!row.next() || row.text(1).isEmpty())
         return;
     const QByteArray body = protocol::encode(findJob(database, id, AccessScope::everything()));
-    const callbacks::Delivery delivery{.notice = {newUuid(), id, event, body},
+    const callbacks::Delivery delivery{.payload = {newUuid(), id, event, body},
                                        .tenant = row.text(0),
                                        .url = row.text(1),
                                        .allowed = callbacks::AllowedAddresses(row.integer(2)),

@@ -50,17 +50,18 @@ public:
                                        const protocol::JobFilter& filter, protocol::Page page);
     protocol::List<protocol::JobEvent> events(const QString& id, protocol::Page page);
     // Pending and running, oldest first.
-    std::vector<Job> unfinished(const QString& holder, int limit);
-    // Of all gateways, unless a `holder` is given.
-    static protocol::JobCounts countUnfinished(Database& database, const std::optional<QString>& holder = {});
+    std::vector<Job> unfinished(const QString& dataDirId, int limit);
+    // Of all gateways, unless a `dataDirId` is given.
+    static protocol::JobCounts countUnfinished(Database& database, const std::optional<QString>& dataDirId = {});
 
     // These return false if the job has ended in the meantime.
     bool begin(const QString& id);
     static bool report(Database& database, const QString& id, const protocol::JobProgress& progress,
                        const protocol::JobResult& result);
-    // Stores the callback in the same transaction, after `alongside` has run in it. The last reported result stays.
+    // Stores the callback in the same transaction, after `inSameTransaction` has run in it. The last reported result
+    // stays.
     bool end(const QString& id, JobStatus status, const QString& message,
-             const std::function<void(Database&)>& alongside = {});
+             const std::function<void(Database&)>& inSameTransaction = {});
 
     void noteWaiting(const QString& id, const QString& why);
 

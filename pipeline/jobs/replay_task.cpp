@@ -11,7 +11,7 @@
 namespace forebay::jobs {
 namespace {
 
-using deadletters::Outcome;
+using deadletters::ReplayCounts;
 using protocol::StateFilter;
 
 constexpr qint64 largestBatch = 1000;
@@ -25,18 +25,18 @@ deadletters::Selection stillToDo(deadletters::Selection selection, const Job& jo
 }
 
 // The values come from the request's text, because QJsonValue would round a long number.
-Repair repairFrom(const protocol::ReplayRequest& request, std::string_view text)
+EnvelopePatch patchFrom(const protocol::ReplayRequest& request, std::string_view text)
 {
-    Repair repair{.remove = request.remove.value_or(QStringList())};
+    EnvelopePatch patch{.remove = request.remove.value_or(QStringList())};
     for (const QString& key : request.set.value_or(QJsonObject()).keys()) {
-        repair.set[key] = minified(memberValue(memberValue(text, "set"), view(key.toUtf8())));
-        if (repair.set[key].isEmpty())
-            throw Failure::invalid("set", "set stands twice in the request.");
+        patch.set[key] = minified(memberValue(memberValue(text, "set"), view(key.toUtf8())));
+        if (patch.set[key].isEmpty())
+            throw Failure::invalid("set", "set appears twice in the request.");
     }
-    if (repair.set.contains("raw_explain_output") || repair.remove.contains("raw_explain_output"))
+    if (patch.set.contains("raw_explain_output") || patch.remove.contains("raw_explain_output"))
         throw Failure::invalid("set", "A replay keeps the plan's bytes, so set and remove cannot name "
                                       "raw_explain_output. To change a plan, resubmit an edited copy.");
-    return repair;
+    return patch;
 }
 
 // Null if the request has no draft.
@@ -48,7 +48,7 @@ SchemaSetPtr draftSchemasOf(const protocol::ReplayRequest& request, const Schema
 // Once the job has begun to read, the file's open dead letters include its own, which it must not take up again.
 qint64 revisionToReplay(JobContext& context, const Job& job)
 {
-    return context.spool.marks(placeMark(job.id)).isEmpty() ? deadletters::currentRevision(context.store) : 0;
+    return context.spool.progress(positionKey(job.id)).isEmpty() ? deadletters::currentRevision(context.store) : 0;
 }
 
 class ReparseTask final : public Task
@@ -118,28 +118,28 @@ private:
 
 } // namespace
 
-ReplayOrder ReplayOrder::from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas)
+ReplaySpec ReplaySpec::from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas)
 {
     const auto request = protocol::decodeBody<protocol::ReplayRequest>(parseJsonObject(text, "The body"));
-    ReplayOrder order{request, deadletters::Selection::fromRequest(request, StateFilter::Open),
-                      request.rate.value_or(settings.replayRate), repairFrom(request, view(text))};
-    const StateFilter state = order.selection.filter.state.value_or(StateFilter::Open);
+    ReplaySpec spec{request, deadletters::Selection::fromRequest(request, StateFilter::Open),
+                    request.rate.value_or(settings.replayRate), patchFrom(request, view(text))};
+    const StateFilter state = spec.selection.filter.state.value_or(StateFilter::Open);
     if (state != StateFilter::Open && state != StateFilter::All)
         throw Failure::invalid("state", "Only open dead letters are replayed. Restore the others first.");
-    order.selection.filter.state = StateFilter::Open;
-    if (request.draft && !order.isDryRun())
+    spec.selection.filter.state = StateFilter::Open;
+    if (request.draft && !spec.isDryRun())
         throw Failure::invalid("draft", "A draft schema is for a dry run only. To replay under it, save it first.");
     draftSchemasOf(request, schemas); // throws if it does not compile
-    return order;
+    return spec;
 }
 
-ReplayTask::ReplayTask(JobContext& context, Job job, ReplayOrder order)
+ReplayTask::ReplayTask(JobContext& context, Job job, ReplaySpec spec)
     : m_context(context),
       m_job(std::move(job)),
-      m_order(std::move(order)),
-      m_draftSchemas(draftSchemasOf(m_order.request, *context.registry.current())),
-      m_counted(context.store, stillToDo(m_order.selection, m_job)),
-      m_matches(context.store, stillToDo(m_order.selection, m_job))
+      m_spec(std::move(spec)),
+      m_draftSchemas(draftSchemasOf(m_spec.request, *context.registry.current())),
+      m_counted(context.store, stillToDo(m_spec.selection, m_job)),
+      m_matches(context.store, stillToDo(m_spec.selection, m_job))
 {
     loadOutcome();
     m_total = m_outcome.passed + m_outcome.failed();
@@ -147,7 +147,7 @@ ReplayTask::ReplayTask(JobContext& context, Job job, ReplayOrder order)
 
 void ReplayTask::loadOutcome()
 {
-    if (m_order.isDryRun() || !m_outcomeIsStale)
+    if (m_spec.isDryRun() || !m_outcomeIsStale)
         return;
     m_outcome = m_context.replayer.outcomeOfJob(m_job.id);
     m_outcomeIsStale = false;
@@ -170,10 +170,10 @@ Step ReplayTask::backOff(const QString& why)
 
 qint64 ReplayTask::batchSize() const
 {
-    if (m_order.isDryRun())
+    if (m_spec.isDryRun())
         return largestBatch;
     // A second's worth for a search, which may find few in a batch. Else a tenth of that, for an even flow.
-    const qint64 size = m_order.selection.searchesPayloads() ? m_order.rate : m_order.rate / 10;
+    const qint64 size = m_spec.selection.searchesPayloads() ? m_spec.rate : m_spec.rate / 10;
     return std::clamp<qint64>(size, 1, largestBatch);
 }
 
@@ -183,18 +183,18 @@ Step ReplayTask::step()
         return count();
     loadOutcome();
     if (m_batch.empty() && m_matches.atEnd()) {
-        const QString message = m_order.isDryRun() ? "%1 would pass, %2 would fail." : "%1 replayed, %2 failed again.";
+        const QString message = m_spec.isDryRun() ? "%1 would pass, %2 would fail." : "%1 replayed, %2 failed again.";
         return {.end = JobEnd{JobStatus::Succeeded, resultSoFar(),
                               message.arg(formatCount(m_outcome.passed), formatCount(m_outcome.failed()))}};
     }
 
     const deadletters::ReplayOptions options{m_draftSchemas ? m_draftSchemas : m_context.registry.current(),
-                                             m_order.repair};
+                                             m_spec.patch};
     if (m_batch.empty())
         m_batch = m_matches.next(batchSize());
-    if (!m_order.isDryRun() && !m_batch.empty())
+    if (!m_spec.isDryRun() && !m_batch.empty())
         return replayBatch(options);
-    m_outcome.add(m_context.replayer.tryOut(m_batch, options));
+    m_outcome.add(m_context.replayer.dryRun(m_batch, options));
     m_batch.clear();
     return {};
 }
@@ -203,20 +203,20 @@ Step ReplayTask::replayBatch(const deadletters::ReplayOptions& options)
 {
     if (!m_context.breakerIsClosed())
         return backOff("the breaker is not closed.");
-    if (const std::optional<Failure> obstacle =
-            m_context.spool.queue().isSaturated() ? queueSaturated() : m_context.spool.obstacle())
-        return backOff(obstacle->message());
+    if (const std::optional<Failure> refusalReason =
+            m_context.spool.queue().isSaturated() ? queueSaturated() : m_context.spool.refusalReason())
+        return backOff(refusalReason->message());
 
     const auto started = Steady::now();
     const deadletters::Event event{protocol::LetterEventKind::Replayed, m_job.actor, m_job.id};
-    const auto reportWithBatch = [this](Database& database, Outcome total) {
+    const auto reportWithBatch = [this](Database& database, ReplayCounts total) {
         total.add(m_outcome);
         JobTable::report(database, m_job.id, progressWith(total), resultWith(total));
     };
     try {
         m_outcomeIsStale = true;
         m_outcome.add(
-            m_context.replayer.replay(m_batch, m_order.selection.asOf.value_or(0), options, event, reportWithBatch));
+            m_context.replayer.replay(m_batch, m_spec.selection.asOf.value_or(0), options, event, reportWithBatch));
         m_outcomeIsStale = false;
     } catch (const Failure& failure) {
         m_context.replayer.recover();
@@ -225,15 +225,15 @@ Step ReplayTask::replayBatch(const deadletters::ReplayOptions& options)
     m_backOffs = 0;
     // Lost time is made up only a little, so that a pause is not followed by a burst.
     m_nextBatchAt = std::max(m_nextBatchAt, started - 20ms) +
-                    std::chrono::microseconds(std::ssize(m_batch) * 1'000'000 / m_order.rate);
+                    std::chrono::microseconds(std::ssize(m_batch) * 1'000'000 / m_spec.rate);
     m_batch.clear();
     return {.wait = m_matches.atEnd() ? 0ms : std::chrono::floor<Millis>(m_nextBatchAt - Steady::now())};
 }
 
-protocol::JobProgress ReplayTask::progressWith(const Outcome& outcome) const
+protocol::JobProgress ReplayTask::progressWith(const ReplayCounts& outcome) const
 {
     using protocol::JobPhase;
-    JobPhase phase = m_order.isDryRun() ? JobPhase::Checking : JobPhase::Replaying;
+    JobPhase phase = m_spec.isDryRun() ? JobPhase::Checking : JobPhase::Replaying;
     if (!m_counted.atEnd())
         phase = JobPhase::Counting;
     else if (m_backOffs > 0)
@@ -241,7 +241,7 @@ protocol::JobProgress ReplayTask::progressWith(const Outcome& outcome) const
     return {phase, outcome.passed + outcome.failed(), m_total, protocol::ProgressUnit::DeadLetters};
 }
 
-protocol::JobResult ReplayTask::resultWith(const Outcome& outcome) const
+protocol::JobResult ReplayTask::resultWith(const ReplayCounts& outcome) const
 {
     std::vector<protocol::ReplayFailure> failures;
     for (const auto& [cause, count] : outcome.failures)
@@ -252,7 +252,7 @@ protocol::JobResult ReplayTask::resultWith(const Outcome& outcome) const
         failures.insert(failures.begin(),
                         {nameOf(FailureCode::PayloadDamaged),
                          "the payload is damaged in the store; the dead letter stays as it is", outcome.damaged});
-    if (m_order.isDryRun())
+    if (m_spec.isDryRun())
         return {.failures = failures, .wouldPass = outcome.passed, .wouldFail = outcome.failed()};
     return {.replayed = outcome.passed, .failed = outcome.failed(), .failures = failures};
 }

@@ -1,22 +1,22 @@
 #pragma once
 
-#include "deadletters/matches.h"
+#include "deadletters/match_cursor.h"
 #include "jobs/task.h"
 
 namespace forebay::jobs {
 
 // A request to replay, checked, and with its defaults applied.
-struct ReplayOrder
+struct ReplaySpec
 {
     protocol::ReplayRequest request;
     deadletters::Selection selection;
     qint64 rate = 0;
-    Repair repair;
+    EnvelopePatch patch;
 
     bool isDryRun() const { return request.dryRun.value_or(false); }
 
     // Throws a Failure that names the field at fault.
-    static ReplayOrder from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas);
+    static ReplaySpec from(const QByteArray& text, const Settings& settings, const SchemaSet& schemas);
 };
 
 // Needs no place of its own to resume from: a letter that it has dealt with is resolved, or has the failure in its
@@ -24,7 +24,7 @@ struct ReplayOrder
 class ReplayTask : public Task
 {
 public:
-    ReplayTask(JobContext& context, Job job, ReplayOrder order);
+    ReplayTask(JobContext& context, Job job, ReplaySpec spec);
 
     Step step() override;
     protocol::JobProgress progress() const override { return progressWith(m_outcome); }
@@ -35,18 +35,18 @@ private:
     Step backOff(const QString& why);
     qint64 batchSize() const;
     Step replayBatch(const deadletters::ReplayOptions& options);
-    protocol::JobProgress progressWith(const deadletters::Outcome& outcome) const;
-    protocol::JobResult resultWith(const deadletters::Outcome& outcome) const;
+    protocol::JobProgress progressWith(const deadletters::ReplayCounts& outcome) const;
+    protocol::JobResult resultWith(const deadletters::ReplayCounts& outcome) const;
     void loadOutcome();
 
     JobContext& m_context;
     const Job m_job;
-    const ReplayOrder m_order;
+    const ReplaySpec m_spec;
     const SchemaSetPtr m_draftSchemas;
-    deadletters::Matches m_counted;
-    deadletters::Matches m_matches;
+    deadletters::MatchCursor m_counted;
+    deadletters::MatchCursor m_matches;
     qint64 m_total = 0;
-    deadletters::Outcome m_outcome;
+    deadletters::ReplayCounts m_outcome;
     bool m_outcomeIsStale = true;
     deadletters::Seqs m_batch;
     int m_backOffs = 0;

@@ -14,7 +14,7 @@ constexpr int activeJobs = 100;
 constexpr int analysesAtOnce = 2;
 constexpr auto reportInterval = 250ms;
 constexpr auto retryPause = 1s;
-constexpr int ticksBetweenTidying = 10;
+constexpr int ticksBetweenOrphanChecks = 10;
 
 // What the earlier jobs of a round are using, so that later ones wait their turn.
 class RoundResources
@@ -49,13 +49,13 @@ bool Runner::Active::readsFile() const
     return !end && (task ? task->isReadingFile() : job.kind == JobKind::ParseAndIngest);
 }
 
-Runner::Runner(JobContext context, QString holder) : m_context(std::move(context)), m_holder(std::move(holder))
+Runner::Runner(JobContext context, QString dataDirId) : m_context(std::move(context)), m_dataDirId(std::move(dataDirId))
 {
     m_worker.every(1s, [this] {
         // Other gateways create and cancel jobs, and delete files, only in a shared store.
         const bool shared = m_context.store.isShared();
-        m_needsTidying = m_needsTidying || (shared && ++m_ticks % ticksBetweenTidying == 0);
-        if (shared || m_needsRefresh || m_needsTidying)
+        m_mayHaveOrphans = m_mayHaveOrphans || (shared && ++m_ticks % ticksBetweenOrphanChecks == 0);
+        if (shared || m_needsRefresh || m_mayHaveOrphans)
             refresh();
     });
     wake();
@@ -84,41 +84,41 @@ void Runner::refresh()
         return;
     m_context.replayer.recover();
     std::list<Active> current;
-    for (Job& job : m_context.table.unfinished(m_holder, activeJobs)) {
+    for (Job& job : m_context.table.unfinished(m_dataDirId, activeJobs)) {
         const auto known = std::ranges::find(m_active, job.id, [](const Active& each) { return each.job.id; });
         if (known == m_active.end())
             current.push_back({.job = std::move(job)});
         else
             current.splice(current.end(), m_active, known);
     }
-    m_needsTidying = m_needsTidying || !m_active.empty();
+    m_mayHaveOrphans = m_mayHaveOrphans || !m_active.empty();
     m_active = std::move(current);
     m_needsRefresh = false;
     if (!m_active.empty())
         m_roundSoon();
-    if (m_needsTidying && Steady::now() >= m_nextTidying)
-        tidy();
+    if (m_mayHaveOrphans && Steady::now() >= m_nextOrphanCheck)
+        removeOrphans();
 }
 
 // Removes what is kept for jobs and files that are gone. It looks at every file, so it is done less often as it takes
 // longer.
-void Runner::tidy()
+void Runner::removeOrphans()
 {
     const auto started = Steady::now();
     QSet<QString> alive = m_context.uploads.sweep();
     for (const Active& active : m_active)
         alive += active.job.id;
-    ProgressMarks stale;
+    ProgressEntries stale;
     for (const char* prefix : {"job/", "file/"}) {
-        for (const QString& name : m_context.spool.marks(prefix).keys()) {
+        for (const QString& name : m_context.spool.progress(prefix).keys()) {
             if (!alive.contains(name.section('/', 1, 1)))
                 stale[name] = {};
         }
     }
     if (!stale.isEmpty())
-        m_context.spool.store({}, stale);
-    m_needsTidying = false;
-    m_nextTidying = Steady::now() + std::max<Steady::duration>(1s, 100 * (Steady::now() - started));
+        m_context.spool.submitAndWait({}, stale);
+    m_mayHaveOrphans = false;
+    m_nextOrphanCheck = Steady::now() + std::max<Steady::duration>(1s, 100 * (Steady::now() - started));
 }
 
 void Runner::runRound()
@@ -140,7 +140,7 @@ void Runner::runRound()
     }
 
     if (anyEnded) {
-        m_needsTidying = true;
+        m_mayHaveOrphans = true;
         m_refreshSoon();
     }
     if (earliest)
@@ -188,8 +188,8 @@ void Runner::recordEnd(const Active& active)
     const protocol::JobProgress progress = active.task ? active.task->progress() : protocol::JobProgress();
     const bool ended = m_context.table.end(id, end.status, end.message, [&](Database& database) {
         JobTable::report(database, id, progress, end.result);
-        if (end.alongside)
-            end.alongside(database);
+        if (end.inSameTransaction)
+            end.inSameTransaction(database);
     });
     if (ended)
         log::info(
@@ -254,10 +254,10 @@ std::unique_ptr<Task> Runner::taskFor(const Job& job)
         throw Failure::invalid("job_kind", "A newer Forebay made this kind of job, and this gateway cannot run it.");
     if (job.kind != JobKind::Replay)
         return makeAnalysisTask(m_context, job);
-    ReplayOrder order = ReplayOrder::from(job.secretRequest.order.value_or("").toUtf8(), m_context.settings,
-                                          *m_context.registry.current());
-    order.selection.scope = job.tenant == allTenants ? AccessScope::everything() : AccessScope::ofTenant(job.tenant);
-    return std::make_unique<ReplayTask>(m_context, job, std::move(order));
+    ReplaySpec spec = ReplaySpec::from(job.secretRequest.order.value_or("").toUtf8(), m_context.settings,
+                                       *m_context.registry.current());
+    spec.selection.scope = job.tenant == allTenants ? AccessScope::everything() : AccessScope::ofTenant(job.tenant);
+    return std::make_unique<ReplayTask>(m_context, job, std::move(spec));
 }
 
 } // namespace forebay::jobs

@@ -10,7 +10,7 @@ namespace forebay::jobs {
 class Runner
 {
 public:
-    Runner(JobContext context, QString holder);
+    Runner(JobContext context, QString dataDirId);
     // A job that is under way stays RUNNING, and resumes at the next start.
     ~Runner();
     Q_DISABLE_COPY_MOVE(Runner)
@@ -38,7 +38,7 @@ private:
     };
 
     void refresh();
-    void tidy();
+    void removeOrphans();
     void runRound();
     // Returns false once the job has ended.
     bool advance(Active& active);
@@ -50,14 +50,14 @@ private:
     std::unique_ptr<Task> taskFor(const Job& job);
 
     JobContext m_context;
-    const QString m_holder;
+    const QString m_dataDirId;
 
-    // Of the thread only.
+    // Only the worker's thread uses these.
     std::list<Active> m_active;
     std::optional<Steady::time_point> m_roundAt;
     bool m_needsRefresh = true;
-    bool m_needsTidying = true;
-    Steady::time_point m_nextTidying;
+    bool m_mayHaveOrphans = true;
+    Steady::time_point m_nextOrphanCheck;
     int m_ticks = 0;
 
     Worker m_worker{"jobs"};

@@ -25,7 +25,7 @@ struct JobEnd
     protocol::JobResult result;
     QString message;
     // Runs in the transaction that ends the job.
-    std::function<void(Database&)> alongside;
+    std::function<void(Database&)> inSameTransaction;
 
     static JobEnd failed(protocol::JobResult result, const Failure& failure)
     {

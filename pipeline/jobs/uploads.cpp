@@ -16,7 +16,7 @@ constexpr const char* isInUse =
     "EXISTS (SELECT 1 FROM jobs WHERE jobs.file_id = files.id AND status IN ('PENDING', 'RUNNING'))";
 
 // Returns false if a job is using it.
-bool unlist(Database& database, const QString& id)
+bool deleteRow(Database& database, const QString& id)
 {
     if (database.execute(QString("DELETE FROM files WHERE id = ? AND NOT %1").arg(isInUse), {id}) == 0)
         return false;
@@ -41,28 +41,28 @@ Uploads::Incoming::Incoming(Uploads& uploads) : m_uploads(uploads), m_id(newUuid
 Uploads::Incoming::~Incoming()
 {
     // A commit that failed may yet have happened, so once it was tried the sweep decides.
-    if (!m_mayBeListed) {
+    if (!m_rowMayExist) {
         QFile::remove(m_uploads.pathOf(m_id));
         m_uploads.m_bytes -= m_reserved;
     }
     m_uploads.m_incoming.change([&](QSet<QString>& ids) { ids -= m_id; });
 }
 
-void Uploads::Incoming::list(Database& database, const Job& job, const QString& name)
+void Uploads::Incoming::insertRow(Database& database, const Job& job, const QString& name)
 {
-    m_mayBeListed = true;
+    m_rowMayExist = true;
     // A repair of the store lists every file on disk, also one that is still coming in.
     database.execute("DELETE FROM files WHERE id = ?", {m_id});
     database.execute("INSERT INTO files (id, tenant_id, workspace_id, dataset_id, name, size, stored_bytes, holder, "
                      "gateway_id, created_at, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {m_id, job.tenant, job.workspace, job.dataset, elided(name, 255), m_writer->size(), m_reserved,
-                      job.location.holder, job.location.gatewayId, wallClock(), job.actor});
+                      job.location.dataDirId, job.location.gatewayId, wallClock(), job.actor});
 }
 
-Uploads::Uploads(const Settings& settings, Store& store, QString holder, std::function<void()> onDiskShort)
+Uploads::Uploads(const Settings& settings, Store& store, QString dataDirId, std::function<void()> onDiskShort)
     : m_settings(settings),
       m_store(store),
-      m_holder(std::move(holder)),
+      m_dataDirId(std::move(dataDirId)),
       m_directory(settings.dataDir + "/uploads"),
       m_onDiskShort(std::move(onDiskShort))
 {
@@ -110,7 +110,8 @@ bool Uploads::reclaimOne()
                 QString("SELECT id FROM files WHERE holder = ? AND %1 AND NOT %2 ORDER BY seq LIMIT 1")
                     .arg(isSpent, isInUse);
             // Whether it is in use is asked again, now that the row is locked.
-            if (QString id = database.texts(select + database.forUpdate(), {m_holder}).value(0); unlist(database, id))
+            if (QString id = database.texts(select + database.forUpdate(), {m_dataDirId}).value(0);
+                deleteRow(database, id))
                 return id;
         }
         return QString();
@@ -172,7 +173,7 @@ void Uploads::remove(const QString& id, const AccessScope& scope, const Actor& a
         const Conditions file = scope.conditions("source").equals("id", id);
         if (database.texts("SELECT id FROM files" + file.where() + database.forUpdate(), file.values()).isEmpty())
             throw Failure::notFound("file " + escapeControls(elided(id, 64)));
-        if (!unlist(database, id))
+        if (!deleteRow(database, id))
             throw Failure(Status::Conflict, FailureCode::FileInUse,
                           "A job is using this file. Cancel it, or wait for its end.");
         addAuditEntry(database, actor, "delete_file", {{"file_id", id}});
@@ -188,15 +189,16 @@ QSet<QString> Uploads::sweep()
     QSet<QString> kept = m_incoming.with([](const QSet<QString>& ids) { return QSet(ids.begin(), ids.end()); });
     if (onDisk.isEmpty())
         return kept;
-    for (const QString& id : m_store.read(
-             [&](Database& database) { return database.texts("SELECT id FROM files WHERE holder = ?", {m_holder}); }))
+    for (const QString& id : m_store.read([&](Database& database) {
+             return database.texts("SELECT id FROM files WHERE holder = ?", {m_dataDirId});
+         }))
         kept += id;
-    QStringList unlisted = onDisk;
-    unlisted.removeIf([&](const QString& id) { return kept.contains(id); });
+    QStringList withoutRow = onDisk;
+    withoutRow.removeIf([&](const QString& id) { return kept.contains(id); });
     // A damaged index could have hidden their rows.
-    if (!unlisted.isEmpty() && !m_store.isShared())
+    if (!withoutRow.isEmpty() && !m_store.isShared())
         m_store.read([](Database& database) { requireIntegrity(database, "files"); });
-    for (const QString& id : unlisted)
+    for (const QString& id : withoutRow)
         removeFromDisk(id);
     return kept;
 }
@@ -207,12 +209,12 @@ qint64 Uploads::pinnedBytes(Database& database) const
     return database.integer("SELECT CAST(sum(stored_bytes) AS BIGINT) FROM files WHERE id IN ("
                             "SELECT id FROM files WHERE holder = ? AND ingested_at IS NULL AND unreadable_at IS NULL "
                             "UNION SELECT file_id FROM jobs WHERE status IN ('PENDING', 'RUNNING') AND holder = ?)",
-                            {m_holder, m_holder});
+                            {m_dataDirId, m_dataDirId});
 }
 
 QStringList Uploads::unsent(Database& database) const
 {
-    return database.texts("SELECT id FROM files WHERE holder = ? AND ingested_at IS NULL ORDER BY seq", {m_holder});
+    return database.texts("SELECT id FROM files WHERE holder = ? AND ingested_at IS NULL ORDER BY seq", {m_dataDirId});
 }
 
 } // namespace forebay::jobs

@@ -14,7 +14,8 @@ namespace forebay::jobs {
 class Uploads
 {
 public:
-    // A file while it is written and until its row is committed. Unless kept, it is removed when this is destroyed.
+    // A file while it is written and until its row is committed. The destructor removes it, unless insertRow() was
+    // called.
     class Incoming
     {
     public:
@@ -25,18 +26,18 @@ public:
         const QString& id() const { return m_id; }
         SealedFileWriter& writer() { return *m_writer; }
         // Adds its row, within the transaction that creates `job`.
-        void list(Database& database, const Job& job, const QString& name);
+        void insertRow(Database& database, const Job& job, const QString& name);
 
     private:
         Uploads& m_uploads;
         QString m_id;
         qint64 m_reserved = 0;
-        bool m_mayBeListed = false;
+        bool m_rowMayExist = false;
         std::unique_ptr<SealedFileWriter> m_writer;
     };
 
     // `onDiskShort` has the other stores make room.
-    Uploads(const Settings& settings, Store& store, QString holder, std::function<void()> onDiskShort);
+    Uploads(const Settings& settings, Store& store, QString dataDirId, std::function<void()> onDiskShort);
 
     ByteSourcePtr open(const QString& id, std::function<void(qint64)> onRead) const;
     qint64 sizeOf(const QString& id);
@@ -53,7 +54,7 @@ public:
     void remove(const QString& id, const AccessScope& scope, const Actor& actor);
     // Deletes one idle file that nothing is left to send from, an unreadable one first. Returns false if there is none.
     bool reclaimOne();
-    // Removes the files that the store does not list, and returns the ids of those that it does.
+    // Removes the files that have no row. Returns the ids of those that have one, or are still being uploaded.
     QSet<QString> sweep();
 
     // Of this gateway's files, those that would not be reclaimed to make room.
@@ -67,7 +68,7 @@ private:
 
     const Settings& m_settings;
     Store& m_store;
-    const QString m_holder;
+    const QString m_dataDirId;
     const QString m_directory;
     const std::function<void()> m_onDiskShort;
     std::atomic<qint64> m_bytes = 0;

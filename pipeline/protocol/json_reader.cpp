@@ -129,8 +129,14 @@ void JsonReader::read(const QJsonValue& json, QLatin1String name, QStringList& v
 void JsonReader::read(const QJsonValue& json, QLatin1String name, Timestamp& value) const
 {
     // In a query string, the plus of an offset arrives as a space.
-    const QByteArray text = json.toString().replace(' ', '+').toUtf8();
-    if (const std::optional<Timestamp> time = parseTime(view(text), TimeSyntax::Iso8601))
+    constexpr qsizetype dateAndSeparator = 11;
+    QByteArray text = json.toString().toUtf8();
+    std::ranges::replace(text.begin() + std::min(text.size(), dateAndSeparator), text.end(), ' ', '+');
+    const std::optional<Timestamp> time = parseTime(view(text), TimeSyntax::Iso8601);
+    // Outside these years it could not be written again, and a filter would lose its bound.
+    using namespace std::chrono;
+    if (time && time >= sys_days(1y / January / 1) && time < sys_days(10000y / January / 1))
+
         value = *time;
     else
         refuse(json, name, "an RFC 3339 time with a zone, such as 2026-01-31T09:30:00Z");

@@ -40,14 +40,14 @@ void requireIntegrity(Database& database, const QString& table)
         throw Failure::damaged("SQLite's check fails: " + verdict.section('\n', -1) + ".");
 }
 
-LocalDatabase::LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& damageLog, DatabaseLayout layout)
+LocalDatabase::LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& damageLog, RecoveryPolicy policy)
     : m_dataDir(std::move(dataDir)),
       m_sealer(sealer),
       m_damageLog(damageLog),
-      m_layout(std::move(layout)),
+      m_policy(std::move(policy)),
       m_path(m_dataDir + '/' + fileName()),
-      m_highWater(m_dataDir + "/high-water." + nameOf(m_layout.name)),
-      m_readers(nameOf(m_layout.name) + "-read", m_layout.readers, [this] {
+      m_highWater(m_dataDir + "/high-water." + nameOf(m_policy.name)),
+      m_readers(nameOf(m_policy.name) + "-read", m_policy.readers, [this] {
           auto reader = Database::openSqlite(m_path, Database::Access::Read);
           reader->interruptOn(m_stopping);
           return reader;
@@ -58,8 +58,8 @@ LocalDatabase::LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& d
 void LocalDatabase::inspect(CheckDepth depth) const
 {
     const HighWaterMark known = mark();
-    // Format 1 had no marks, but made this directory last. topics.db is not made while Kafka is used.
-    const bool hasExisted = known || (m_layout.name != StoreName::Topics && QFile::exists(m_dataDir + "/uploads"));
+    // Format 1 had no high-water marks. It made uploads/ last, so that proves that this file existed.
+    const bool hasExisted = known || (m_policy.name != StoreName::Topics && QFile::exists(m_dataDir + "/uploads"));
     // Looked at first, because SQLite deletes the log of an empty file.
     if (QFileInfo(m_path).size() == 0) {
         requireIntact(!hasExisted && QFileInfo(m_path + "-wal").size() == 0, "It is missing or empty.");
@@ -72,7 +72,7 @@ void LocalDatabase::inspect(CheckDepth depth) const
 
     const auto database = Database::openSqlite(m_path, Database::Access::Inspect);
     try {
-        if (checkFormat(*database, nameOf(m_layout.name), m_sealer.keyFingerprint()).isEmpty() && !hasExisted)
+        if (checkFormat(*database, nameOf(m_policy.name), m_sealer.keyFingerprint()).isEmpty() && !hasExisted)
             return;
     } catch (const Failure& failure) {
         // identity.json has vouched for the key, and the mark shows that this file has opened under it.
@@ -80,27 +80,27 @@ void LocalDatabase::inspect(CheckDepth depth) const
                       "It names another key than the data directory's.");
         throw;
     }
-    requireLayout(*database, nameOf(m_layout.name));
-    m_layout.check(*database, known, depth);
+    requireLayout(*database, nameOf(m_policy.name));
+    m_policy.check(*database, known, depth);
 }
 
 void LocalDatabase::scrub()
 {
     const HighWaterMark known = mark();
-    read([&](Database& database) { database.snapshot([&] { m_layout.check(database, known, CheckDepth::Full); }); });
+    read([&](Database& database) { database.snapshot([&] { m_policy.check(database, known, CheckDepth::Full); }); });
 }
 
 void LocalDatabase::start(std::unique_ptr<Database>& writer, const std::function<void()>& load)
 {
     if (QFile::exists(m_path + ".rebuilt"))
-        moveIntoPlace(m_damageLog.newKeptDirectory(m_layout.name), writer);
+        moveIntoPlace(m_damageLog.newKeptDirectory(m_policy.name), writer);
     try {
         inspect(QFile::exists(suspectPath()) ? CheckDepth::Full : CheckDepth::Quick);
         load();
     } catch (const Failure& failure) {
         if (!failure.isDamage())
             throw;
-        m_condition.set({.damage = failure});
+        m_repairState.set({.damage = failure});
         repair(writer);
         load();
     }
@@ -129,12 +129,12 @@ void LocalDatabase::setMark(const QByteArray& mark)
 
 std::unique_ptr<Database> LocalDatabase::openWriter()
 {
-    return watching([&] {
+    return withDamageDetection([&] {
         // SQLite would make an empty one, and so hide the loss.
-        requireIntact(!m_condition.get().inodes || QFile::exists(m_path), "It is missing.");
-        auto writer = Database::openSqlite(m_path, Database::Access::Write, m_layout.shrinking);
-        migrate(*writer, nameOf(m_layout.name), m_sealer.keyFingerprint());
-        m_condition.change([&](Condition& condition) { condition.inodes = currentInodes(); });
+        requireIntact(!m_repairState.get().inodes || QFile::exists(m_path), "It is missing.");
+        auto writer = Database::openSqlite(m_path, Database::Access::Write, m_policy.vacuumMode);
+        migrate(*writer, nameOf(m_policy.name), m_sealer.keyFingerprint());
+        m_repairState.change([&](RepairState& repairState) { repairState.inodes = currentInodes(); });
         return writer;
     });
 }
@@ -147,7 +147,8 @@ std::pair<ino_t, ino_t> LocalDatabase::currentInodes() const
 void LocalDatabase::noteFailure(const Failure& failure)
 {
     if (failure.isDamage())
-        m_condition.change([&](Condition& condition) { condition.damage = condition.damage.value_or(failure); });
+        m_repairState.change(
+            [&](RepairState& repairState) { repairState.damage = repairState.damage.value_or(failure); });
 }
 
 bool LocalDatabase::needsRepair()
@@ -156,20 +157,20 @@ bool LocalDatabase::needsRepair()
         if (mark)
             m_highWater.restoreIfRemoved(*mark);
     });
-    return m_condition.change([&](const Condition& condition) {
-        return (condition.damage || (condition.inodes && *condition.inodes != currentInodes())) &&
-               Steady::now() >= condition.nextRepair;
+    return m_repairState.change([&](const RepairState& repairState) {
+        return (repairState.damage || (repairState.inodes && *repairState.inodes != currentInodes())) &&
+               Steady::now() >= repairState.nextRepair;
     });
 }
 
 std::optional<Failure> LocalDatabase::repairFailure() const
 {
-    return m_condition.get().repairFailure;
+    return m_repairState.get().repairFailure;
 }
 
 void LocalDatabase::repair(std::unique_ptr<Database>& writer)
 {
-    const std::optional<Failure> damage = m_condition.get().damage;
+    const std::optional<Failure> damage = m_repairState.get().damage;
     if (!damage && !writer) // a writer that was closed took its log with it
         return;
     if (!needsRepair())
@@ -178,24 +179,24 @@ void LocalDatabase::repair(std::unique_ptr<Database>& writer)
     try {
         rebuild(damage ? damage->message() : "It was removed or replaced while it was in use.", writer);
     } catch (const Failure& failure) {
-        m_condition.change([&](Condition& condition) {
-            condition.repairFailure = failure;
+        m_repairState.change([&](RepairState& repairState) {
+            repairState.repairFailure = failure;
             // Intake waits during a try, so tries take a small share of the time.
-            condition.nextRepair = Steady::now() + pauseBetweenRepairs + 20 * (Steady::now() - started);
+            repairState.nextRepair = Steady::now() + pauseBetweenRepairs + 20 * (Steady::now() - started);
         });
         throw;
     }
-    m_condition.set({.nextRepair = Steady::now() + pauseBetweenRepairs + 4 * (Steady::now() - started)});
+    m_repairState.set({.nextRepair = Steady::now() + pauseBetweenRepairs + 4 * (Steady::now() - started)});
 }
 
 void LocalDatabase::rebuild(const QString& cause, std::unique_ptr<Database>& writer)
 {
     const QString draft = m_path + ".draft";
-    DamageReport report{m_layout.name, fileName() + ": " + cause};
+    DamageReport report{m_policy.name, fileName() + ": " + cause};
     try {
         report.losses = writeDraft(draft, writer.get());
         syncToDisk(draft);
-        report.keptIn = m_damageLog.newKeptDirectory(m_layout.name);
+        report.keptIn = m_damageLog.newKeptDirectory(m_policy.name);
         m_damageLog.reportDurably(report);
     } catch (const Failure& failure) {
         QFile::remove(draft);
@@ -211,7 +212,7 @@ void LocalDatabase::rebuild(const QString& cause, std::unique_ptr<Database>& wri
 Losses LocalDatabase::writeDraft(const QString& draft, Database* writer)
 {
     QFile::remove(draft);
-    if (writer && m_condition.get().inodes != currentInodes()) {
+    if (writer && m_repairState.get().inodes != currentInodes()) {
         try {
             writer->execute("VACUUM INTO ?", {draft});
             return {};
@@ -221,11 +222,11 @@ Losses LocalDatabase::writeDraft(const QString& draft, Database* writer)
             QFile::remove(draft);
         }
     }
-    const auto fresh = Database::openSqlite(draft, Database::Access::Draft, m_layout.shrinking);
-    migrate(*fresh, nameOf(m_layout.name), m_sealer.keyFingerprint());
+    const auto fresh = Database::openSqlite(draft, Database::Access::Unjournaled, m_policy.vacuumMode);
+    migrate(*fresh, nameOf(m_policy.name), m_sealer.keyFingerprint());
     PageScanner damaged(m_path);
     const HighWaterMark known = mark();
-    Losses losses = fresh->transaction([&] { return m_layout.salvage(*fresh, damaged, known); });
+    Losses losses = fresh->transaction([&] { return m_policy.salvage(*fresh, damaged, known); });
     losses.isComplete = losses.isComplete && known;
     return losses;
 }

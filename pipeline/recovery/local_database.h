@@ -31,10 +31,10 @@ enum class CheckDepth {
 };
 
 // What the owner of a file knows of its tables.
-struct DatabaseLayout
+struct RecoveryPolicy
 {
     StoreName name = StoreName::Spool;
-    Database::Shrinking shrinking = Database::Shrinking::WhenNearlyEmpty;
+    Database::VacuumMode vacuumMode = Database::VacuumMode::WhenNearlyEmpty;
     int readers = 1;
     // Throws a Failure that is damage if the content contradicts itself or the mark. It may be of any format.
     std::function<void(Database&, const HighWaterMark&, CheckDepth)> check;
@@ -47,7 +47,7 @@ struct DatabaseLayout
 class LocalDatabase
 {
 public:
-    LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& damageLog, DatabaseLayout layout);
+    LocalDatabase(QString dataDir, const Sealer& sealer, DamageLog& damageLog, RecoveryPolicy policy);
 
     const QString& path() const { return m_path; }
 
@@ -71,12 +71,12 @@ public:
     template <typename Function>
     auto read(Function work)
     {
-        return watching([&] { return m_readers.use(work); });
+        return withDamageDetection([&] { return m_readers.use(work); });
     }
 
     // Runs `work`, and notes it if that fails for damage.
     template <typename Function>
-    auto watching(Function work)
+    auto withDamageDetection(Function work)
     {
         try {
             return work();
@@ -104,7 +104,7 @@ public:
     }
 
 private:
-    struct Condition
+    struct RepairState
     {
         std::optional<Failure> damage;
         std::optional<Failure> repairFailure;
@@ -113,7 +113,7 @@ private:
         std::optional<std::pair<ino_t, ino_t>> inodes;
     };
 
-    QString fileName() const { return nameOf(m_layout.name) + ".db"; }
+    QString fileName() const { return nameOf(m_policy.name) + ".db"; }
     QString suspectPath() const { return m_path + ".suspect"; }
     std::pair<ino_t, ino_t> currentInodes() const;
     void rebuild(const QString& cause, std::unique_ptr<Database>& writer);
@@ -123,11 +123,11 @@ private:
     const QString m_dataDir;
     const Sealer& m_sealer;
     DamageLog& m_damageLog;
-    const DatabaseLayout m_layout;
+    const RecoveryPolicy m_policy;
     const QString m_path;
     HighWaterFile m_highWater;
     Guarded<HighWaterMark> m_mark; // as it was last set, whatever becomes of its file
-    Guarded<Condition> m_condition;
+    Guarded<RepairState> m_repairState;
     std::atomic<bool> m_stopping = false;
     ConnectionPool m_readers;
 };

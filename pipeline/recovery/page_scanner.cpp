@@ -138,7 +138,8 @@ bool TableShape::matches(const RawRow& row) const
     if (row.rowId.has_value() != m_hasRowIds || row.values.size() > m_columns.size())
         return false;
     for (size_t i = 0; i < m_columns.size(); ++i) {
-        // A row from before a column was added ends early.
+        // A row from before a column was added ends early. So a migration may add only nullable columns, with no
+        // default.
         const bool isNull = i >= row.values.size() || std::holds_alternative<std::monostate>(row.values[i]);
         const Column& column = m_columns[i];
         if (isNull ? !column.mayBeNull && !column.isRowId : column.isRowId || row.values[i].index() != column.type)

@@ -38,7 +38,7 @@ public:
                 if (m_input.empty())
                     throw broken("it is cut off");
             }
-            // As `echo` or a tape's padding leaves them. No member starts with one of these.
+            // Skips white space and NUL padding between members; no member starts with those bytes.
             if (m_atMemberEnd)
                 m_input.remove_prefix(std::min(m_input.find_first_not_of(" \t\r\n\0"sv), m_input.size()));
             if (m_atMemberEnd && m_input.empty())
@@ -168,7 +168,7 @@ public:
             if (!m_output.isEmpty())
                 return view(m_output);
         }
-        // Qt holds back the start of a character for ever. It shows when another follows.
+        // Qt silently buffers an incomplete last character; decoding one more space reveals it.
         if (transcode(view(m_space)) != " ")
             throw broken();
         return {};

@@ -19,8 +19,8 @@ void requireText(std::string_view head);
 // throws a Failure for broken compression.
 ByteSourcePtr decodedText(ByteSourcePtr source);
 
-// A checksum stands at an archive's end, and what decodedText() gave before a failure there may be altered. So what
-// can be read twice is first read to its end, if it starts like this.
+// Whether input that starts with `head` can fail midway, being compressed or UTF-16. Verify such input first if it can
+// be read twice.
 bool canFailToDecode(std::string_view head);
 // Does that first reading, and throws its Failure.
 void verifyDecoding(ByteSourcePtr source);

@@ -99,7 +99,7 @@ std::string_view memberValue(std::string_view object, std::string_view key)
     return found;
 }
 
-QByteArray Repair::applyTo(std::string_view object) const
+QByteArray EnvelopePatch::applyTo(std::string_view object) const
 {
     QByteArray repaired;
     QMap<QString, QByteArray> unplaced = set;

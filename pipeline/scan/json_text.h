@@ -34,7 +34,7 @@ void forEachMember(std::string_view object, const std::function<bool(const Membe
 std::string_view memberValue(std::string_view object, std::string_view key);
 
 // Changes to an envelope's own fields.
-struct Repair
+struct EnvelopePatch
 {
     QMap<QString, QByteArray> set; // the values are JSON text
     QStringList remove;

@@ -17,8 +17,8 @@ RecordReader::RecordReader(Scanner& scanner, TextWindow text) : m_scanner(scanne
 std::optional<ScannedRecord> RecordReader::next()
 {
     while (true) {
-        if (std::optional<ScannedRecord> piece = cutPiece(); piece || !m_text.refill())
-            return piece;
+        if (std::optional<ScannedRecord> scanned = readRecord(); scanned || !m_text.refill())
+            return scanned;
     }
 }
 
@@ -52,7 +52,7 @@ std::optional<bool> RecordReader::endsRecord(std::string_view following) const
     const char c = following[next];
     if (m_around.inArray)
         return c == '\n' || c == ',' || c == ']' || c == '{';
-    // Files without a last line break, joined.
+    // Also }{ and } before a byte order mark, from concatenated files that lack a final line break.
     return c == '\n' || (m_text.rest()[0] == '{' && (c == '{' || following.substr(next).starts_with(byteOrderMark)));
 }
 
@@ -88,35 +88,36 @@ bool RecordReader::skipSeparators()
     return false;
 }
 
-std::optional<ScannedRecord> RecordReader::cutPiece()
+std::optional<ScannedRecord> RecordReader::readRecord()
 {
     if (!skipSeparators())
         return std::nullopt;
 
-    ScannedRecord piece{.line = m_text.line()};
-    size_t scanned = 0;
+    ScannedRecord scanned{.line = m_text.line()};
+    size_t scannedBytes = 0;
     if (m_text.offset() >= m_failedScanEnd) {
-        piece.scan = m_scanner.scanFirst(m_text.rest());
-        scanned = piece.scan.length;
-        const std::optional<bool> ends = piece.scan.wellFormed ? endsRecord(m_text.rest().substr(scanned)) : false;
+        scanned.scan = m_scanner.scanFirst(m_text.rest());
+        scannedBytes = scanned.scan.length;
+        const std::optional<bool> ends =
+            scanned.scan.wellFormed ? endsRecord(m_text.rest().substr(scannedBytes)) : false;
         // A failure in the last line that has come may be only a token that is cut in two.
-        if (!ends || (!*ends && m_text.hasMore() && m_text.rest().find('\n', scanned) == std::string_view::npos &&
-                      m_text.rest().size() - scanned < 16))
+        if (!ends || (!*ends && m_text.hasMore() && m_text.rest().find('\n', scannedBytes) == std::string_view::npos &&
+                      m_text.rest().size() - scannedBytes < 16))
             return std::nullopt;
         if (*ends)
-            piece.text = m_text.rest().substr(0, scanned);
+            scanned.text = m_text.rest().substr(0, scannedBytes);
     }
-    if (piece.text.empty()) {
+    if (scanned.text.empty()) {
         const Extent extent = extentOfBrokenRecord(m_text.rest(), m_around);
         if (extent.reachedEnd && m_text.hasMore())
             return std::nullopt;
-        m_failedScanEnd = std::max(m_failedScanEnd, m_text.offset() + qint64(scanned));
-        piece.text = m_text.rest().substr(0, extent.length);
-        piece.scan = m_scanner.scanWhole(piece.text);
+        m_failedScanEnd = std::max(m_failedScanEnd, m_text.offset() + qint64(scannedBytes));
+        scanned.text = m_text.rest().substr(0, extent.length);
+        scanned.scan = m_scanner.scanWhole(scanned.text);
     }
     m_inIndent = false;
-    m_text.consume(piece.text.size());
-    return piece;
+    m_text.consume(scanned.text.size());
+    return scanned;
 }
 
 } // namespace forebay

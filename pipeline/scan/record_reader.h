@@ -19,20 +19,20 @@ struct ScannedRecord
 class RecordReader
 {
 public:
-    // Pieces point into `text`.
+    // Records point into `text`.
     RecordReader(Scanner& scanner, std::string_view text);
-    // A piece is valid until the next call of next().
+    // A record is valid until the next call of next().
     RecordReader(Scanner& scanner, TextWindow text);
 
-    // Leaves the piece's value in the scanner. Throws a Failure if the source is broken, or a record in it is larger
-    // than a whole request may be.
+    // Leaves the record's parsed value in the scanner. Throws a Failure if the source is broken, or a record in it is
+    // larger than a whole request may be.
     std::optional<ScannedRecord> next();
 
     // Up to here everything has been given.
     const TextWindow& text() const { return m_text; }
 
 private:
-    std::optional<ScannedRecord> cutPiece();
+    std::optional<ScannedRecord> readRecord();
     bool skipSeparators();
     std::optional<bool> opensArray() const;
     std::optional<bool> endsRecord(std::string_view following) const;

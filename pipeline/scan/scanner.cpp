@@ -86,7 +86,7 @@ Rejection repeatedKeyFault(std::string_view text, const json::object& object)
         if (seen.insert(member.quotedKey).second)
             return true;
         fault.detail = "the envelope has the key \"" +
-                       quotable(member.quotedKey.substr(1, member.quotedKey.size() - 2)) + "\" twice";
+                       redactedName(member.quotedKey.substr(1, member.quotedKey.size() - 2)) + "\" twice";
         fault.position = member.quotedKey.data() - text.data();
         return false;
     });
@@ -248,7 +248,7 @@ const json::value& Scanner::value() const
     return m_state->parser.handler().value().value(); // NOLINT(bugprone-unchecked-optional-access): it throws
 }
 
-std::string_view Scanner::envelopeText(std::string_view key) const
+std::string_view Scanner::topLevelString(std::string_view key) const
 {
     ValueBuilder& builder = m_state->parser.handler();
     if (const auto& built = builder.value(); built) {
@@ -259,7 +259,7 @@ std::string_view Scanner::envelopeText(std::string_view key) const
     return note ? *note : std::string_view();
 }
 
-std::string quotable(std::string_view text)
+std::string redactedName(std::string_view text)
 {
     constexpr size_t longest = 32;
     // A slug may not start with these, but a field's name often does.

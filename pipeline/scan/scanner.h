@@ -37,8 +37,9 @@ public:
 
     // Of the last scan, if it had no fault.
     const boost::json::value& value() const;
-    // The last scan's top-level string named `key`, if it came before any fault.
-    std::string_view envelopeText(std::string_view key) const;
+    // The last scan's top-level string named `key`. After a syntax error, only query_hash and plan_version are known,
+    // if they came before it.
+    std::string_view topLevelString(std::string_view key) const;
 
 private:
     struct State;
@@ -47,6 +48,6 @@ private:
 
 // A name from a record, for logs and unsealed columns. Anything but a short, plain identifier may be private, and gives
 // a placeholder.
-std::string quotable(std::string_view text);
+std::string redactedName(std::string_view text);
 
 } // namespace forebay

@@ -62,14 +62,14 @@ CapacityCheck::CapacityCheck(const Settings& settings, const std::vector<Lane>& 
     m_spoolBytes = main.bytes;
     m_spoolIsMoving = now - main.oldest.value_or(now) < settings.flushInterval + 1s;
     m_mirrorBytes = mirrorOnlyBytesIn(lanes);
-    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::Store}).bytes;
+    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::DlqTable}).bytes;
 }
 
 BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
 {
     BytesNeeded needed;
     for (const Record& record : records)
-        (record.rejection ? needed.rejected : needed.accepted) += record.weight();
+        (record.rejection ? needed.rejected : needed.accepted) += record.maxEncodedBytes();
     return needed;
 }
 
@@ -77,7 +77,8 @@ std::optional<Failure> CapacityCheck::checkAccepted(qint64 bytes) const
 {
     if (m_downstream.brokerFull)
         return m_downstream.brokerFull;
-    // A request too large to share the spool waits for an empty one, which under steady traffic never comes.
+    // A request over half the cap could starve, so it may exceed the cap while the spool is under half full and
+    // draining.
     const qint64 half = m_settings.spoolMaxBytes / 2;
     const bool countsAsEmpty = m_spoolBytes == 0 || (bytes > half && m_spoolBytes < half && m_spoolIsMoving);
     if (m_spoolBytes + bytes > m_settings.spoolMaxBytes && !countsAsEmpty &&

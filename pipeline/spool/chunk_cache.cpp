@@ -11,7 +11,7 @@ void ChunkCache::add(Chunk chunk)
     m_bytes += chunk.plain.capacity();
     queue.chunks.push_back(std::move(chunk));
     // The lane that is furthest behind is evicted first, so that a stalled one cannot push the others to the disk.
-    while (m_bytes > limits::tailBytes)
+    while (m_bytes > limits::chunkCacheBytes)
         pop(std::ranges::max_element(m_lanes, {}, [](const auto& lane) { return lane.second.bytes; })->second);
 }
 

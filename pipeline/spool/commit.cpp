@@ -25,7 +25,7 @@ void Spool::Commit::write()
         CapacityCheck capacity(m_spool.m_settings, file().lanes(), m_spool.m_downstream.get(),
                                freeDiskBytes(m_spool.m_settings.dataDir), m_now);
         for (Submission& submission : m_submissions)
-            m_receipts.push_back(admit(submission, capacity));
+            m_results.push_back(admit(submission, capacity));
         appendChunks();
         evictOverflow();
         m_spool.m_keys->write(IdempotencyKeys::expiryTime());
@@ -35,7 +35,7 @@ void Spool::Commit::write()
 void Spool::Commit::applyReleases()
 {
     for (const auto& [lane, last] : m_releases.damaged)
-        file().setAside(lane, last);
+        file().quarantine(lane, last);
     // These go past the cap on dead letters: they were accepted, and their lane must go on.
     for (const QByteArray& encoded : m_releases.refused) {
         for (Record& record : decodeRecords(view(encoded), 0).value_or(std::vector<Record>())) {
@@ -49,7 +49,7 @@ void Spool::Commit::applyReleases()
         file().acknowledge(lane, upTo);
 }
 
-Receipt Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)
+SubmitResult Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)
 {
     if (const std::optional<IdempotentRequest>& request = submission.idempotency) {
         if (const std::optional<IdempotentRequest> first = m_spool.m_keys->find(request->keyHash, earliestNow())) {
@@ -70,7 +70,7 @@ Receipt Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)
         record.acceptedAt = m_now;
         route(record);
     }
-    file().setMarks(submission.marks);
+    file().setProgress(submission.progress);
     if (submission.idempotency)
         m_spool.m_keys->add(*submission.idempotency, latestNow());
     return {};
@@ -92,13 +92,13 @@ void Spool::Commit::appendChunks()
             Chunk& chunk = m_chunks.emplace_back(file().append(lane, leading));
             records = records.subspan(leading.size());
             // More than the cache would keep is not held until then.
-            if ((m_heldBytes += chunk.plain.size()) > limits::tailBytes)
+            if ((m_heldBytes += chunk.plain.size()) > limits::chunkCacheBytes)
                 chunk.plain.clear();
         }
     };
     for (int partition = 0; const std::vector<const Record*>& records : m_byPartition)
         append(file().laneFor(LaneKind::Main, partition++), records);
-    append(file().laneFor(LaneKind::Store), m_rejected);
+    append(file().laneFor(LaneKind::DlqTable), m_rejected);
 }
 
 void Spool::Commit::evictOverflow()
@@ -146,12 +146,12 @@ void Spool::Commit::publish()
     if (m_evicted > 0)
         log::error("spool_evicted", {{"records", m_evicted}, {"total", counters.evicted.load()}});
 
-    m_spool.m_chunkCache.change([&](ChunkCache& tail) {
+    m_spool.m_chunkCache.change([&](ChunkCache& cache) {
         for (const Chunk& chunk : m_chunks) {
             if (chunk.plain.isEmpty())
                 continue;
             for (const Lane& reader : file().readersOf(chunk.lane))
-                tail.add({reader.id, chunk.first, chunk.last, chunk.plain});
+                cache.add({reader.id, chunk.first, chunk.last, chunk.plain});
         }
     });
     publishLanes.dismiss();

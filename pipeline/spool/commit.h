@@ -15,12 +15,12 @@ public:
     // After write(): counts and logs what happened, and hands the chunks to their readers.
     void publish();
 
-    std::vector<Receipt>& receipts() { return m_receipts; }
+    std::vector<SubmitResult>& results() { return m_results; }
 
 private:
     SpoolFile& file() const { return *m_spool.m_file; }
     void applyReleases();
-    Receipt admit(Submission& submission, CapacityCheck& capacity);
+    SubmitResult admit(Submission& submission, CapacityCheck& capacity);
     void route(const Record& record);
     void appendChunks();
     void evictOverflow();
@@ -31,7 +31,7 @@ private:
     const Releases& m_releases;
     const Timestamp m_now = wallClock();
 
-    std::vector<Receipt> m_receipts;
+    std::vector<SubmitResult> m_results;
     std::deque<Record> m_refused;
     std::vector<std::vector<const Record*>> m_byPartition;
     std::vector<const Record*> m_rejected;

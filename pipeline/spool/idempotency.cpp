@@ -36,7 +36,7 @@ IdempotencyKeys::IdempotencyKeys(Database& database, qint64 capacity) : m_databa
     for (Rows rows = database.query("SELECT id, tag, length(answer) FROM idempotency_keys ORDER BY id"); rows.next();) {
         requireIntact(rows.integer(0) == expectedId++, "Its idempotency keys are out of order.");
         m_rows[rows.integer(1)] = quint32(rows.integer(0));
-        m_listedBytes += listedBytesOf(rows.integer(2));
+        m_fullReplyBytes += listedBytesOf(rows.integer(2));
     }
     if (!m_rows.empty())
         m_oldest = fromEpochMillis(database.integer("SELECT created_at FROM idempotency_keys ORDER BY id LIMIT 1"));
@@ -64,7 +64,7 @@ void IdempotencyKeys::add(const IdempotentRequest& request, Timestamp now)
     const qint64 id = m_nextId + qint64(m_indexed.size());
     m_added.insert(request.keyHash, request);
     m_indexed.emplace_back(tagOf(request.keyHash), id);
-    const bool hasRoom = m_listedBytes + m_listedBytesChange + request.reply.size() <= limits::listedAnswersBytes;
+    const bool hasRoom = m_fullReplyBytes + m_listedBytesChange + request.reply.size() <= limits::fullRepliesBytes;
     const QByteArray answer = request.keyHash + request.bodyChecksum +
                               (hasRoom || request.briefReply.isEmpty() ? request.reply : request.briefReply);
     m_listedBytesChange += listedBytesOf(answer.size());
@@ -101,7 +101,7 @@ void IdempotencyKeys::write(Timestamp now)
         m_database.execute("DELETE FROM idempotency_keys WHERE id <= ?", {m_dropped.back().second});
 }
 
-void IdempotencyKeys::settle(bool committed)
+void IdempotencyKeys::endTransaction(bool committed)
 {
     if (committed) {
         for (const auto& [tag, id] : m_indexed)
@@ -113,7 +113,7 @@ void IdempotencyKeys::settle(bool committed)
         }
         m_nextId += qint64(m_indexed.size());
         m_oldest = m_oldestAfter;
-        m_listedBytes += m_listedBytesChange;
+        m_fullReplyBytes += m_listedBytesChange;
     }
     m_oldestAfter.reset();
     m_listedBytesChange = 0;

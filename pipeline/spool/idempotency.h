@@ -16,23 +16,23 @@ public:
     std::optional<IdempotentRequest> find(const QByteArray& keyHash, Timestamp now);
     void add(const IdempotentRequest& request, Timestamp now);
 
-    // Each transaction ends with write() and then, once it has committed or failed, settle().
+    // Each transaction ends with write() and then, once it has committed or failed, endTransaction().
     void write(Timestamp now);
-    void settle(bool committed);
+    void endTransaction(bool committed);
 
     bool hasExpired(Timestamp now) const;
-    // The time by which to delete keys. None goes early in a run, when the clock may not have been set yet.
+    // The "now" for expiring keys. It is the epoch for the first hour of uptime, when the clock may be wrong.
     static Timestamp expiryTime() { return uptime() < 1h ? Timestamp() : earliestNow(); }
 
 private:
     Database& m_database;
     const qint64 m_capacity;
-    // From the start of a key's hash to the low bits of its row id. The row settles a collision.
+    // Maps the start of a key's hash to the low 32 bits of its row id. find() compares the full hash in the row.
     boost::unordered_flat_map<qint64, quint32> m_rows;
     qint64 m_firstId = 1;
     qint64 m_nextId = 1;
     std::optional<Timestamp> m_oldest;
-    qint64 m_listedBytes = 0;
+    qint64 m_fullReplyBytes = 0;
 
     // Of the open transaction.
     QHash<QByteArray, IdempotentRequest> m_added;

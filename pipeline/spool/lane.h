@@ -7,16 +7,16 @@ namespace forebay {
 enum class LaneId : int {};
 
 enum class LaneKind {
-    Main,   // one partition's accepted records
-    Mirror, // rejected records, for the DLQ topic; it reads the chunks of the next, so that they are written once
-    Store,  // rejected records, for the dead-letter table
+    Main,     // one partition's accepted records
+    DlqTopic, // rejected records, for the DLQ topic; it reads the DlqTable lane's chunks, so each is written only once
+    DlqTable, // rejected records, for the dead-letter table
 };
 
 // A queue of records within the spool. Each has one reader, and holds up no other lane.
 struct Lane
 {
     LaneId id{};
-    // The lane whose chunks it reads: itself, unless it is the mirror.
+    // The lane whose chunks it reads: itself, unless it is the DlqTopic lane.
     LaneId owner{};
     LaneKind kind = LaneKind::Main;
     int partition = 0;
@@ -59,12 +59,13 @@ inline Backlog backlogOf(const std::vector<Lane>& lanes, std::initializer_list<L
 // Of rejected records that are in the store, and stay in the spool only until the DLQ topic has them too.
 inline qint64 mirrorOnlyBytesIn(const std::vector<Lane>& lanes)
 {
-    return std::max<qint64>(0, backlogOf(lanes, {LaneKind::Mirror}).bytes - backlogOf(lanes, {LaneKind::Store}).bytes);
+    return std::max<qint64>(0, backlogOf(lanes, {LaneKind::DlqTopic}).bytes -
+                                   backlogOf(lanes, {LaneKind::DlqTable}).bytes);
 }
 
 inline qint64 storedBytesIn(const std::vector<Lane>& lanes)
 {
-    return backlogOf(lanes, {LaneKind::Main, LaneKind::Store}).bytes + mirrorOnlyBytesIn(lanes);
+    return backlogOf(lanes, {LaneKind::Main, LaneKind::DlqTable}).bytes + mirrorOnlyBytesIn(lanes);
 }
 
 // Records of one lane from one commit, before sealing or after opening.
@@ -73,8 +74,7 @@ struct Chunk
     LaneId lane{};
     Sequence first = 0;
     Sequence last = 0;
-    QByteArray plain; // empty if it is damaged or lost
-    // Its records have been counted as lost already.
+    QByteArray plain; // empty if damaged or lost, or, for a listener, too much for the cache
     bool isLost = false;
 };
 

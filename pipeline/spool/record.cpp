@@ -83,7 +83,7 @@ void readRecord(FieldReader& fields, Record& record)
 
 } // namespace
 
-qint64 Record::weight() const
+qint64 Record::maxEncodedBytes() const
 {
     // Ids, lengths and the names of Kafka headers, and the fingerprint twice: as the key and as baggage.
     constexpr size_t overhead = 256;
@@ -97,7 +97,7 @@ QByteArray encodeRecords(RecordSpan records)
 {
     qint64 bound = 0;
     for (const Record* record : records)
-        bound += record->weight();
+        bound += record->maxEncodedBytes();
     QByteArray bytes(bound, Qt::Uninitialized);
     FieldWriter fields{bytes.data()};
     for (const Record* record : records)
@@ -123,7 +123,7 @@ std::optional<std::vector<Record>> decodeRecords(std::string_view bytes, Sequenc
 RecordSpan leadingRecords(RecordSpan records, qint64 bytes)
 {
     size_t count = 0;
-    while (count < records.size() && ((bytes -= records[count]->weight()) >= 0 || count == 0))
+    while (count < records.size() && ((bytes -= records[count]->maxEncodedBytes()) >= 0 || count == 0))
         ++count;
     return records.first(count);
 }

@@ -44,7 +44,7 @@ struct Record
     std::shared_ptr<const Rejection> rejection;
 
     // Not less than what it takes in a chunk or a Kafka batch.
-    qint64 weight() const;
+    qint64 maxEncodedBytes() const;
 
     // For the mirror of a dead letter that is too large for its topic.
     Record withoutValue() const

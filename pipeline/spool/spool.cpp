@@ -27,11 +27,11 @@ Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters,
       m_sealer(sealer),
       m_counters(counters),
       m_damageLog(damageLog),
-      m_storage(settings.dataDir, sealer, damageLog, spoolLayout(sealer)),
+      m_storage(settings.dataDir, sealer, damageLog, spoolRecoveryPolicy(sealer)),
       m_waiting(Waiting{IntakeQueue(settings.queueCapacity, settings.queueHighWatermark)})
 {
     m_worker.call([&] {
-        // Where it shares a core, the thread then waits its turn rather than cutting in with a commit for each request.
+        // SCHED_BATCH keeps this thread from preempting the listener on a shared core, so more requests share a commit.
         const sched_param unused{};
         ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &unused);
         try {
@@ -41,7 +41,7 @@ Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters,
             throw;
         }
     });
-    m_worker.every(1s, [this] { tidy(); });
+    m_worker.every(1s, [this] { runMaintenance(); });
 }
 
 Spool::~Spool()
@@ -61,7 +61,7 @@ void Spool::open()
     m_file.reset();
     m_database.reset();
     m_database = m_storage.openWriter();
-    m_storage.watching([this] {
+    m_storage.withDamageDetection([this] {
         m_keys = std::make_unique<IdempotencyKeys>(*m_database, limits::idempotencyKeys);
         m_file = std::make_unique<SpoolFile>(*m_database, m_sealer, m_settings.partitions, m_storage.mark());
     });
@@ -73,7 +73,7 @@ void Spool::repairIfNeeded()
 {
     if (!m_storage.needsRepair())
         return;
-    // They refer to the connection, which a repair closes.
+    // m_keys and m_file refer to m_database, which a repair closes.
     const auto dropIfClosed = qScopeGuard([this] {
         if (!m_database) {
             m_keys.reset();
@@ -106,15 +106,15 @@ void Spool::submit(Submission submission)
     submission.done({.failure = queueSaturated()}); // NOLINT(bugprone-use-after-move): moved only if queued
 }
 
-void Spool::store(std::vector<Record> records, ProgressMarks marks)
+void Spool::submitAndWait(std::vector<Record> records, ProgressEntries progress)
 {
-    const auto receipt = std::make_shared<std::promise<Receipt>>();
+    const auto result = std::make_shared<std::promise<SubmitResult>>();
     m_waiting.change([&](Waiting& waiting) {
-        waiting.submissions.push_back({std::move(records), std::move(marks), std::nullopt,
-                                       [receipt](Receipt given) { receipt->set_value(std::move(given)); }});
+        waiting.submissions.push_back({std::move(records), std::move(progress), std::nullopt,
+                                       [result](SubmitResult given) { result->set_value(std::move(given)); }});
     });
     m_commitSoon();
-    if (const std::optional<Failure> failure = receipt->get_future().get().failure)
+    if (const std::optional<Failure> failure = result->get_future().get().failure)
         throw Failure(*failure);
 }
 
@@ -150,8 +150,8 @@ void Spool::reportDamage(const Lane& lane, const Chunk& chunk, Sequence after)
     log::error("spool_chunk_damaged", {{"lane", int(lane.id)}, {"first", chunk.first}, {"records", records}});
     // The mirror's records are lost only if the store's lane cannot read them either, and then that lane says so.
     m_damageLog.report({StoreName::Spool,
-                        "spool.db: A chunk fails its authentication. It is kept in the table damaged_chunks.",
-                        {.records = lane.kind == LaneKind::Mirror ? 0 : records}});
+                        "spool.db: A chunk fails its integrity check. It is kept in the table damaged_chunks.",
+                        {.records = lane.kind == LaneKind::DlqTopic ? 0 : records}});
     release([&](Releases& releases) { releases.damaged.emplace_back(chunk.lane, chunk.last); });
 }
 
@@ -189,18 +189,19 @@ void Spool::commitWaiting()
             log::error("spool_write_failed", {{"error", "Out of memory after a commit."}});
         }
     }
+    requireInvariant(failure || commit.results().size() == submissions.size(), "A submission has no result.");
 
     m_waiting.change([&](Waiting& waiting) {
         waiting.queue.remove(queuedRecords);
         if (!failure)
             return;
-        // What was to be released is tried again, by tidy() at the latest.
+        // What was to be released is tried again, by runMaintenance() at the latest.
         waiting.releases.acknowledged.merge(releases.acknowledged);
         std::ranges::copy(releases.refused, std::back_inserter(waiting.releases.refused));
         std::ranges::copy(releases.damaged, std::back_inserter(waiting.releases.damaged));
     });
     for (size_t i = 0; i < submissions.size(); ++i)
-        submissions[i].done(failure ? Receipt{.failure = failure} : std::move(commit.receipts()[i]));
+        submissions[i].done(failure ? SubmitResult{.failure = failure} : std::move(commit.results()[i]));
 }
 
 std::optional<Failure> Spool::tryToWrite(Commit& commit)
@@ -210,7 +211,7 @@ std::optional<Failure> Spool::tryToWrite(Commit& commit)
     try {
         if (!m_file)
             open();
-        m_storage.watching([&] { commit.write(); });
+        m_storage.withDamageDetection([&] { commit.write(); });
         m_storage.setMark(highWaterMarkOf(m_file->lanes()));
     } catch (const UncertainCommit& failure) {
         error = failure.message();
@@ -222,7 +223,7 @@ std::optional<Failure> Spool::tryToWrite(Commit& commit)
         error = QString::fromUtf8(failure.what());
     }
     if (m_keys)
-        m_keys->settle(error.isEmpty());
+        m_keys->endTransaction(error.isEmpty());
     if (error.isEmpty())
         return std::nullopt;
     log::error("spool_write_failed", {{"error", error}});
@@ -231,7 +232,7 @@ std::optional<Failure> Spool::tryToWrite(Commit& commit)
                                         : "The spool cannot be written, and nothing was stored. " + error);
 }
 
-void Spool::tidy()
+void Spool::runMaintenance()
 {
     try {
         repairIfNeeded();
@@ -240,12 +241,13 @@ void Spool::tidy()
     }
     // A gateway that reports itself unready gets no traffic, so only a write of its own can show that it has recovered.
     if (m_writeFailure.get()) {
-        const ProgressMarks probe = {{"write-probe", QByteArray::number(epochMillis(wallClock()))}};
-        m_waiting.change(
-            [&](Waiting& waiting) { waiting.submissions.push_back({.marks = probe, .done = [](const Receipt&) {}}); });
+        const ProgressEntries probe = {{"write-probe", QByteArray::number(epochMillis(wallClock()))}};
+        m_waiting.change([&](Waiting& waiting) {
+            waiting.submissions.push_back({.progress = probe, .done = [](const SubmitResult&) {}});
+        });
     }
     commitWaiting();
-    if (!obstacle())
+    if (!refusalReason())
         m_refusedBytes = 0;
 
     // Rewriting the file holds up intake for as long as what it still holds takes to copy.
@@ -253,7 +255,7 @@ void Spool::tidy()
     if (m_file && (std::exchange(m_mayHaveShrunk, false) || diskIsShort)) {
         m_mayHaveShrunk = !diskIsShort && storedBytesIn(m_file->lanes()) >= keptFreeBytes / 2;
         if (!m_mayHaveShrunk)
-            m_storage.watching([&] {
+            m_storage.withDamageDetection([&] {
                 m_database->shrink(freeDiskBytes(m_settings.dataDir) < m_settings.diskReserveBytes ? MiB
                                                                                                    : keptFreeBytes);
             });
@@ -262,22 +264,22 @@ void Spool::tidy()
 
 std::optional<Chunk> Spool::chunkAfter(const Lane& lane, Sequence after)
 {
-    if (std::optional<Chunk> fresh = takeFresh(lane.id, after))
+    if (std::optional<Chunk> fresh = takeCached(lane.id, after))
         return fresh;
     return m_storage.read([&](Database& database) { return SpoolFile::read(database, m_sealer, lane, after); });
 }
 
-std::optional<Chunk> Spool::takeFresh(LaneId lane, Sequence after)
+std::optional<Chunk> Spool::takeCached(LaneId lane, Sequence after)
 {
-    return m_chunkCache.change([&](ChunkCache& tail) { return tail.take(lane, after); });
+    return m_chunkCache.change([&](ChunkCache& cache) { return cache.take(lane, after); });
 }
 
-ProgressMarks Spool::marks(const QString& prefix)
+ProgressEntries Spool::progress(const QString& prefix)
 {
     return m_worker.call([&] {
         if (!m_file)
             open();
-        return m_storage.watching([&] { return m_file->marks(prefix); });
+        return m_storage.withDamageDetection([&] { return m_file->progress(prefix); });
     });
 }
 
@@ -286,7 +288,7 @@ IntakeQueue Spool::queue() const
     return m_waiting.with([](const Waiting& waiting) { return waiting.queue; });
 }
 
-std::optional<Failure> Spool::obstacle() const
+std::optional<Failure> Spool::refusalReason() const
 {
     if (std::optional<Failure> failure = m_writeFailure.get())
         return failure;

@@ -17,13 +17,13 @@ struct IdempotentRequest
     QByteArray keyHash;      // SHA-256 of the token and the key
     QByteArray bodyChecksum; // 16 bytes
     QByteArray reply;
-    // Stored in its place when there is no room for the list of rejections. Empty if it has none.
+    // `reply` without its rejections, stored instead once limits::fullRepliesBytes is used up. Empty if it lists none.
     QByteArray briefReply;
 };
 
-struct Receipt
+struct SubmitResult
 {
-    // Nothing was stored, unless it says that this is not known.
+    // If set, nothing was stored, except after a failed sync, where the message says that the outcome is unknown.
     std::optional<Failure> failure;
     // The request repeats an earlier one, which got this. Nothing was stored again.
     std::optional<QByteArray> firstReply;
@@ -33,10 +33,10 @@ struct Receipt
 struct Submission
 {
     std::vector<Record> records;
-    ProgressMarks marks;
+    ProgressEntries progress;
     std::optional<IdempotentRequest> idempotency;
     // Called on the spool's thread, after the sync. What the records point to must live until then.
-    std::function<void(Receipt)> done;
+    std::function<void(SubmitResult)> done;
 };
 
 // The one way in. A single thread commits whatever has queued up in one transaction, so that one sync serves many
@@ -53,8 +53,8 @@ public:
 
     // For requests, which the intake queue may turn away at once, on the caller's thread.
     void submit(Submission submission);
-    // For jobs, which pace themselves by waiting. Throws the Failure if nothing was stored.
-    void store(std::vector<Record> records, ProgressMarks marks);
+    // For jobs, which pace themselves by waiting. Throws the Failure if the commit was refused or failed.
+    void submitAndWait(std::vector<Record> records, ProgressEntries progress);
 
     // Lets go of a lane's records up to `upTo`, with the next commit. `refused` are those among them, now rejected,
     // that become dead letters in the same transaction.
@@ -66,14 +66,14 @@ public:
     // Commits what is waiting, and returns after that.
     void flush();
 
-    std::optional<Chunk> takeFresh(LaneId lane, Sequence after);
+    std::optional<Chunk> takeCached(LaneId lane, Sequence after);
     // From memory, or else as SpoolFile::read() gives it.
     std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
     std::vector<Lane> lanes() const { return m_lanes.get(); }
-    ProgressMarks marks(const QString& prefix);
+    ProgressEntries progress(const QString& prefix);
     IntakeQueue queue() const;
     // Why an ordinary request of valid records would be refused now, if it would.
-    std::optional<Failure> obstacle() const;
+    std::optional<Failure> refusalReason() const;
     std::optional<Failure> repairFailure() const { return m_storage.repairFailure(); }
 
     template <typename Change>
@@ -111,7 +111,7 @@ private:
     void repairIfNeeded();
     void commitWaiting();
     std::optional<Failure> tryToWrite(Commit& commit);
-    void tidy();
+    void runMaintenance();
 
     const Settings& m_settings;
     const Sealer& m_sealer;
@@ -126,10 +126,10 @@ private:
     Guarded<std::optional<Failure>> m_writeFailure;
     Guarded<std::list<Listener>> m_listeners;
     Guarded<std::map<LaneId, Sequence>> m_damageReportedUpTo;
-    // Of the last request for which there was no room, until there is.
+    // The size of the largest ordinary request that was refused for lack of space; 0 once it would fit.
     std::atomic<qint64> m_refusedBytes = 0;
 
-    // Of the thread only.
+    // Only the worker's thread uses these.
     std::unique_ptr<Database> m_database;
     std::unique_ptr<SpoolFile> m_file;
     std::unique_ptr<IdempotencyKeys> m_keys;

@@ -1,6 +1,7 @@
 #include "spool/spool_file.h"
 
 #include "base/bytes.h"
+#include "base/invariant.h"
 
 namespace forebay {
 namespace {
@@ -32,7 +33,7 @@ void SpoolFile::openLanes(int partitions)
 {
     const QString insert = "INSERT INTO lanes (kind, partition_count, partition_index) VALUES (?, ?, ?)";
     if (m_database.integer("SELECT count(*) FROM lanes") == 0) {
-        for (const LaneKind kind : {LaneKind::Mirror, LaneKind::Store})
+        for (const LaneKind kind : {LaneKind::DlqTopic, LaneKind::DlqTable})
             m_database.execute(insert, {int(kind), 1, 0});
     }
     m_database.execute("DELETE FROM lanes WHERE kind = 0 AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.id BETWEEN "
@@ -58,7 +59,9 @@ void SpoolFile::distrustAcknowledgementsPast(const HighWaterMark& mark)
 
 Lane& SpoolFile::laneWith(LaneId id)
 {
-    return *std::ranges::lower_bound(m_lanes, id, {}, &Lane::id);
+    const auto found = std::ranges::lower_bound(m_lanes, id, {}, &Lane::id);
+    requireInvariant(found != m_lanes.end() && found->id == id, "The spool has no such lane.");
+    return *found;
 }
 
 std::span<const Lane> SpoolFile::readersOf(LaneId owner) const
@@ -87,6 +90,7 @@ void SpoolFile::transaction(const std::function<void()>& changes)
 Chunk SpoolFile::append(LaneId id, RecordSpan records)
 {
     const Lane lane = laneWith(id);
+    requireInvariant(!records.empty() && !lane.retired && lane.owner == id, "This lane takes no such chunk.");
     Chunk chunk{id, lane.last + 1, lane.last + qint64(records.size()), encodeRecords(records)};
     const qint64 rowId = rowIdOf(id, chunk.last);
     const QByteArray sealed = m_sealer.seal(view(chunk.plain), chunkContext(rowId));
@@ -113,7 +117,7 @@ void SpoolFile::acknowledge(LaneId id, Sequence upTo)
     readHead(m_database, lane);
 }
 
-void SpoolFile::setAside(LaneId id, Sequence last)
+void SpoolFile::quarantine(LaneId id, Sequence last)
 {
     const qint64 rowId = rowIdOf(laneWith(id).owner, last);
     const qint64 copied = m_database.execute(
@@ -152,8 +156,8 @@ void SpoolFile::countLossOfChunk(qint64 rowId, Loss loss)
 
 void SpoolFile::countLoss(const QString& jobId, Loss loss, qint64 records)
 {
-    const QString name = lossMark(jobId, loss);
-    setMarks({{name, QByteArray::number(marks(name).value(name).toLongLong() + records)}});
+    const QString name = lossKey(jobId, loss);
+    setProgress({{name, QByteArray::number(progress(name).value(name).toLongLong() + records)}});
 }
 
 std::optional<Chunk> SpoolFile::read(Database& database, const Sealer& sealer, const Lane& lane, Sequence after)

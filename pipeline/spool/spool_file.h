@@ -24,7 +24,7 @@ public:
     const std::vector<Lane>& lanes() const { return m_lanes; }
     LaneId laneFor(LaneKind kind, int partition = 0) const;
     std::span<const Lane> readersOf(LaneId owner) const;
-    ProgressMarks marks(const QString& prefix) { return readMarks(m_database, m_sealer, prefix); }
+    ProgressEntries progress(const QString& prefix) { return readProgress(m_database, m_sealer, prefix); }
 
     // The changes below happen within `changes`. If it throws, the file and lanes() are as before.
     void transaction(const std::function<void()>& changes);
@@ -33,10 +33,10 @@ public:
     Chunk append(LaneId id, RecordSpan records);
     void acknowledge(LaneId id, Sequence upTo);
     // Keeps a copy for a post-mortem.
-    void setAside(LaneId id, Sequence last);
+    void quarantine(LaneId id, Sequence last);
     // Drops the main lanes' oldest chunk that `spared` does not list, and returns its number of records; 0 if none.
     qint64 evictOldest(const std::vector<Chunk>& spared);
-    void setMarks(const ProgressMarks& marks) { writeMarks(m_database, m_sealer, marks); }
+    void setProgress(const ProgressEntries& progress) { writeMarks(m_database, m_sealer, progress); }
     void countLoss(const QString& jobId, Loss loss, qint64 records);
 
     // The first chunk that has a record past `after`. Nothing if all up to the lane's `last` have been evicted.

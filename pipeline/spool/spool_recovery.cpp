@@ -1,5 +1,6 @@
 // A chunk opens only at its own lane and sequence, so one that opens is right wherever it was found. The high-water
-// mark says which sequences there must be. Those between the two are lost.
+// mark says which sequences there must be. Sequences that the mark requires, and that no readable chunk holds, are
+// lost.
 #include "spool/spool_recovery.h"
 
 #include "base/bytes.h"
@@ -13,7 +14,7 @@ using LanesById = std::map<LaneId, Lane>;
 
 LaneKind kindOf(LaneId id)
 {
-    return id == mirrorLane ? LaneKind::Mirror : id == storeLane ? LaneKind::Store : LaneKind::Main;
+    return id == mirrorLane ? LaneKind::DlqTopic : id == storeLane ? LaneKind::DlqTable : LaneKind::Main;
 }
 
 // The mirror, the store's lane, any retired lanes, and then one for each partition.
@@ -64,7 +65,7 @@ void checkAllChunks(Database& database, const Sealer& sealer, const Lane& lane)
 {
     Sequence at = lane.acknowledged;
     while (const std::optional<Chunk> chunk = SpoolFile::read(database, sealer, lane, at)) {
-        requireIntact(chunk->isLost || !chunk->plain.isEmpty(), "A chunk fails its authentication.");
+        requireIntact(chunk->isLost || !chunk->plain.isEmpty(), "A chunk fails its integrity check.");
         at = chunk->last;
     }
 }
@@ -117,9 +118,9 @@ private:
     {
         const TableShape chunks(m_fresh, "chunks");
         const TableShape lanes(m_fresh, "lanes");
-        const TableShape marks(m_fresh, "marks");
+        const TableShape progress(m_fresh, "marks");
         const TableShape keys(m_fresh, "idempotency_keys");
-        const TableShape setAside(m_fresh, "damaged_chunks");
+        const TableShape quarantine(m_fresh, "damaged_chunks");
         m_damaged.forEachRow([&](const RawRow& row) {
             if (chunks.matches(row))
                 noteChunk(row);
@@ -127,10 +128,10 @@ private:
                 return;
             else if (lanes.matches(row))
                 m_storedAcknowledged[LaneId(*row.rowId)] = row.integer(4);
-            else if (marks.matches(row))
-                marks.insert(m_fresh, row);
+            else if (progress.matches(row))
+                progress.insert(m_fresh, row);
             else if (keys.matches(row)) // these two differ only in the size of their ids
-                (*row.rowId > lastSequence ? setAside : keys).insert(m_fresh, row);
+                (*row.rowId > lastSequence ? quarantine : keys).insert(m_fresh, row);
         });
         // Their ids must have no gaps.
         m_fresh.execute("CREATE TABLE found_keys AS SELECT * FROM idempotency_keys ORDER BY id");
@@ -199,7 +200,7 @@ private:
             if (last <= at)
                 return;
             ChunkRow::forLost(rowIdOf(lane.id, last), last - at, bytes).insertInto(m_fresh);
-            // What only the mirror still wanted is in the store.
+            // Records that the DlqTable lane has acknowledged are in the dead-letter table, so they are not lost.
             m_losses.records += std::max<qint64>(0, last - std::max(at, lane.acknowledged));
             at = last;
         };
@@ -233,12 +234,12 @@ private:
             insert({.id = LaneId(int(m_lanes.rbegin()->first) + limits::partitions), .partitionCount = 1});
     }
 
-    // Whose records the lost ones were cannot be told any more.
+    // The jobs of the lost records are unknown, so every job with saved progress is marked as damaged.
     void failUnfinishedJobs()
     {
-        ProgressMarks failed;
-        for (const QString& name : readMarks(m_fresh, m_sealer, "job/").keys())
-            failed[lossMark(name.section('/', 1, 1), Loss::Damaged)] = "1";
+        ProgressEntries failed;
+        for (const QString& name : readProgress(m_fresh, m_sealer, "job/").keys())
+            failed[lossKey(name.section('/', 1, 1), Loss::Damaged)] = "1";
         writeMarks(m_fresh, m_sealer, failed);
     }
 
@@ -255,7 +256,7 @@ private:
 
 } // namespace
 
-DatabaseLayout spoolLayout(const Sealer& sealer)
+RecoveryPolicy spoolRecoveryPolicy(const Sealer& sealer)
 {
     return {
         .name = StoreName::Spool,

@@ -5,6 +5,6 @@
 namespace forebay {
 
 // How spool.db is checked and salvaged. `sealer` must outlive the result.
-DatabaseLayout spoolLayout(const Sealer& sealer);
+RecoveryPolicy spoolRecoveryPolicy(const Sealer& sealer);
 
 } // namespace forebay

@@ -35,15 +35,15 @@ void ChunkRow::insertInto(Database& database) const
     database.execute(insert, {rowId, records, bytesBefore, acceptedAt, jobIds, sealed});
 }
 
-QString lossMark(const QString& jobId, Loss loss)
+QString lossKey(const QString& jobId, Loss loss)
 {
     constexpr std::array names = {"evicted", "damaged", "refused"};
     return "job/" + jobId + '/' + names.at(size_t(loss));
 }
 
-void writeMarks(Database& database, const Sealer& sealer, const ProgressMarks& marks)
+void writeMarks(Database& database, const Sealer& sealer, const ProgressEntries& progress)
 {
-    for (auto mark = marks.cbegin(); mark != marks.cend(); ++mark) {
+    for (auto mark = progress.cbegin(); mark != progress.cend(); ++mark) {
         if (mark->isEmpty())
             database.execute("DELETE FROM marks WHERE name = ?", {mark.key()});
         else
@@ -52,9 +52,9 @@ void writeMarks(Database& database, const Sealer& sealer, const ProgressMarks& m
     }
 }
 
-ProgressMarks readMarks(Database& database, const Sealer& sealer, const QString& prefix)
+ProgressEntries readProgress(Database& database, const Sealer& sealer, const QString& prefix)
 {
-    ProgressMarks found;
+    ProgressEntries found;
     for (Rows rows =
              database.query("SELECT name, value FROM marks WHERE name >= ? AND name < ?", {prefix, prefix + '\x7F'});
          rows.next();) {
@@ -83,12 +83,12 @@ std::vector<Lane> readLanes(Database& database)
     }
     for (qint64 fromEnd = std::ssize(lanes); Lane & lane : lanes) {
         lane.retired = fromEnd-- > lanes.back().partitionCount && lane.kind == LaneKind::Main;
-        Rows tail = database.query(
+        Rows cache = database.query(
             "SELECT id, bytes_before + length(sealed) FROM chunks WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1",
             {rowIdOf(lane.owner, 0), rowIdOf(lane.owner, lastSequence)});
-        if (tail.next()) {
-            lane.last = tail.integer(0) & lastSequence;
-            lane.bytesWritten = tail.integer(1);
+        if (cache.next()) {
+            lane.last = cache.integer(0) & lastSequence;
+            lane.bytesWritten = cache.integer(1);
         }
         readHead(database, lane);
     }

@@ -39,25 +39,25 @@ struct ChunkRow
 };
 
 // By name. In a change, an empty value removes the mark.
-using ProgressMarks = QMap<QString, QByteArray>;
+using ProgressEntries = QMap<QString, QByteArray>;
 
 enum class Loss { Evicted, Damaged, Refused };
-// The mark that counts a job's records which will never reach the main topic.
-QString lossMark(const QString& jobId, Loss loss);
+// The progress key of a job's losses. For Refused it counts records; for the others only its presence matters.
+QString lossKey(const QString& jobId, Loss loss);
 
-void writeMarks(Database& database, const Sealer& sealer, const ProgressMarks& marks);
+void writeMarks(Database& database, const Sealer& sealer, const ProgressEntries& progress);
 // A damaged mark is left out, so that its job repeats work rather than skips any.
-ProgressMarks readMarks(Database& database, const Sealer& sealer, const QString& prefix);
+ProgressEntries readProgress(Database& database, const Sealer& sealer, const QString& prefix);
 
 // The lanes as the file has them, oldest first. This reads the two ends of each and nothing between.
 std::vector<Lane> readLanes(Database& database);
-// Sets what follows from the lane's first unacknowledged chunk.
+// Sets lane.bytesReleased and lane.oldest from its first unacknowledged chunk.
 void readHead(Database& database, Lane& lane);
 // The sequence before the first record that a lane's owner still has on disk; nothing if it has none.
 std::optional<Sequence> sequenceBeforeChunks(Database& database, LaneId owner);
 
 QByteArray highWaterMarkOf(const std::vector<Lane>& lanes);
-// With their ids, kinds, partitions and sequences.
+// Decodes highWaterMarkOf(). Only ids, kinds, partitions and sequences are set.
 std::map<LaneId, Lane> lanesIn(const HighWaterMark& mark);
 
 } // namespace forebay

@@ -28,7 +28,7 @@ public:
 
     // As use(), for work that replaces the connection or closes it. It is null if it is not open.
     template <typename Function>
-    auto useUnopened(Function work)
+    auto useSlot(Function work)
     {
         const std::shared_ptr<Slot> slot = acquire();
         return slot->worker.call([&] { return work(slot->database); });

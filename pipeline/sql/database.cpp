@@ -103,12 +103,12 @@ void Database::open()
         throw Failure::storage("Cannot open " + m_description + ": " + firstLine(m_connection.lastError()) + ".");
 }
 
-std::unique_ptr<Database> Database::openSqlite(const QString& path, Access access, Shrinking shrinking)
+std::unique_ptr<Database> Database::openSqlite(const QString& path, Access access, VacuumMode vacuumMode)
 {
-    const bool writes = access == Access::Write || access == Access::Draft;
+    const bool writes = access == Access::Write || access == Access::Unjournaled;
     std::unique_ptr<Database> database(new Database("QSQLITE", path));
     database->m_access = access;
-    database->m_shrinking = shrinking;
+    database->m_vacuumMode = vacuumMode;
     database->m_connection.setDatabaseName(path);
     database->m_connection.setConnectOptions(writes ? "" : "QSQLITE_OPEN_READONLY");
     database->open();
@@ -117,10 +117,10 @@ std::unique_ptr<Database> Database::openSqlite(const QString& path, Access acces
 
     const auto set = [&](const QString& pragma) { database->execute("PRAGMA " + pragma); };
     set("page_size = " + QString::number(sqlitePageBytes));
-    if (shrinking == Shrinking::InPlace && database->integer("PRAGMA page_count") == 0)
+    if (vacuumMode == VacuumMode::InPlace && database->integer("PRAGMA page_count") == 0)
         set("auto_vacuum = INCREMENTAL");
-    set(access == Access::Draft ? "journal_mode = OFF" : "journal_mode = WAL");
-    set(access == Access::Draft ? "synchronous = OFF" : "synchronous = FULL");
+    set(access == Access::Unjournaled ? "journal_mode = OFF" : "journal_mode = WAL");
+    set(access == Access::Unjournaled ? "synchronous = OFF" : "synchronous = FULL");
     // What we delete is sealed, so overwriting it would only double the writes.
     set("secure_delete = OFF");
     set("journal_size_limit = " + QString::number(16 * MiB));
@@ -257,7 +257,7 @@ bool Database::shrink(qint64 leastFreeBytes)
                 execute("PRAGMA incremental_vacuum(1)"); // Qt runs only a statement's first step
         });
     } else {
-        if (m_shrinking == Shrinking::InPlace)
+        if (m_vacuumMode == VacuumMode::InPlace)
             execute("PRAGMA auto_vacuum = INCREMENTAL"); // a file of format 1 changes over as it is rewritten
         execute("VACUUM");
     }

@@ -84,18 +84,18 @@ public:
     enum class Access {
         Read,
         Write,
-        Inspect, // reads a file that may be damaged, and so takes a missing table or column for damage
-        Draft,   // writes without a journal or syncs, to a file that counts only once it is complete
+        Inspect,     // reads a file that may be damaged, and so takes a missing table or column for damage
+        Unjournaled, // writes without a journal or syncs, to a file that counts only once it is complete
     };
     // How a SQLite file that is made now gives its free pages back to the disk.
-    enum class Shrinking {
+    enum class VacuumMode {
         WhenNearlyEmpty, // by being rewritten, which costs its commits nothing
         InPlace,
     };
 
     // Keep to one Write connection a file: SQLite before 3.51.3 can corrupt a WAL that two connections checkpoint.
     static std::unique_ptr<Database> openSqlite(const QString& path, Access access,
-                                                Shrinking shrinking = Shrinking::WhenNearlyEmpty);
+                                                VacuumMode vacuumMode = VacuumMode::WhenNearlyEmpty);
     static std::unique_ptr<Database> openPostgres(const QString& url);
     ~Database();
     Q_DISABLE_COPY_MOVE(Database)
@@ -169,7 +169,7 @@ private:
     QString m_description;
     bool m_isPostgres;
     Access m_access = Access::Write;
-    Shrinking m_shrinking = Shrinking::WhenNearlyEmpty;
+    VacuumMode m_vacuumMode = VacuumMode::WhenNearlyEmpty;
     bool m_failed = false;
     int m_sqliteError = 0;
     std::unordered_map<QString, std::shared_ptr<QSqlQuery>> m_prepared;

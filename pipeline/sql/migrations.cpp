@@ -77,7 +77,7 @@ void requireLayout(Database& database, const QString& name)
     const qint64 version = database.integer("SELECT version FROM forebay_format");
     if (version < 1)
         throw Failure::damaged("It does not name its format.");
-    const auto model = Database::openSqlite(":memory:", Database::Access::Draft);
+    const auto model = Database::openSqlite(":memory:", Database::Access::Unjournaled);
     for (qint64 step = 1; step <= version; ++step)
         runScript(*model, readTextFile(scriptPath(name, step)));
     const QStringList found = layoutOf(database);

@@ -46,7 +46,7 @@ qint64 ListQuery::run(Database& database, const QString& columns, const std::fun
     const bool sawLastRow = count < page.limit() && (count > 0 || page.offset() == 0);
     if (sawLastRow)
         return page.offset() + count;
-    const QString selectTotal = counter.isEmpty() ? "SELECT count(*) FROM " + table : counter;
+    const QString selectTotal = countSql.isEmpty() ? "SELECT count(*) FROM " + table : countSql;
     return database.integer(selectTotal + conditions.where(), conditions.values());
 }
 

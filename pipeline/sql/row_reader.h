@@ -78,7 +78,7 @@ struct ListQuery
     QString order;
     protocol::Page page;
     // A quicker way to the total, as the start of a SELECT to which the conditions apply.
-    QString counter;
+    QString countSql;
 
     // Calls `visit` for each row of the page, and returns the total.
     qint64 run(Database& database, const QString& columns, const std::function<void(const Rows&)>& visit) const;

@@ -62,7 +62,7 @@ SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& 
           Principal{sha256(view(firstToken.toUtf8())), firstTokenName, Role::Operator, {}})),
       m_onSchemas(std::move(onSchemas))
 {
-    // It is only a copy, so one that cannot be used is written anew from the store.
+    // It is only a copy, so one that cannot be used is rewritten from the store.
     const LocalCopy copy = readCopy(dataDir).value_or(LocalCopy());
     m_savedText = protocol::encode(copy);
     adopt(copy);

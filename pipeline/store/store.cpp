@@ -21,7 +21,7 @@ Store::Store(const Settings& settings, const Sealer& sealer, DamageLog& damageLo
       m_damageLog(damageLog),
       m_local(isShared() ? nullptr
                          : std::make_unique<LocalDatabase>(settings.dataDir, sealer, damageLog,
-                                                           storeLayout(settings.dataDir))),
+                                                           storeRecoveryPolicy(settings.dataDir))),
       m_binding(std::move(binding)),
       m_outage(unavailable("The store has not been reached yet.")),
       m_writers("store-write", isShared() ? 3 : 1, [this] { return m_local ? openSqlite() : openPostgres(); }),
@@ -51,7 +51,7 @@ void Store::startSqlite()
             throw Failure(m_local->repairFailure().value());
         return;
     }
-    m_writers.useUnopened([&](std::unique_ptr<Database>& writer) {
+    m_writers.useSlot([&](std::unique_ptr<Database>& writer) {
         m_local->start(writer, [&] {
             writer = openSqlite();
             if (!m_local->mark())
@@ -64,7 +64,7 @@ bool Store::repairSqlite()
 {
     if (!m_local->needsRepair())
         return false;
-    m_writers.useUnopened([&](std::unique_ptr<Database>& writer) {
+    m_writers.useSlot([&](std::unique_ptr<Database>& writer) {
         m_local->repair(writer);
         writer.reset();
         writer = openSqlite();

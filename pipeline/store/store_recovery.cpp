@@ -32,16 +32,16 @@ struct StoreMark
 };
 
 // Values that no statement of ours writes, and that would hide their row or stop its reader.
-struct WrongRows
+struct InvalidRows
 {
     QString table;
-    QString condition;
-    QString mend;
+    QString repairState;
+    QString fixSql;
 };
 
-const std::vector<WrongRows>& wrongRows()
+const std::vector<InvalidRows>& wrongRows()
 {
-    static const std::vector<WrongRows> all = {
+    static const std::vector<InvalidRows> all = {
         {"tokens", "role NOT IN ('ingest', 'viewer', 'operator')", "DELETE FROM tokens"},
         {"dead_letters", "state NOT IN ('open', 'replayed', 'discarded')", "UPDATE dead_letters SET state = 'open'"},
         {"jobs",
@@ -59,9 +59,9 @@ qint64 openLettersIn(Database& database)
     return database.integer("SELECT sum(letters) FROM dead_letter_totals WHERE state = 'open'");
 }
 
-void checkRows(Database& database, const WrongRows& rows)
+void checkRows(Database& database, const InvalidRows& rows)
 {
-    if (database.integer("SELECT count(*) FROM " + rows.table + " NOT INDEXED WHERE " + rows.condition) > 0)
+    if (database.integer("SELECT count(*) FROM " + rows.table + " NOT INDEXED WHERE " + rows.repairState) > 0)
         throw Failure::damaged("Its table " + rows.table + " has a value that was never written.");
 }
 
@@ -81,7 +81,7 @@ void checkStore(Database& database, const HighWaterMark& mark, CheckDepth depth)
         return;
 
     requireIntegrity(database);
-    for (const WrongRows& rows : wrongRows())
+    for (const InvalidRows& rows : wrongRows())
         checkRows(database, rows);
     requireIntact(
         database.integer(QString("SELECT count(*) FROM (SELECT 1 FROM (SELECT * FROM dead_letter_totals WHERE "
@@ -103,8 +103,8 @@ void copyRows(Database& fresh, PageScanner& damaged)
         if (table != tables.end() && !row.isOnFreePage)
             table->insert(fresh, row);
     });
-    for (const WrongRows& rows : wrongRows())
-        fresh.execute(rows.mend + " WHERE " + rows.condition);
+    for (const InvalidRows& rows : wrongRows())
+        fresh.execute(rows.fixSql + " WHERE " + rows.repairState);
 }
 
 // Returns how many open ones are lost.
@@ -122,16 +122,16 @@ qint64 recountDeadLetters(Database& fresh, const HighWaterMark& mark)
     fresh.execute(QString("INSERT INTO dead_letter_totals ") + countedTotals);
     fresh.execute("DELETE FROM dead_letter_clock");
     fresh.execute("INSERT INTO dead_letter_clock VALUES (?, ?)", {revision + 1, std::max(lastSeq, known.lastSeq)});
-    // The second is for a file that went back to an earlier state, in which others were still open.
+    // The last term covers a file that rolled back: newer letters are lost, though its open count may not have fallen.
     return std::max({qint64(0), wereOpen - openLettersIn(fresh), std::min(wereOpen, known.lastSeq - lastSeq)});
 }
 
 // A file that the store does not list would be deleted. Returns how many files are left with no job to send them.
 qint64 listUploads(Database& fresh, const QString& dataDir)
 {
-    const QString holder = DataIdentity::read(dataDir).value_or(DataIdentity()).id;
+    const QString dataDirId = DataIdentity::read(dataDir).value_or(DataIdentity()).id;
     for (const char* table : {"jobs", "files"})
-        fresh.execute(QString("UPDATE %1 SET holder = ? WHERE holder <> ?").arg(table), {holder, holder});
+        fresh.execute(QString("UPDATE %1 SET holder = ? WHERE holder <> ?").arg(table), {dataDirId, dataDirId});
     // The job that came with the file, if it is left, says whose that is.
     for (const QFileInfo& file : QDir(dataDir + "/uploads").entryInfoList(QDir::Files, QDir::Time | QDir::Reversed))
         fresh.execute(
@@ -142,7 +142,8 @@ qint64 listUploads(Database& fresh, const QString& dataDir)
                    CASE status WHEN 'SUCCEEDED' THEN finished_at END, '', ?, ?, ?, ?, coalesce(created_at, ?)
             FROM (SELECT ? AS id) file LEFT JOIN jobs ON file_id = file.id AND job_kind = 'PARSE_AND_INGEST'
             ORDER BY seq LIMIT 1)",
-            {recovered, recovered, file.size(), file.size(), holder, holder.left(8), wallClock(), file.fileName()});
+            {recovered, recovered, file.size(), file.size(), dataDirId, dataDirId.left(8), wallClock(),
+             file.fileName()});
     return fresh.integer("SELECT count(*) FROM files WHERE ingested_at IS NULL AND unreadable_at IS NULL "
                          "AND NOT EXISTS (SELECT 1 FROM jobs WHERE file_id = files.id)");
 }
@@ -157,10 +158,10 @@ Losses salvageStore(Database& fresh, PageScanner& damaged, const HighWaterMark& 
 
 } // namespace
 
-DatabaseLayout storeLayout(const QString& dataDir)
+RecoveryPolicy storeRecoveryPolicy(const QString& dataDir)
 {
     return {.name = StoreName::Store,
-            .shrinking = Database::Shrinking::InPlace,
+            .vacuumMode = Database::VacuumMode::InPlace,
             .readers = 4,
             .check = checkStore,
             .salvage = [dataDir](Database& fresh, PageScanner& damaged, const HighWaterMark& mark) {

@@ -5,7 +5,7 @@
 namespace forebay {
 
 // How store.db is checked and salvaged.
-DatabaseLayout storeLayout(const QString& dataDir);
+RecoveryPolicy storeRecoveryPolicy(const QString& dataDir);
 
 // Ends a transaction that has changed something: counts it, and returns the high-water mark to set once it has
 // committed. `before` is the mark so far.

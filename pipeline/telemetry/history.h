@@ -14,7 +14,7 @@ struct Sample
     qint64 accepted = 0;
     qint64 rejected = 0;
     qint64 delivered = 0;
-    qint64 pushedBack = 0; // requests answered with 429
+    qint64 throttledRequests = 0; // requests answered with 429
     qint64 deadLetters = 0;
     qint64 evicted = 0;
     qint64 flushes = 0;

@@ -128,10 +128,10 @@ void addStores(Exposition& out, const StatusSnapshot& now, const Counters& count
 {
     out.family("pipeline_store_bytes", MetricType::Gauge,
                "What a store holds that would not be reclaimed to make room.", "store");
-    for (const StoreUse& use : now.stores)
+    for (const StoreUsageWithAdvice& use : now.stores)
         out.add(use.bytes, use.name);
     out.family("pipeline_store_max_bytes", MetricType::Gauge, "What a store may hold.", "store");
-    for (const StoreUse& use : now.stores)
+    for (const StoreUsageWithAdvice& use : now.stores)
         out.add(use.maxBytes, use.name);
     out.gauge("pipeline_store_available", "1 while the SQLite or PostgreSQL store can be used.",
               now.storeAvailable ? 1 : 0);

@@ -40,9 +40,9 @@ void Monitor::sample()
 {
     const StatusSnapshot now = m_gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
-    m_memory.change([&](Memory& memory) {
-        memory.history.add(Sample::take(m_counters, now), m_counters.delivered);
-        memory.watch.update({m_settings, now, memory.history, traffic});
+    m_state.change([&](State& state) {
+        state.history.add(Sample::take(m_counters, now), m_counters.delivered);
+        state.watch.update({m_settings, now, state.history, traffic});
     });
 }
 
@@ -122,15 +122,15 @@ protocol::GatewayStatus Monitor::status(Timestamp historySince)
     status.gateway.ready = now.ready;
     std::ranges::copy(now.problems, std::back_inserter(status.problems));
 
-    m_memory.change([&](Memory& memory) {
-        const ObjectiveInputs inputs{m_settings, now, memory.history, traffic};
-        memory.watch.update(inputs);
-        status.objectives = memory.watch.all();
+    m_state.change([&](State& state) {
+        const ObjectiveInputs inputs{m_settings, now, state.history, traffic};
+        state.watch.update(inputs);
+        status.objectives = state.watch.all();
         status.intake = intakeStatus(inputs);
         status.broker = brokerStatus(inputs);
         for (size_t index = 0; index < now.partitions.size(); ++index)
             status.partitions.push_back(partitionStatus(inputs, index));
-        status.history = memory.history.since(historySince);
+        status.history = state.history.since(historySince);
     });
     for (const protocol::Objective& objective : status.objectives) {
         if (objective.state == protocol::ObjectiveState::Breached)

@@ -17,7 +17,7 @@ public:
     QByteArray metrics() const;
 
 private:
-    struct Memory
+    struct State
     {
         History history;
         ObjectiveWatch watch;
@@ -33,7 +33,7 @@ private:
     Counters& m_counters;
     const protocol::GatewayInfo m_identity;
     const std::function<StatusSnapshot()> m_gather;
-    Guarded<Memory> m_memory;
+    Guarded<State> m_state;
     Worker m_worker{"monitor"};
 };
 

@@ -23,17 +23,17 @@ struct Finding
     std::optional<protocol::Action> action;
 };
 
-struct Objective
+struct ObjectiveRule
 {
     protocol::ObjectiveName name;
     protocol::Severity severity;
     double threshold;
     // How long it must be missed before that is a breach.
-    std::chrono::seconds patience;
+    std::chrono::seconds forDuration;
     std::optional<Finding> (*check)(const ObjectiveInputs&, double threshold);
 };
 
-const std::vector<Objective>& objectives();
+const std::vector<ObjectiveRule>& objectiveRules();
 
 double skewOf(const std::vector<Traffic::Partition>& traffic);
 
@@ -54,7 +54,7 @@ private:
         Finding finding;
     };
 
-    std::map<const Objective*, OpenBreach> m_misses;
+    std::map<const ObjectiveRule*, OpenBreach> m_misses;
 };
 
 } // namespace forebay

@@ -29,7 +29,7 @@ struct BrokerHealth
     qint64 unreadBytes = 0; // of the embedded broker
 };
 
-struct StoreUse : protocol::StoreUsage
+struct StoreUsageWithAdvice : protocol::StoreUsage
 {
     // For when it is nearly full.
     QString remedy;
@@ -60,7 +60,7 @@ struct StatusSnapshot
     BreakerState breaker = BreakerState::Closed;
     BrokerHealth broker;
     std::vector<Partition> partitions;
-    std::vector<StoreUse> stores;
+    std::vector<StoreUsageWithAdvice> stores;
 
     bool storeAvailable = false;
     protocol::DeadLetterCounts deadLetters;

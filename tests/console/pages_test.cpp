@@ -62,7 +62,7 @@ private Q_SLOTS:
                 {ui::cells::textColumn("Id", 0, &Counted::id), ui::cells::countColumn("Count", 5, &Counted::count)},
                 &Counted::id);
             const QAbstractItemModelTester tester(&table.rows());
-            const auto chosenId = [&] { return table.chosen().value_or(Counted()).id; };
+            const auto chosenId = [&] { return table.selectedItem().value_or(Counted()).id; };
             for (int round = 0; round < 10; ++round) {
                 std::vector<Counted> rows;
                 for (int id = 0; id < 12; ++id) {
@@ -75,7 +75,7 @@ private Q_SLOTS:
                 RC_ASSERT(table.items() == rows);
                 const bool stays = std::ranges::count(rows, before, &Counted::id) > 0;
                 RC_ASSERT(chosenId() == (stays ? before : QString()));
-                table.choose(QString::number(random.bounded(12)));
+                table.selectByKey(QString::number(random.bounded(12)));
             }
         });
     }
@@ -284,7 +284,7 @@ private Q_SLOTS:
         desk.clickRow("Verdicts", 0);
         QTest::keyClick(&desk.find<ui::Table>("Verdicts"), Qt::Key_Return);
         TRY_SHOWS(desk.code("Record value"), "Seq Scan");
-        QCOMPARE(desk.find<ui::TableOf<protocol::TopicRecord>>("Records").chosen().value().offset, 1001);
+        QCOMPARE(desk.find<ui::TableOf<protocol::TopicRecord>>("Records").selectedItem().value().offset, 1001);
         QVERIFY(desk.rowText("Records", 0).startsWith("1001|"));
     }
 
@@ -309,7 +309,7 @@ private Q_SLOTS:
         Desk second({{"gateway_id", {"second"}}});
         first.open({.endpoints = {first.endpoint(), second.endpoint()}});
         TRY_SHOWS(first.rowText("Gateways", 1), "|Healthy|");
-        TRY_SHOWS(first.banner("Fleet summary"), "All 2 gateways are well");
+        TRY_SHOWS(first.banner("Fleet summary"), "All 2 gateways are healthy");
         second.gateway.reset();
         TRY_SHOWS(first.banner("Fleet summary"), "1 of 2 gateways needs attention");
         first.clickRow("Gateways", 1);

@@ -5,12 +5,20 @@ from support.envelopes import envelope
 
 def test_options_may_stand_anywhere_and_files_may_have_any_name(gateway, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("status", "-x", "[a,b]"):
+    for name in ("status", "-x", "[a,b]", "++"):
         (tmp_path / name).write_bytes(envelope())
-    for words in (["send", "status"], ["send", "[a,b]"], ["--retry-for=1", "send", "--", "-x"]):
+    for words in (
+        ["send", "status"],
+        ["send", "[a,b]"],
+        ["send", "++"],
+        ["send", "--behind-tls-proxy", "status"],
+        ["--retry-for=1", "send", "--", "-x"],
+    ):
         assert '"accepted":1' in gateway.command("--json", *words).out
     # Neither an empty value nor a switch takes the next word for its value.
     assert gateway.command_json("dlq", "list", "--detail=", "--limit", "7")["limit"] == 7
+    for value in ("", "--", "--x=", "[a,b]"):
+        assert gateway.command_json("dlq", "list", "--search", value, "--limit", "7")["limit"] == 7
     assert gateway.command_json("--behind-tls-proxy", "token", "list")["total"] == 0
 
 
@@ -18,7 +26,11 @@ def test_options_may_stand_anywhere_and_files_may_have_any_name(gateway, tmp_pat
     "words, message",
     [
         (["plans"], "There is no command named plans."),
-        (["dlq", "drop"], "`forebay dlq` goes on with one of: list,"),
+        (["agent", "token", "revoke"], "There is no command named agent."),
+        (["token", "agent", "revoke"], "There is no command named agent."),
+        (["dlq", "list", "--until", "0000-01-01T00:00:00Z"], "--until must be an RFC 3339 time"),
+        (["dlq", "discard", "--since", "", "--yes"], "--since is empty."),
+        (["dlq", "drop"], "`forebay dlq` needs a subcommand: list,"),
         (["status", "--verbose=1"], "Unknown option 'verbose'."),
         (["status", "--follow"], "Unknown option 'follow'. `forebay status --help`"),
         (["status", "now"], "Usage: forebay status"),

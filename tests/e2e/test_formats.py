@@ -4,10 +4,11 @@ import base64
 import datetime
 import hmac
 import json
+import re
 
 import pytest
 
-from support.common import run, wait_for
+from support.common import ROOT, run, wait_for
 from support.envelopes import by_partition, envelope, values_by_partition
 from support.format_fixtures import FORMATS, ReceiverAt, dump, running
 from support.gateway import DLQ_TOPIC, TOPIC
@@ -123,3 +124,10 @@ def test_a_newer_postgresql_store_is_reported_and_left_untouched(new_gateway, fl
     wait_for(lambda: "newer Forebay" in json.dumps(gateway.problems()), "the problem to be reported")
     gateway.stop()
     assert dump(postgres, url) == before
+
+
+def test_migrations_add_only_columns_that_a_repair_can_leave_null():
+    """Rows from before the migration lack the column, and a repair reads them page by page."""
+    sql = "".join(path.read_text() for path in (ROOT / "schemas" / "sql").glob("*.sql"))
+    added = re.findall(r"ADD COLUMN[^;]*", sql, re.IGNORECASE)
+    assert added and not [column for column in added if re.search("NOT NULL|DEFAULT", column, re.IGNORECASE)]

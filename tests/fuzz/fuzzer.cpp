@@ -33,21 +33,22 @@ void fuzzRecords(std::string_view input)
     static const SchemaSetPtr schemas = Registry("/nonexistent").current();
     Gate gate(schemas);
     QByteArrayList wellFormed;
-    for (RecordReader reader(gate.scanner(), input); const std::optional<ScannedRecord> piece = reader.next();) {
-        require(!piece->text.empty());
-        const Verdict verdict = gate.judge(*piece);
+    for (RecordReader reader(gate.scanner(), input); const std::optional<ScannedRecord> scanned = reader.next();) {
+        require(!scanned->text.empty());
+        const Verdict verdict = gate.judge(*scanned);
         require(verdict.rejection || !verdict.queryHash.isEmpty());
-        require(Scanner().scanWhole(view(' ' + copyOf(piece->text))).wellFormed == piece->scan.wellFormed);
-        if (piece->scan.wellFormed)
-            wellFormed += copyOf(piece->text);
+        require(Scanner().scanWhole(view(' ' + copyOf(scanned->text))).wellFormed == scanned->scan.wellFormed);
+        if (scanned->scan.wellFormed)
+            wellFormed += copyOf(scanned->text);
     }
     for (RecordReader reader(gate.scanner(), inPieces(input, quint32(input.size()), 64)); reader.next();) {
     }
     for (const QByteArray& record : std::as_const(wellFormed)) {
         require(minified(view(indented(view(record)))) == minified(view(record)));
-        require(
-            !record.startsWith('{') ||
-            Scanner().scanWhole(view(Repair{{{"plan_version", "2"}}, {"engine"}}.applyTo(view(record)))).wellFormed);
+        require(!record.startsWith('{') ||
+                Scanner()
+                    .scanWhole(view(EnvelopePatch{{{"plan_version", "2"}}, {"engine"}}.applyTo(view(record))))
+                    .wellFormed);
     }
     indented(input);
     escapeControls(copyOf(input));

@@ -90,7 +90,7 @@ class OutboxTest : public QObject
     const Scratch m_scratch{SettingValues{{"database_url", {qEnvironmentVariable("TEST_DATABASE_URL")}}}};
     const Sealer m_sealer{MasterKey::generate()};
     DamageLog m_damageLog;
-    const callbacks::Reader m_reader{AccessScope::everything(), callbacks::Reader::Queries::All, m_sealer};
+    const callbacks::Viewer m_viewer{AccessScope::everything(), callbacks::Viewer::UrlQueries::All, m_sealer};
     std::unique_ptr<Store> m_store;
 
     static QString newJob(jobs::JobTable& table, const QString& url)
@@ -102,7 +102,7 @@ class OutboxTest : public QObject
     protocol::List<protocol::Callback> callbacksOf(const QString& job) const
     {
         return m_store->read(
-            [&](Database& database) { return callbacks::list(database, m_reader, {.filter = {.jobId = job}}, {}); });
+            [&](Database& database) { return callbacks::list(database, m_viewer, {.filter = {.jobId = job}}, {}); });
     }
 
 private Q_SLOTS:
@@ -160,9 +160,9 @@ private Q_SLOTS:
                                          AccessScope::everything().ofSource(""), AccessScope().ofSource("test")})
             QCOMPARE(jobsWithin(scope), 0);
         // The outbox has no column for a source.
-        const callbacks::Reader source{AccessScope::everything().ofSource("test"), {}, m_sealer};
+        const callbacks::Viewer source{AccessScope::everything().ofSource("test"), {}, m_sealer};
         m_store->read([&](Database& database) {
-            QVERIFY(callbacks::list(database, m_reader, {}, {}).total > 0);
+            QVERIFY(callbacks::list(database, m_viewer, {}, {}).total > 0);
             QCOMPARE(callbacks::list(database, source, {}, {}).total, 0);
         });
     }

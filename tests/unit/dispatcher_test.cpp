@@ -8,7 +8,7 @@
 
 namespace forebay::test {
 
-// A broker that answers a window only when the test says so, and refuses each record whose value starts with '!'.
+// A broker that answers a batch only when the test says so, and refuses each record whose value starts with '!'.
 // Its state belongs to the dispatcher's thread.
 class ScriptedBroker final : public Broker
 {
@@ -17,13 +17,13 @@ public:
     {
         int partitions = 1;
         bool answersAtOnce = false;
-        std::vector<Window> unanswered;
+        std::vector<ProduceBatch> unanswered;
         // By fingerprint, in the order of arrival.
         QMap<QByteArray, QByteArrayList> topic;
         QByteArrayList mirror;
         QSet<QByteArray> settled; // stored, or refused on its own
         std::set<Destination> takesSingleRecords;
-        int windowsSent = 0;
+        int batchesSent = 0;
         QStringList violations;
     };
 
@@ -37,29 +37,29 @@ public:
 
     void probe(bool answered) const { m_events.onProbe(answered); }
 
-    // With `retryAfter`, at most that many of the window's records are stored, and never all.
+    // With `retryAfter`, at most that many of the batch's records are stored, and never all.
     void answer(size_t index, std::optional<size_t> retryAfter)
     {
-        const Window window = state.unanswered.at(index);
+        const ProduceBatch batch = state.unanswered.at(index);
         state.unanswered.erase(state.unanswered.begin() + qsizetype(index));
-        const bool isMain = window.destination.topic == TopicRole::Main;
-        Report report{window.destination, Report::Outcome::Delivered, window.records.size(), "scripted"};
-        if (isMain && std::ranges::any_of(window.records, [](const Record* each) { return each->value[0] == '!'; })) {
-            report = {window.destination, retryAfter ? Report::Outcome::Retry : Report::Outcome::Refused, 0,
-                      "scripted"};
+        const bool isMain = batch.destination.topic == TopicRole::Main;
+        DeliveryReport report{batch.destination, DeliveryReport::Outcome::Delivered, batch.records.size(), "scripted"};
+        if (isMain && std::ranges::any_of(batch.records, [](const Record* each) { return each->value[0] == '!'; })) {
+            report = {batch.destination, retryAfter ? DeliveryReport::Outcome::Retry : DeliveryReport::Outcome::Refused,
+                      0, "scripted"};
         } else if (retryAfter) {
-            report.outcome = Report::Outcome::Retry;
-            report.delivered = *retryAfter % window.records.size();
+            report.outcome = DeliveryReport::Outcome::Retry;
+            report.delivered = *retryAfter % batch.records.size();
         }
-        for (const Record* record : window.records.first(report.delivered)) {
+        for (const Record* record : batch.records.first(report.delivered)) {
             (isMain ? state.topic[copyOf(record->queryHash.text())] : state.mirror) += copyOf(record->value);
             state.settled += copyOf(record->value);
         }
-        if (report.outcome == Report::Outcome::Refused && window.records.size() == 1) {
-            state.settled += copyOf(window.records[0]->value);
-            state.takesSingleRecords.erase(window.destination);
-        } else if (report.outcome == Report::Outcome::Refused) {
-            state.takesSingleRecords.insert(window.destination);
+        if (report.outcome == DeliveryReport::Outcome::Refused && batch.records.size() == 1) {
+            state.settled += copyOf(batch.records[0]->value);
+            state.takesSingleRecords.erase(batch.destination);
+        } else if (report.outcome == DeliveryReport::Outcome::Refused) {
+            state.takesSingleRecords.insert(batch.destination);
         }
         m_events.onReport(report);
     }
@@ -82,7 +82,7 @@ public:
     // The dispatcher calls none of these.
     BrokerHealth health() const override { std::abort(); }
     int partitionCount(const QString&) override { std::abort(); }
-    Offsets offsets(const QString&, Edge) override { std::abort(); }
+    Offsets offsets(const QString&, OffsetBound) override { std::abort(); }
     MessagePage read(const QString&, int, qint64, int) override { std::abort(); }
     Offsets committed(const QString&, const QString&) override { std::abort(); }
     void commit(const QString&, const QString&, const Offsets&) override { std::abort(); }
@@ -96,30 +96,33 @@ private:
         explicit ScriptedProducer(ScriptedBroker& broker) : m_broker(broker), m_state(broker.state) {}
 
         int partitions(TopicRole topic) const override { return topic == TopicRole::Main ? m_state.partitions : 1; }
-        size_t windowLimit(Destination to) const override { return m_state.takesSingleRecords.contains(to) ? 1 : 4; }
-        qint64 windowBytes() const override { return 0; }
-
-        void send(const std::vector<Window>& windows) override
+        size_t maxBatchRecords(Destination to) const override
         {
-            for (const Window& window : windows) {
-                check(window);
-                m_state.unanswered.push_back(window);
-                ++m_state.windowsSent;
+            return m_state.takesSingleRecords.contains(to) ? 1 : 4;
+        }
+        qint64 maxBatchBytes() const override { return 0; }
+
+        void send(const std::vector<ProduceBatch>& batches) override
+        {
+            for (const ProduceBatch& batch : batches) {
+                check(batch);
+                m_state.unanswered.push_back(batch);
+                ++m_state.batchesSent;
             }
             if (m_state.answersAtOnce)
                 m_broker.m_worker->post([&broker = m_broker] { broker.answerAll(); });
         }
 
     private:
-        void check(const Window& window)
+        void check(const ProduceBatch& batch)
         {
-            if (std::ranges::count(m_state.unanswered, window.destination, &Window::destination) > 0)
-                m_state.violations += "two windows for one partition";
-            if (window.records.empty() || window.records.size() > windowLimit(window.destination))
-                m_state.violations += "a window of the wrong size";
-            for (const Record* record : window.records) {
-                if (partitionOf(record->queryHash.text(), partitions(window.destination.topic)) !=
-                    window.destination.partition)
+            if (std::ranges::count(m_state.unanswered, batch.destination, &ProduceBatch::destination) > 0)
+                m_state.violations += "two batches for one partition";
+            if (batch.records.empty() || batch.records.size() > maxBatchRecords(batch.destination))
+                m_state.violations += "a batch of the wrong size";
+            for (const Record* record : batch.records) {
+                if (partitionOf(record->queryHash.text(), partitions(batch.destination.topic)) !=
+                    batch.destination.partition)
                     m_state.violations += "a record for the wrong partition";
             }
         }
@@ -176,7 +179,7 @@ public:
 
         const std::vector<Lane> lanes = m_spool->lanes();
         const Slice letters =
-            LaneReader(*m_spool).read(*std::ranges::find(lanes, LaneKind::Store, &Lane::kind), 0, MiB);
+            LaneReader(*m_spool).read(*std::ranges::find(lanes, LaneKind::DlqTable, &Lane::kind), 0, MiB);
         RC_ASSERT(std::ssize(letters.records) == state.mirror.size());
         for (const Record& letter : letters.records)
             RC_ASSERT(letter.rejection->reason == Reason::BrokerDispatchFailed);
@@ -219,7 +222,7 @@ private:
             (isRefusable ? m_refusable : m_expected[hash]) += values.back();
             records.push_back({.queryHash = QueryHash(view(hash)), .value = view(values.back())});
         }
-        m_spool->store(std::move(records), {});
+        m_spool->submitAndWait(std::move(records), {});
     }
 
     void answerOne(bool withRetry)
@@ -237,12 +240,12 @@ private:
         const auto probe = [this](bool answered) { m_broker.onItsThread([&] { m_broker.probe(answered); }); };
         for (int failures = 0; failures < m_scratch.settings.breakerFailures; ++failures)
             probe(false);
-        const int sentBefore = brokerState().windowsSent;
+        const int sentBefore = brokerState().batchesSent;
         accept();
         answerOne(true);
         Worker::advanceTime(1h);
         settle();
-        RC_ASSERT(brokerState().windowsSent == sentBefore);
+        RC_ASSERT(brokerState().batchesSent == sentBefore);
         for (int probes = 0; probes < 3; ++probes) {
             probe(true);
             Worker::advanceTime(m_scratch.settings.breakerHealthy);
@@ -264,7 +267,7 @@ private:
         return m_broker.onItsThread([this] { return m_broker.state; });
     }
 
-    bool isDrained() const { return backlogOf(m_spool->lanes(), {LaneKind::Main, LaneKind::Mirror}).records == 0; }
+    bool isDrained() const { return backlogOf(m_spool->lanes(), {LaneKind::Main, LaneKind::DlqTopic}).records == 0; }
 
     void checkNothingIsReleasedEarly()
     {

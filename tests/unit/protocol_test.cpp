@@ -136,10 +136,12 @@ private Q_SLOTS:
             RC_ASSERT(parseTime(view(text), TimeSyntax::Iso8601) == time);
             RC_ASSERT(!isDateTime(view(text)));
         });
-        for (const char* typed : {"2026-01-31T09:30+01", "2026-01-31t09:30:00+0100", "2026-01-31T08:30z"})
+        for (const char* typed : {"2026-01-31T09:30+01", "2026-01-31t09:30:00+0100", "2026-01-31T08:30z",
+                                  "2026-01-31T09:30+1", "2026-01-30T24:00-08:30", "2026-01-31T09+00:30"})
             QCOMPARE(parseTime(typed, TimeSyntax::Iso8601),
                      parseTime("2026-01-31T08:30:00Z", TimeSyntax::Rfc3339).value());
-        for (const char* wrong : {"", "2026-01-31", "2026-01-31T09:30:00", "2026-02-30T09:30Z", "2026-01-31T09:30:60Z"})
+        for (const char* wrong : {"", "2026-01-31", "2026-01-31T09:30:00", "2026-02-30T09:30Z", "2026-01-31T09:30:60Z",
+                                  "2026-01-31T24:00:01Z"})
             QVERIFY2(!parseTime(wrong, TimeSyntax::Iso8601), wrong);
     }
 };

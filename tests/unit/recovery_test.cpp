@@ -49,7 +49,8 @@ private Q_SLOTS:
             const QString format = std::array{"spool", "topics", "store"}.at(random.bounded(3));
             const QString path = scratch.directory.filePath("original.db");
             const auto original = Database::openSqlite(path, Database::Access::Write);
-            const auto copy = Database::openSqlite(scratch.directory.filePath("copy.db"), Database::Access::Draft);
+            const auto copy =
+                Database::openSqlite(scratch.directory.filePath("copy.db"), Database::Access::Unjournaled);
             original->execute("PRAGMA synchronous = OFF");
             migrate(*original, format, "key");
             migrate(*copy, format, "key");

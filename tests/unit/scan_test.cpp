@@ -17,8 +17,8 @@ class ScanTest : public QObject
     {
         const auto readAll = [](RecordReader reader) {
             QByteArrayList pieces;
-            while (const std::optional<ScannedRecord> piece = reader.next())
-                pieces += (piece->scan.wellFormed ? "" : "?") + copyOf(piece->text);
+            while (const std::optional<ScannedRecord> scanned = reader.next())
+                pieces += (scanned->scan.wellFormed ? "" : "?") + copyOf(scanned->text);
             return pieces;
         };
         Scanner scanner;
@@ -140,7 +140,7 @@ private Q_SLOTS:
             RC_ASSERT(minified(view(indented(view(plan)))) == plan);
 
             const QByteArray pretty = indented(view(R"({"a":1,"plan":)" + plan + R"(,"z":2,"a":3})"));
-            const QByteArray repaired = Repair{{{"z", "[]"}, {"new", "null"}}, {"a"}}.applyTo(view(pretty));
+            const QByteArray repaired = EnvelopePatch{{{"z", "[]"}, {"new", "null"}}, {"a"}}.applyTo(view(pretty));
             RC_ASSERT(minified(view(repaired)) == R"({"plan":)" + plan + R"(,"z":[],"new":null})");
             RC_ASSERT(copyOf(memberValue(view(repaired), "plan")) == copyOf(memberValue(view(pretty), "plan")));
         });

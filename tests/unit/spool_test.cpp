@@ -84,7 +84,7 @@ private:
     {
         const HighWaterMark mark = m_file ? HighWaterMark(highWaterMarkOf(m_file->lanes())) : std::nullopt;
         // No state that it can reach by itself may be taken for damage.
-        spoolLayout(m_sealer).check(*m_database, mark, CheckDepth::Full);
+        spoolRecoveryPolicy(m_sealer).check(*m_database, mark, CheckDepth::Full);
         m_partitions = 1 + m_random.bounded(3);
         m_file.emplace(*m_database, m_sealer, m_partitions, mark);
     }
@@ -93,7 +93,7 @@ private:
     {
         const int choice = m_random.bounded(7);
         if (choice < 4) {
-            append(m_file->laneFor(m_random.bounded(3) == 0 ? LaneKind::Store : LaneKind::Main,
+            append(m_file->laneFor(m_random.bounded(3) == 0 ? LaneKind::DlqTable : LaneKind::Main,
                                    m_random.bounded(m_partitions)));
         } else if (choice < 6) {
             const Lane& lane = m_file->lanes()[size_t(m_random.bounded(int(m_file->lanes().size())))];
@@ -120,9 +120,9 @@ private:
             pointers.push_back(&records.emplace_back(Record{
                 .acceptedAt = wallClock(), .value = view(expected.values[++expected.last] = randomObject(m_random))}));
         m_file->append(lane, pointers);
-        if (lane != m_file->laneFor(LaneKind::Store))
+        if (lane != m_file->laneFor(LaneKind::DlqTable))
             return;
-        Expected& mirrored = m_lanes[m_file->laneFor(LaneKind::Mirror)];
+        Expected& mirrored = m_lanes[m_file->laneFor(LaneKind::DlqTopic)];
         for (const Record& record : records)
             mirrored.values[++mirrored.last] = copyOf(record.value);
     }
@@ -162,10 +162,10 @@ private Q_SLOTS:
         const auto valueAt = [](Sequence sequence) { return QByteArray::number(sequence).leftJustified(200'000, '.'); };
         constexpr Sequence count = 200;
         for (Sequence sequence = 1; sequence <= count; ++sequence)
-            spool.store({{.queryHash = QueryHash("0123456789abcdef"), .value = view(valueAt(sequence))}}, {});
+            spool.submitAndWait({{.queryHash = QueryHash("0123456789abcdef"), .value = view(valueAt(sequence))}}, {});
 
         LaneReader reader(spool);
-        QVERIFY(!spool.takeFresh(spool.lanes().back().id, 0));
+        QVERIFY(!spool.takeCached(spool.lanes().back().id, 0));
         for (Sequence at = 0; at < count;) {
             const Slice slice = reader.read(spool.lanes().back(), at, 1'000'000);
             QVERIFY(!slice.records.empty());
@@ -182,19 +182,19 @@ private Q_SLOTS:
         DamageLog damageLog;
         Spool spool(scratch.settings, sealer, counters, damageLog);
         const auto submit = [&](std::string_view value) {
-            std::optional<Receipt> receipt;
-            spool.submit({{{.value = value}}, {}, {}, [&](Receipt given) { receipt = std::move(given); }});
+            std::optional<SubmitResult> result;
+            spool.submit({{{.value = value}}, {}, {}, [&](SubmitResult given) { result = std::move(given); }});
             spool.flush();
-            return receipt;
+            return result;
         };
 
         // No buffer can be made for it, so none of its bytes is ever read.
-        const size_t tooLarge = size_t(std::numeric_limits<qint64>::max()) - size_t(Record().weight()) - 1;
-        const std::optional<Receipt> refused = submit({"", tooLarge});
+        const size_t tooLarge = size_t(std::numeric_limits<qint64>::max()) - size_t(Record().maxEncodedBytes()) - 1;
+        const std::optional<SubmitResult> refused = submit({"", tooLarge});
         QVERIFY(refused && refused->failure);
         QCOMPARE(refused->failure->status(), Status::Unavailable);
         QCOMPARE(spool.queue().depth(), 0);
-        const std::optional<Receipt> stored = submit("{}");
+        const std::optional<SubmitResult> stored = submit("{}");
         QVERIFY(stored && !stored->failure);
         QCOMPARE(backlogOf(spool.lanes(), {LaneKind::Main}).records, 1);
     }
@@ -212,10 +212,10 @@ private Q_SLOTS:
                 keys->add({keyOf(number), QByteArray(16, 'c'), QByteArray::number(number)}, start);
                 keys->write(start);
             });
-            keys->settle(true);
+            keys->endTransaction(true);
         }
         keys->add({keyOf(45), QByteArray(16, 'c'), "never committed"}, start);
-        keys->settle(false);
+        keys->endTransaction(false);
 
         for (int run = 0; run < 2; ++run, keys.emplace(*database, 10)) {
             for (int number = 35; number < 45; ++number)

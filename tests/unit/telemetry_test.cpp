@@ -78,9 +78,9 @@ private Q_SLOTS:
 
     void eachObjectiveIsDefinedOnce()
     {
-        QCOMPARE(objectives().size(), enumeratorCount<Name>);
+        QCOMPARE(objectiveRules().size(), enumeratorCount<Name>);
         for (size_t name = 0; name < enumeratorCount<Name>; ++name)
-            QCOMPARE(std::ranges::count(objectives(), Name(name), &Objective::name), 1);
+            QCOMPARE(std::ranges::count(objectiveRules(), Name(name), &ObjectiveRule::name), 1);
     }
 
     void hotFingerprintsAreNeverOvercountedAndAHotOneIsFound()
@@ -116,10 +116,10 @@ private Q_SLOTS:
         QCOMPARE(probe(29, true), BreakerState::Open);
         QCOMPARE(probe(1, false), BreakerState::Open);
         QCOMPARE(probe(30, true), BreakerState::Open);
-        QCOMPARE(breaker.allowance(now), 0);
+        QCOMPARE(breaker.permits(now), 0);
         QCOMPARE(probe(1, true), BreakerState::HalfOpen);
-        breaker.spend(breaker.allowance(now));
-        QVERIFY(breaker.allowance(now) == 0 && breaker.allowance(now + 1s) > 0);
+        breaker.consume(breaker.permits(now));
+        QVERIFY(breaker.permits(now) == 0 && breaker.permits(now + 1s) > 0);
         QCOMPARE(probe(1, false), BreakerState::Open);
         QCOMPARE(probe(31 + 4, true), BreakerState::Closed);
     }

@@ -50,7 +50,7 @@ MainWindow::MainWindow(const client::ConsoleTargets& targets) : m_targets(target
 
     m_connectionBanner->setAccessibleName("Connection");
     m_connectionArea = widgetOf(column({m_connectionBanner}));
-    m_connectionArea->layout()->setContentsMargins(space::margin, space::apart, space::margin, 0);
+    m_connectionArea->layout()->setContentsMargins(space::margin, space::medium, space::margin, 0);
     QBoxLayout* content = column({m_connectionArea, Grow{m_stack}}, 0);
     setLayout(row({makeRail(), Grow{content}}, 0));
     addAction(QString(), QKeySequence("Ctrl+Q"), this, &QWidget::close);
@@ -74,7 +74,7 @@ QWidget* MainWindow::makeRail()
     auto* logo = new QLabel;
     logo->setPixmap(theme::applicationIcon().pixmap(QSize(24, 24), devicePixelRatio()));
     QBoxLayout* brand = row({logo, new Label("Forebay", TextStyle::Heading), Stretch{}});
-    brand->setContentsMargins(space::near, space::near, 0, space::apart);
+    brand->setContentsMargins(space::small, space::small, 0, space::medium);
     QBoxLayout* layout = column({brand, m_gateway}, 2);
     layout->addSpacing(space::tight);
     for (const Entry& entry : entries) {
@@ -87,15 +87,15 @@ QWidget* MainWindow::makeRail()
     m_mode->setAccessibleName("Mode");
     m_health->setAccessibleName("Health");
     QBoxLayout* footer = column({row({m_health, Stretch{}, makeAppearanceButton()}), m_mode}, space::tight);
-    footer->setContentsMargins(space::near, 0, 0, space::near);
+    footer->setContentsMargins(space::small, 0, 0, space::small);
     layout->addStretch();
     layout->addLayout(footer);
-    layout->setContentsMargins(space::near, space::near, space::near, space::near);
+    layout->setContentsMargins(space::small, space::small, space::small, space::small);
 
     auto* rail = new QFrame;
     rail->setObjectName("rail");
     rail->setLayout(layout);
-    rail->setFixedWidth(m_buttons.first()->sizeHint().width() + 2 * space::near);
+    rail->setFixedWidth(m_buttons.first()->sizeHint().width() + 2 * space::small);
     m_gateway->setVisible(m_sessions.size() > 1);
     m_buttons[PageId::Fleet]->setVisible(m_sessions.size() > 1);
     return rail;
@@ -106,7 +106,7 @@ QPushButton* MainWindow::makeAppearanceButton()
     auto* menu = new QMenu(this);
     auto* group = new QActionGroup(menu);
     for (const auto& [text, appearance] :
-         {std::pair{"As the desktop", Appearance::System}, {"Light", Appearance::Light}, {"Dark", Appearance::Dark}}) {
+         {std::pair{"System", Appearance::System}, {"Light", Appearance::Light}, {"Dark", Appearance::Dark}}) {
         QAction* action = group->addAction(menu->addAction(text, this, [chosen = appearance] {
             theme::saveAppearance(chosen);
             theme::apply(chosen);
@@ -206,7 +206,7 @@ void MainWindow::showConnection()
         return;
     }
     QString headline = connection == Session::ConnectionState::Lost ? "The gateway does not answer."
-                                                                    : "The gateway does not let this console in.";
+                                                                    : "The gateway refuses this console.";
     if (const std::optional<Timestamp> heard = session().lastHeard())
         headline += " What is shown is stale, from " + formatAgo(std::max(1.0, toSeconds(wallClock() - *heard))) + ".";
     m_connectionBanner->show({Tone::Danger, headline, session().connectionError() + " The console keeps trying."});

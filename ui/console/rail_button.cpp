@@ -34,7 +34,7 @@ void RailButton::setBadge(qint64 count, Tone tone)
 
 QSize RailButton::sizeHint() const
 {
-    return {railIcon + fontMetrics().horizontalAdvance("Dead letters 000k") + 4 * space::apart,
+    return {railIcon + fontMetrics().horizontalAdvance("Dead letters 000k") + 4 * space::medium,
             fontMetrics().height() + space::margin};
 }
 
@@ -48,13 +48,13 @@ void RailButton::paintEvent(QPaintEvent* /*event*/)
                                     : Qt::transparent);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
     theme::icon(m_icon, isChecked() ? Tone::Accent : Tone::Muted)
-        .paint(&painter, QRect(space::near + 2, (height() - railIcon) / 2, railIcon, railIcon));
+        .paint(&painter, QRect(space::small + 2, (height() - railIcon) / 2, railIcon, railIcon));
     painter.setPen(theme::color(Tone::Plain));
-    painter.drawText(rect().adjusted(railIcon + space::near + space::apart, 0, 0, 0), Qt::AlignVCenter, text());
+    painter.drawText(rect().adjusted(railIcon + space::small + space::medium, 0, 0, 0), Qt::AlignVCenter, text());
     const QSize badge = Pill::sizeFor(m_badge);
     if (!m_badge.isEmpty())
         Pill::paint(painter,
-                    QRect(QPoint(width() - badge.width() - space::near + 2, (height() - badge.height()) / 2), badge),
+                    QRect(QPoint(width() - badge.width() - space::small + 2, (height() - badge.height()) / 2), badge),
                     m_badge, m_badgeTone);
 }
 

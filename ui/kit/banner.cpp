@@ -18,7 +18,7 @@ Banner::Banner(bool dismissible)
     if (dismissible)
         layout->addWidget(
             button({.icon = "close", .style = ButtonStyle::Quiet, .name = "Dismiss"}, [this] { hide(); }));
-    layout->setContentsMargins(2 * space::apart + bannerIcon, space::near + 1, space::apart, space::near + 1);
+    layout->setContentsMargins(2 * space::medium + bannerIcon, space::small + 1, space::medium, space::small + 1);
     setLayout(layout);
     hide();
 }
@@ -42,13 +42,14 @@ void Banner::paintEvent(QPaintEvent* /*event*/)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(theme::wash(m_tone, 0.35F));
-    painter.setBrush(theme::wash(m_tone, 0.09F));
-    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), space::near, space::near);
+    painter.setPen(theme::tint(m_tone, 0.35F));
+    painter.setBrush(theme::tint(m_tone, 0.09F));
+    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), space::small, space::small);
     const char* name = m_tone == Tone::Good                                ? "good"
                        : m_tone == Tone::Warning || m_tone == Tone::Danger ? "warning"
                                                                            : "info";
-    theme::icon(name, m_tone).paint(&painter, QRect(space::apart, (height() - bannerIcon) / 2, bannerIcon, bannerIcon));
+    theme::icon(name, m_tone)
+        .paint(&painter, QRect(space::medium, (height() - bannerIcon) / 2, bannerIcon, bannerIcon));
 }
 
 } // namespace forebay::ui

@@ -89,8 +89,8 @@ protected:
     {
         QChartView::resizeEvent(event);
         const QFontMetrics metrics(theme::font(TextStyle::Caption));
-        chart()->setPlotArea(QRectF(viewport()->rect().adjusted(metrics.horizontalAdvance("000k") + space::near,
-                                                                space::near, -2, -metrics.height() - space::tight)));
+        chart()->setPlotArea(QRectF(viewport()->rect().adjusted(metrics.horizontalAdvance("000k") + space::small,
+                                                                space::small, -2, -metrics.height() - space::tight)));
     }
 
     void drawBackground(QPainter* painter, const QRectF& /*exposed*/) override
@@ -108,7 +108,7 @@ protected:
         const QFontMetricsF metrics(painter->font());
         for (const double value : {0.0, m_upward->max() / 2, m_upward->max()})
             painter->drawText(
-                QRectF(0, placeOf(0, value).y() - space::apart, plot.left() - space::near + 2, 2 * space::apart),
+                QRectF(0, placeOf(0, value).y() - space::medium, plot.left() - space::small + 2, 2 * space::medium),
                 Qt::AlignRight | Qt::AlignVCenter, shortCount(value));
         for (const auto& [x, text] : std::as_const(m_marks)) {
             const double width = metrics.horizontalAdvance(text);
@@ -187,7 +187,7 @@ protected:
     void recolour() override
     {
         m_area->setPen(Qt::NoPen);
-        m_area->setBrush(theme::wash(m_lines[0].tone, 0.12F));
+        m_area->setBrush(theme::tint(m_lines[0].tone, 0.12F));
         for (qsizetype i = 0; i < m_series.size(); ++i)
             m_series[i]->setPen(QPen(theme::color(m_lines[i].tone), 1.5, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
     }
@@ -211,10 +211,10 @@ protected:
         const QRectF plot = chart()->plotArea();
         if (m_limit > 0) {
             const double y = placeOf(0, m_limit).y();
-            painter->setPen(QPen(theme::wash(Tone::Danger, 0.7F), 1, Qt::DashLine));
+            painter->setPen(QPen(theme::tint(Tone::Danger, 0.7F), 1, Qt::DashLine));
             painter->drawLine(QLineF(plot.left(), y, plot.right(), y));
             painter->setPen(theme::color(Tone::Muted));
-            const bool hasRoomBelow = plot.bottom() - y > 2 * space::apart;
+            const bool hasRoomBelow = plot.bottom() - y > 2 * space::medium;
             painter->drawText(QPointF(plot.left() + space::tight,
                                       hasRoomBelow ? y + painter->fontMetrics().height() : y - space::tight),
                               m_limitName);
@@ -229,15 +229,16 @@ private:
         const double seconds = std::round(m_span * (x - plot.right()) / plot.width());
         const QString text = (QStringList{seconds > -1 ? "Now" : formatAgo(-seconds)} + readingsAt(seconds)).join('\n');
         QRectF box = QRectF(painter.fontMetrics().boundingRect(plot.toRect(), 0, text))
-                         .adjusted(0, 0, 2 * space::near, space::near);
-        box.moveTopLeft({x + space::near + box.width() < plot.right() ? x + space::near : x - space::near - box.width(),
-                         plot.top()});
+                         .adjusted(0, 0, 2 * space::small, space::small);
+        box.moveTopLeft(
+            {x + space::small + box.width() < plot.right() ? x + space::small : x - space::small - box.width(),
+             plot.top()});
         painter.setPen(theme::color(ColorRole::Outline));
         painter.drawLine(QLineF(x, plot.top(), x, plot.bottom()));
         painter.setBrush(theme::color(ColorRole::Surface));
         painter.drawRoundedRect(box, space::tight, space::tight);
         painter.setPen(theme::color(Tone::Plain));
-        painter.drawText(box.adjusted(space::near, space::tight, 0, 0), text);
+        painter.drawText(box.adjusted(space::small, space::tight, 0, 0), text);
     }
 
     QList<Line> m_lines;
@@ -307,7 +308,7 @@ protected:
     {
         for (const auto& [set, tone] : {std::pair{m_usual, Tone::Accent}, {m_high, Tone::Warning}}) {
             set->setPen(Qt::NoPen);
-            set->setBrush(theme::wash(tone, 0.8F));
+            set->setBrush(theme::tint(tone, 0.8F));
         }
     }
 

@@ -84,7 +84,7 @@ void CodeEdit::mark(qsizetype character)
     line.cursor = QTextCursor(document());
     line.cursor.setPosition(std::clamp(int(character), 0, std::max(0, document()->characterCount() - 2)));
     QTextEdit::ExtraSelection place = line;
-    line.format.setBackground(theme::wash(Tone::Danger));
+    line.format.setBackground(theme::tint(Tone::Danger));
     line.format.setProperty(QTextFormat::FullWidthSelection, true);
     place.cursor.movePosition(QTextCursor::NextCharacter, QTextCursor::KeepAnchor);
     place.format.setBackground(theme::color(Tone::Danger));

@@ -17,7 +17,7 @@ public:
 
     // Indented. `fault` is a byte of `json` to mark, or -1.
     void setJson(const QByteArray& json, qsizetype fault = -1);
-    // As it is, but harmless.
+    // Not indented; control characters are escaped.
     void setBytes(const QByteArray& text);
     QByteArray bytes() const;
     // Marks a byte of bytes(); -1 for none.

@@ -105,7 +105,7 @@ void Pill::show(const QString& word, Tone tone)
 QSize Pill::sizeFor(const QString& word)
 {
     const QFontMetrics metrics(theme::font(TextStyle::Caption));
-    return {word.isEmpty() ? 0 : metrics.horizontalAdvance(word) + 2 * space::near, metrics.height() + space::tight};
+    return {word.isEmpty() ? 0 : metrics.horizontalAdvance(word) + 2 * space::small, metrics.height() + space::tight};
 }
 
 void Pill::paint(QPainter& painter, const QRect& rect, const QString& word, Tone tone)
@@ -113,7 +113,7 @@ void Pill::paint(QPainter& painter, const QRect& rect, const QString& word, Tone
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(Qt::NoPen);
-    painter.setBrush(theme::wash(tone));
+    painter.setBrush(theme::tint(tone));
     painter.drawRoundedRect(rect, rect.height() / 2.0, rect.height() / 2.0);
     painter.setPen(theme::color(tone));
     painter.setFont(theme::font(TextStyle::Caption));
@@ -144,12 +144,12 @@ QPushButton* button(const ButtonSpec& spec, const std::function<void()>& onClick
     made->setProperty("hint", !spec.shortcut.isEmpty() ? name + " (" + spec.shortcut + ')'
                               : spec.text.isEmpty()    ? name
                                                        : QString());
-    offer(made, {});
+    enableUnless(made, {});
     QObject::connect(made, &QPushButton::clicked, made, onClick);
     return made;
 }
 
-void offer(QWidget* control, const QString& whyNot, bool applies)
+void enableUnless(QWidget* control, const QString& whyNot, bool applies)
 {
     control->setEnabled(whyNot.isEmpty() && applies);
     control->setToolTip(plainToolTip(whyNot.isEmpty() ? control->property("hint").toString() : whyNot));
@@ -224,14 +224,14 @@ QFrame* card(QLayout* content, int padding)
 
 QFrame* tableCard(QWidget* table)
 {
-    return card(column({table}), space::near);
+    return card(column({table}), space::small);
 }
 
 QFormLayout* form(const QList<std::pair<QString, QWidget*>>& fields)
 {
     auto* layout = new QFormLayout;
     layout->setContentsMargins({});
-    layout->setHorizontalSpacing(space::apart);
+    layout->setHorizontalSpacing(space::medium);
     layout->setVerticalSpacing(space::tight + 1);
     for (const auto& [name, field] : fields)
         layout->addRow(new Label(name, TextStyle::Body, Tone::Muted), field);
@@ -249,7 +249,7 @@ QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QLis
     }
     made->setSizes(sizes);
     made->restoreState(QSettings().value("splitters/" + name).toByteArray());
-    made->setHandleWidth(space::apart);
+    made->setHandleWidth(space::medium);
     made->setChildrenCollapsible(false);
     QObject::connect(made, &QSplitter::splitterMoved, made,
                      afterPause(made, [made, name] { QSettings().setValue("splitters/" + name, made->saveState()); }));

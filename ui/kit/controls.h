@@ -72,8 +72,8 @@ struct ButtonSpec
 };
 
 QPushButton* button(const ButtonSpec& spec, const std::function<void()>& onClick);
-// With `whyNot` as its tooltip if that is not empty, in which case it is disabled.
-void offer(QWidget* control, const QString& whyNot, bool applies = true);
+// Enables the control if it `applies` and `whyNot` is empty. A `whyNot` becomes its tooltip.
+void enableUnless(QWidget* control, const QString& whyNot, bool applies = true);
 
 QLineEdit* lineEdit(const QString& name, const QString& placeholder = {});
 QComboBox* comboBox(const QString& name, const QStringList& texts, const std::function<void()>& onChange);
@@ -96,10 +96,10 @@ struct Grow
 
 using LayoutItem = std::variant<QWidget*, QLayout*, Stretch, Grow>;
 
-QBoxLayout* row(std::initializer_list<LayoutItem> items, int spacing = space::near);
-QBoxLayout* column(std::initializer_list<LayoutItem> items, int spacing = space::near);
+QBoxLayout* row(std::initializer_list<LayoutItem> items, int spacing = space::small);
+QBoxLayout* column(std::initializer_list<LayoutItem> items, int spacing = space::small);
 QWidget* widgetOf(QLayout* layout);
-QFrame* card(QLayout* content, int padding = space::apart);
+QFrame* card(QLayout* content, int padding = space::medium);
 // A card that a table fills.
 QFrame* tableCard(QWidget* table);
 QFormLayout* form(const QList<std::pair<QString, QWidget*>>& fields);

@@ -31,7 +31,7 @@ void HeatMap::setSteps(const QList<QList<qint64>>& steps, int secondsEach)
 
 QRectF HeatMap::plot() const
 {
-    return rect().adjusted(fontMetrics().horizontalAdvance("000") + space::tight, space::near, 0,
+    return rect().adjusted(fontMetrics().horizontalAdvance("000") + space::tight, space::small, 0,
                            -fontMetrics().height() - space::tight);
 }
 
@@ -71,8 +71,8 @@ void HeatMap::paintEvent(QPaintEvent* /*event*/)
 
     const double rowHeight = area.height() / double(m_partitions);
     for (qsizetype y = 0; y < m_partitions; y += qsizetype(std::ceil(fontMetrics().height() / rowHeight)))
-        painter.drawText(QRectF(0, area.top() + (double(y) + 0.5) * rowHeight - space::apart,
-                                area.left() - space::tight - 2, 2 * space::apart),
+        painter.drawText(QRectF(0, area.top() + (double(y) + 0.5) * rowHeight - space::medium,
+                                area.left() - space::tight - 2, 2 * space::medium),
                          Qt::AlignRight | Qt::AlignVCenter, QString::number(y));
     for (qsizetype y = 1; y < m_partitions && rowHeight > 5; ++y)
         painter.fillRect(QRectF(area.left(), area.top() + double(y) * rowHeight, area.width(), 1),

@@ -31,7 +31,7 @@ public:
         if (index.column() == 0 && m_table->hasFocus() && m_table->currentIndex().row() == index.row())
             painter->fillRect(QRect(option.rect.topLeft(), QSize(2, option.rect.height())), theme::color(Tone::Accent));
 
-        const QRect inner = option.rect.adjusted(space::near, 0, -space::near, 0);
+        const QRect inner = option.rect.adjusted(space::small, 0, -space::small, 0);
         if (cell.share > 0) {
             QRectF bar = inner.adjusted(-space::tight, space::tight, space::tight, -space::tight);
             bar.setWidth(std::max(2.0, bar.width() * std::min(cell.share, 1.0)));
@@ -39,7 +39,7 @@ public:
                 bar.moveRight(inner.right() + 1 + space::tight);
             painter->setRenderHint(QPainter::Antialiasing);
             painter->setPen(Qt::NoPen);
-            painter->setBrush(theme::wash(cell.tone == Tone::Plain ? Tone::Accent : cell.tone, 0.18F));
+            painter->setBrush(theme::tint(cell.tone == Tone::Plain ? Tone::Accent : cell.tone, 0.18F));
             painter->drawRoundedRect(bar, 3, 3);
         }
         if (kind == Column::Kind::Pill) {
@@ -72,16 +72,16 @@ Table::Table(const QString& name, std::vector<Column> columns) : m_model(new Row
     setTabKeyNavigation(false);
     setHorizontalScrollMode(ScrollPerPixel);
     verticalHeader()->hide();
-    verticalHeader()->setDefaultSectionSize(fontMetrics().height() + space::apart);
+    verticalHeader()->setDefaultSectionSize(fontMetrics().height() + space::medium);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setSectionsClickable(false);
 
     const QString key = "columns/" + name + '/';
     for (int i = 0; const Column& each : m_model->columns())
-        setColumnWidth(i++,
-                       QSettings()
-                           .value(key + each.title, each.width * fontMetrics().horizontalAdvance('0') + 2 * space::near)
-                           .toInt());
+        setColumnWidth(
+            i++, QSettings()
+                     .value(key + each.title, each.width * fontMetrics().horizontalAdvance('0') + 2 * space::small)
+                     .toInt());
     connect(horizontalHeader(), &QHeaderView::sectionResized, this, [this, key](int section, int, int width) {
         if (const Column& resized = m_model->columns()[size_t(section)]; !m_isArranging && resized.width > 0) {
             QSettings().setValue(key + resized.title, width);
@@ -129,7 +129,7 @@ QList<int> Table::selectedRows() const
     return selected;
 }
 
-void Table::choose(const QString& key)
+void Table::selectByKey(const QString& key)
 {
     for (int at = 0; at < m_model->rowCount(); ++at) {
         if (m_model->rowAt(at).key == key)
@@ -142,7 +142,7 @@ void Table::selectionChanged(const QItemSelection& selected, const QItemSelectio
 {
     QTableView::selectionChanged(selected, deselected);
     if (!m_isUpdating)
-        Q_EMIT chosenChanged();
+        Q_EMIT selectedItemChanged();
 }
 
 void Table::paintEvent(QPaintEvent* event)

@@ -19,10 +19,10 @@ public:
     void setEmptyState(const QString& headline, const QString& hint = {}, Tone tone = Tone::Plain);
 
     QList<int> selectedRows() const;
-    void choose(const QString& key);
+    void selectByKey(const QString& key);
 
 Q_SIGNALS:
-    void chosenChanged();
+    void selectedItemChanged();
     void filterWanted(const QString& field, const QString& value);
 
 protected:
@@ -80,7 +80,7 @@ public:
         const std::vector<Item> before = selection();
         setRows(std::move(made));
         if (selection() != before)
-            Q_EMIT chosenChanged();
+            Q_EMIT selectedItemChanged();
     }
 
     // For cells that depend on the time.
@@ -105,7 +105,7 @@ public:
     }
 
     // Nothing unless just one is selected.
-    std::optional<Item> chosen() const
+    std::optional<Item> selectedItem() const
     {
         const QList<int> selected = selectedRows();
         return selected.size() == 1 ? std::optional(itemAt(selected[0])) : std::nullopt;

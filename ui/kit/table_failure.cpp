@@ -5,7 +5,7 @@ namespace forebay::ui {
 TableFailure::TableFailure(Table& table) : Label({}, TextStyle::Caption, Tone::Danger, Overflow::Elide), m_table(table)
 {
     setAccessibleName(table.accessibleName() + " failure");
-    setIndent(space::near);
+    setIndent(space::small);
     hide();
 }
 

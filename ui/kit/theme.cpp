@@ -152,7 +152,7 @@ QColor color(ColorRole ground)
     return colorOf(grounds.at(size_t(ground)));
 }
 
-QColor wash(Tone tone, float strength)
+QColor tint(Tone tone, float strength)
 {
     QColor thin = color(tone);
     thin.setAlphaF(strength);

@@ -60,11 +60,11 @@ public:
     explicit CallbacksPage(Session& gateway) : Page(gateway, "Callbacks", Permission::Read)
     {
         layOut();
-        connect(&m_callbacks->table(), &Table::chosenChanged, this, [this] { showCallback(); });
+        connect(&m_callbacks->table(), &Table::selectedItemChanged, this, [this] { showCallback(); });
         connect(&m_callbacks->table(), &Table::filterWanted, m_chips, &FilterChips::add);
         connect(m_callbacks, &RemoteList::loaded, this, [this] { showCallback(); });
         connect(m_chips, &FilterChips::changed, this, [this] { tick(); });
-        connect(&m_attempts->table(), &Table::chosenChanged, this, [this] { showReply(); });
+        connect(&m_attempts->table(), &Table::selectedItemChanged, this, [this] { showReply(); });
         connect(m_attempts, &RemoteList::loaded, this, [this] { showReply(); });
     }
 
@@ -110,13 +110,13 @@ private:
 
     void showCallback()
     {
-        const std::optional<Callback> chosen = m_callbacks->table().chosen();
+        const std::optional<Callback> chosen = m_callbacks->table().selectedItem();
         if (chosen)
             m_attempts->setSource(std::bind_front(client::listCallbackAttempts, chosen->id), {"No attempt yet"});
         else
             m_attempts->setSource({}, {m_callbacks->total() > 0 ? "Select a callback" : ""});
-        const QString whyNot = session().forbids(Permission::Operate);
-        offer(m_redeliver, whyNot, chosen.has_value());
+        const QString whyNot = session().denialReason(Permission::Operate);
+        enableUnless(m_redeliver, whyNot, chosen.has_value());
         m_showJob->setEnabled(chosen.has_value());
 
         const bool byStatus = m_status.value().has_value();
@@ -124,14 +124,14 @@ private:
         const qint64 count = m_callbacks->total().value_or(0);
         m_redeliverAll->setText(byStatus && count > 0 ? "Redeliver " + formatCount(count, "callback")
                                                       : "Redeliver all dead");
-        offer(m_redeliverAll, whyNot, count > 0 && (byStatus || mayHaveDead));
+        enableUnless(m_redeliverAll, whyNot, count > 0 && (byStatus || mayHaveDead));
         showReply();
     }
 
     // Of the chosen attempt, or else the last.
     void showReply()
     {
-        std::optional<CallbackAttempt> attempt = m_attempts->table().chosen();
+        std::optional<CallbackAttempt> attempt = m_attempts->table().selectedItem();
         if (!attempt && !m_attempts->list().items.empty())
             attempt = m_attempts->list().items.back();
         m_reply->setPlaceholderText(attempt ? "The receiver sent no body." : "");
@@ -149,7 +149,7 @@ private:
 
     void redeliverChosen()
     {
-        if (const std::optional<Callback> chosen = m_callbacks->table().chosen())
+        if (const std::optional<Callback> chosen = m_callbacks->table().selectedItem())
             redeliver({.ids = QStringList{chosen->id}});
     }
 
@@ -165,7 +165,7 @@ private:
 
     void showJobOfChosen()
     {
-        if (const std::optional<Callback> chosen = m_callbacks->table().chosen())
+        if (const std::optional<Callback> chosen = m_callbacks->table().selectedItem())
             Q_EMIT linkFollowed({PageId::Jobs, Link::Job{chosen->ingestJobId}});
     }
 

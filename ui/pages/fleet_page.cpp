@@ -72,18 +72,19 @@ class FleetPage final : public Page
 {
 public:
     FleetPage(Session& current, const QList<Session*>& fleet)
-        : Page(current, "Fleet", Permission::Follow), m_fleet(fleet)
+        : Page(current, "Fleet", Permission::ViewJobs), m_fleet(fleet)
     {
         const auto open = [this] {
-            if (const std::optional<GatewayRow> chosen = m_table->chosen())
+            if (const std::optional<GatewayRow> chosen = m_table->selectedItem())
                 Q_EMIT linkFollowed({PageId::Overview, Link::Gateway{chosen->index}});
         };
         m_open = button({"Open gateway", "next"}, open);
         setHeader(row({}), row({m_open}));
         m_summary->setAccessibleName("Fleet summary");
-        setBody(column({m_summary, Grow{tableCard(m_table)}}, space::apart));
+        setBody(column({m_summary, Grow{tableCard(m_table)}}, space::medium));
         connect(m_table, &Table::activated, this, open);
-        connect(m_table, &Table::chosenChanged, this, [this] { m_open->setEnabled(m_table->chosen().has_value()); });
+        connect(m_table, &Table::selectedItemChanged, this,
+                [this] { m_open->setEnabled(m_table->selectedItem().has_value()); });
         m_open->setEnabled(false);
         for (const Session* each : fleet)
             connect(each, &Session::updated, this, &Page::tick);
@@ -106,7 +107,7 @@ protected:
         }
         m_table->setItems(rows);
         m_summary->show({worst,
-                         unwell == 0 ? "All " + formatCount(m_fleet.size(), "gateway") + " are well."
+                         unwell == 0 ? "All " + formatCount(m_fleet.size(), "gateway") + " are healthy."
                                      : formatCount(unwell) + " of " + formatCount(m_fleet.size(), "gateway") +
                                            (unwell == 1 ? " needs" : " need") + " attention.",
                          "Those that answer accept " + formatRate(accepted) + ", and hold " +

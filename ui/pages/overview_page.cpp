@@ -59,7 +59,7 @@ protected:
     {
         QPainter painter(this);
         theme::icon("next", Tone::Muted)
-            .paint(&painter, QRect(2, (height() - space::apart) / 2, space::apart, space::apart));
+            .paint(&painter, QRect(2, (height() - space::medium) / 2, space::medium, space::medium));
     }
 };
 
@@ -154,9 +154,9 @@ private:
         QWidget* backlog = titled("Records in the spool", m_backlog);
         QWidget* rejections = titled("Rejections a second", m_rejections);
         QWidget* latency = titled("Slowest flush, ms", m_latency);
-        QBoxLayout* upperCharts = row({Grow{throughput, 2}, Grow{queue}}, space::apart);
-        QBoxLayout* lowerCharts = row({Grow{backlog}, Grow{rejections}, Grow{latency}}, space::apart);
-        return widgetOf(column({m_alerts, stages, Grow{upperCharts, 6}, Grow{lowerCharts, 5}}, space::apart));
+        QBoxLayout* upperCharts = row({Grow{throughput, 2}, Grow{queue}}, space::medium);
+        QBoxLayout* lowerCharts = row({Grow{backlog}, Grow{rejections}, Grow{latency}}, space::medium);
+        return widgetOf(column({m_alerts, stages, Grow{upperCharts, 6}, Grow{lowerCharts, 5}}, space::medium));
     }
 
     Banner::Message messageOf(const Alert& alert)
@@ -167,7 +167,7 @@ private:
             message.actionText = "Look into it";
             message.action = [this, page] { Q_EMIT linkFollowed({*page}); };
         } else if (alert.action == Action::AcknowledgeDamage &&
-                   session().forbids(Permission::OperateGateway).isEmpty()) {
+                   session().denialReason(Permission::OperateGateway).isEmpty()) {
             const protocol::AcknowledgeRequest shown{session().status().damage.newestOpenId};
             message.actionText = "Acknowledge";
             message.action = [this, shown] {

@@ -19,8 +19,8 @@ Page::Page(Session& session, const QString& title, Permission permission)
     heading->setMinimumHeight(fontMetrics().height() + space::margin);
     QBoxLayout* layout =
         column({row({heading, Grow{m_controls}}, space::margin), m_notice, m_forbidden, Grow{m_body}, Grow{m_filler}},
-               space::apart);
-    layout->setContentsMargins(space::margin, space::apart, space::margin, space::margin);
+               space::medium);
+    layout->setContentsMargins(space::margin, space::medium, space::margin, space::margin);
     setLayout(layout);
     m_filler->hide();
     connect(&session, &Session::updated, this, &Page::tick);
@@ -40,7 +40,7 @@ void Page::tick()
 {
     if (!isVisible())
         return;
-    const QString whyNot = m_session.roleForbids(m_permission);
+    const QString whyNot = m_session.roleDenialReason(m_permission);
     const bool allowed = whyNot.isEmpty();
     m_body->setVisible(allowed);
     m_controls->setEnabled(allowed);
@@ -62,7 +62,7 @@ void Page::showEvent(QShowEvent* event)
 
 QWidget* titled(const QString& title, QWidget* content, std::initializer_list<LayoutItem> besideTitle)
 {
-    QBoxLayout* header = row({new Label(title, TextStyle::Heading), Stretch{}, row(besideTitle, space::apart)});
+    QBoxLayout* header = row({new Label(title, TextStyle::Heading), Stretch{}, row(besideTitle, space::medium)});
     return card(column({header, Grow{content}}, space::tight));
 }
 

@@ -45,8 +45,8 @@ QByteArray forAnyVersion(const QByteArray& schema)
         return schema;
     const std::string_view text = trimmed(view(schema));
     const QByteArray properties =
-        Repair{.set = {{"plan_version", R"({"type":"string"})"}}}.applyTo(memberValue(text, "properties"));
-    return indented(view(Repair{.set = {{"properties", properties}}, .remove = {"$id", "title"}}.applyTo(text)));
+        EnvelopePatch{.set = {{"plan_version", R"({"type":"string"})"}}}.applyTo(memberValue(text, "properties"));
+    return indented(view(EnvelopePatch{.set = {{"properties", properties}}, .remove = {"$id", "title"}}.applyTo(text)));
 }
 
 class SchemasPage final : public Page
@@ -59,10 +59,10 @@ public:
             const std::vector<SchemaInfo>& all = m_versions->list().items;
             if (!m_wanted.isEmpty())
                 openOrStart(std::exchange(m_wanted, {}));
-            else if (!m_isNew && !m_versions->table().chosen() && !all.empty())
-                m_versions->table().choose(m_shown.isEmpty() ? all.front().version : m_shown);
+            else if (!m_isNew && !m_versions->table().selectedItem() && !all.empty())
+                m_versions->table().selectByKey(m_shown.isEmpty() ? all.front().version : m_shown);
         });
-        connect(&m_versions->table(), &Table::chosenChanged, this, [this] { openChosen(); });
+        connect(&m_versions->table(), &Table::selectedItemChanged, this, [this] { openChosen(); });
         const auto checkSoon = [this, later = afterPause(this, [this] { check(); })] {
             m_compiles = false;
             m_checking.abandon();
@@ -137,7 +137,7 @@ private:
 
     void openChosen()
     {
-        const QString name = m_versions->table().chosen().value_or(SchemaInfo()).version;
+        const QString name = m_versions->table().selectedItem().value_or(SchemaInfo()).version;
         if (name.isEmpty() || (name == m_shown && isEdited()))
             return;
         putDraftAside();
@@ -186,7 +186,7 @@ private:
     void openOrStart(const QString& name)
     {
         if (listed(name)) {
-            m_versions->table().choose(name);
+            m_versions->table().selectByKey(name);
             return;
         }
         startNew();
@@ -196,7 +196,7 @@ private:
     void check()
     {
         const QByteArray sample = m_sample->bytes().trimmed();
-        if (!session().forbids(Permission::OperateGateway).isEmpty() || m_text->document()->isEmpty() ||
+        if (!session().denialReason(Permission::OperateGateway).isEmpty() || m_text->document()->isEmpty() ||
             version().isEmpty()) {
             m_verdict->clear();
             return;
@@ -215,7 +215,7 @@ private:
     void offerActions()
     {
         const std::optional<SchemaInfo> existing = listed(version());
-        const QString forbidden = session().forbids(Permission::OperateGateway);
+        const QString forbidden = session().denialReason(Permission::OperateGateway);
         const bool inFile = existing && existing->source == protocol::SchemaSource::File;
         QString whyNotSave = forbidden;
         if (inFile)
@@ -224,10 +224,10 @@ private:
             whyNotSave = "That version exists. Select it to change it.";
         m_name->setReadOnly(!m_isNew);
         m_text->setReadOnly(m_loading.isOpen() || !m_loadFailure.isEmpty() ||
-                            !session().roleForbids(Permission::OperateGateway).isEmpty());
-        offer(m_new, forbidden);
-        offer(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
-        offer(m_save, whyNotSave, m_compiles && isEdited());
+                            !session().roleDenialReason(Permission::OperateGateway).isEmpty());
+        enableUnless(m_new, forbidden);
+        enableUnless(m_tryOnLetters, forbidden, m_compiles && !m_dryRun->isBusy());
+        enableUnless(m_save, whyNotSave, m_compiles && isEdited());
         m_revert->setEnabled(isEdited() && !m_isNew);
         if (!m_loadFailure.isEmpty())
             m_fault->show(

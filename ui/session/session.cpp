@@ -5,7 +5,7 @@ namespace {
 
 bool roleAllows(protocol::Role role, Permission permission)
 {
-    if (role == protocol::Role::Operator || permission == Permission::Follow)
+    if (role == protocol::Role::Operator || permission == Permission::ViewJobs)
         return true;
     if (role == protocol::Role::Ingest)
         return permission == Permission::Send;
@@ -36,11 +36,11 @@ void Session::poll()
     if (std::exchange(m_isAsking, true))
         return;
     // After each loss too: what answers now may be another gateway, or know the token in another role.
-    if (m_connection != ConnectionState::Live || !roleForbids(Permission::ReadGateway).isEmpty()) {
+    if (m_connection != ConnectionState::Live || !roleDenialReason(Permission::ReadGateway).isEmpty()) {
         m_api.send(client::whoAmI(), this, [this](const client::Reply<protocol::Identity>& reply) {
             if (noteReply(reply))
                 m_identity = reply.value;
-            if (m_connection == ConnectionState::Live && roleForbids(Permission::ReadGateway).isEmpty())
+            if (m_connection == ConnectionState::Live && roleDenialReason(Permission::ReadGateway).isEmpty())
                 poll();
             else
                 Q_EMIT updated();
@@ -70,7 +70,7 @@ bool Session::noteReply(const client::RawReply& reply)
     return true;
 }
 
-QString Session::roleForbids(Permission permission) const
+QString Session::roleDenialReason(Permission permission) const
 {
     if (!m_identity)
         return {};
@@ -81,9 +81,9 @@ QString Session::roleForbids(Permission permission) const
     return {};
 }
 
-QString Session::forbids(Permission permission) const
+QString Session::denialReason(Permission permission) const
 {
-    return m_connection == ConnectionState::Live ? roleForbids(permission) : "The gateway cannot be reached.";
+    return m_connection == ConnectionState::Live ? roleDenialReason(permission) : "The gateway cannot be reached.";
 }
 
 } // namespace forebay::ui

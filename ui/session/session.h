@@ -10,7 +10,7 @@
 namespace forebay::ui {
 
 // What a control needs of the token.
-enum class Permission { Follow, Send, Read, Operate, ReadGateway, OperateGateway };
+enum class Permission { ViewJobs, Send, Read, Operate, ReadGateway, OperateGateway };
 
 // One gateway as the console knows it. It asks each second, and goes on asking while the gateway is away.
 class Session : public QObject
@@ -38,9 +38,9 @@ public:
     const Timeline& timeline() const { return m_timeline; }
 
     // Empty if the token's role allows it.
-    QString roleForbids(Permission permission) const;
-    // Also if the gateway is away.
-    QString forbids(Permission permission) const;
+    QString roleDenialReason(Permission permission) const;
+    // Also gives a reason while the gateway is unreachable.
+    QString denialReason(Permission permission) const;
 
     void poll();
 

@@ -60,7 +60,7 @@ DeadLetterFilter narrowedTo(DeadLetterFilter filter, const DeadLetterGroup& grou
     const QString value = group.value.value_or("");
     switch (by) {
     case GroupBy::Reason:
-        filter.reason = group.newest.reason;
+        filter.reason = enumeratorNamed<Reason>(value);
         break;
     case GroupBy::Detail:
         filter.detail = value;
@@ -130,9 +130,9 @@ private:
 
         m_letters->table().setSelectionMode(Table::ExtendedSelection);
         m_matching->setAccessibleName("Count of dead letters");
-        m_matching->setIndent(space::near);
+        m_matching->setIndent(space::small);
         QBoxLayout* actions = row({Grow{m_matching}, m_purge, m_restore, m_discard, m_replay});
-        QWidget* list = card(column({actions, Grow{m_letters}}, space::tight), space::near);
+        QWidget* list = card(column({actions, Grow{m_letters}}, space::tight), space::small);
 
         m_side->addWidget(m_detail);
         m_side->addWidget(m_replayPanel);
@@ -140,7 +140,7 @@ private:
 
         QWidget* letters = splitter("dead-letter", Qt::Horizontal, {list, side}, {56, 44});
         QWidget* panes = splitter("dead-letter-groups", Qt::Vertical, {tableCard(m_groups), letters}, {32, 68});
-        return widgetOf(column({filters, Grow{panes}}, space::apart));
+        return widgetOf(column({filters, Grow{panes}}, space::medium));
     }
 
     void connectSignals()
@@ -150,13 +150,13 @@ private:
                     query();
                 }));
         connect(m_chips, &FilterChips::changed, this, [this] { query(); });
-        connect(&m_groups->table(), &Table::chosenChanged, this, [this] {
-            if (m_groups->table().hasFocus() && m_groups->table().chosen())
+        connect(&m_groups->table(), &Table::selectedItemChanged, this, [this] {
+            if (m_groups->table().hasFocus() && m_groups->table().selectedItem())
                 closeReplay();
             queryLetters();
         });
         connect(&m_letters->table(), &Table::filterWanted, m_chips, &FilterChips::add);
-        connect(&m_letters->table(), &Table::chosenChanged, this, [this] {
+        connect(&m_letters->table(), &Table::selectedItemChanged, this, [this] {
             if (!m_letters->table().selectedRows().isEmpty() && m_letters->table().hasFocus())
                 closeReplay();
             offerActions();
@@ -181,7 +181,7 @@ private:
 
     DeadLetterFilter letterFilter() const
     {
-        const std::optional<DeadLetterGroup> group = m_groups->table().chosen();
+        const std::optional<DeadLetterGroup> group = m_groups->table().selectedItem();
         return group ? narrowedTo(groupFilter(), *group, m_groupBy.value()) : groupFilter();
     }
 
@@ -242,25 +242,25 @@ private:
         const qint64 count = target().second;
         const qsizetype selected = m_letters->table().selectedRows().size();
         const StateFilter state = m_state.value();
-        const QString whyNot = session().forbids(Permission::Operate);
+        const QString whyNot = session().denialReason(Permission::Operate);
         m_matching->show(countInWords(selected), Tone::Muted);
         const auto show = [&](QPushButton* action, const QString& verb, bool fitsState) {
             const bool takesAll = selected == 0 && count > 0;
             const bool asksFirst = takesAll || action == m_replay || action == m_purge;
             action->setText(verb + (takesAll ? " all" : "") + (asksFirst ? "…" : ""));
             action->setVisible(fitsState);
-            offer(action, whyNot, count > 0);
+            enableUnless(action, whyNot, count > 0);
         };
         show(m_replay, "Replay", state == StateFilter::Open || state == StateFilter::All);
         show(m_discard, "Discard", state == StateFilter::Open);
         show(m_restore, "Restore", state == StateFilter::Discarded);
         show(m_purge, "Purge", state == StateFilter::Discarded || state == StateFilter::Replayed);
-        offer(m_export, whyNot, m_letters->total() > 0 && !m_exporting);
-        offer(m_search, session().roleForbids(Permission::Operate));
+        enableUnless(m_export, whyNot, m_letters->total() > 0 && !m_exporting);
+        enableUnless(m_search, session().roleDenialReason(Permission::Operate));
 
         const QString hint = count > 0 ? "Select a dead letter to see its payload, with the fault marked."
                                        : "A dead letter's payload is shown here, with the fault marked.";
-        m_detail->show(m_letters->table().chosen(),
+        m_detail->show(m_letters->table().selectedItem(),
                        selected > 1 ? formatCount(selected, "dead letter") + " selected." : hint);
     }
 
@@ -281,8 +281,8 @@ private:
     void openReplay()
     {
         const auto [selection, count] = target();
-        std::optional<DeadLetter> sample = m_letters->table().chosen();
-        if (const std::optional<DeadLetterGroup> group = m_groups->table().chosen();
+        std::optional<DeadLetter> sample = m_letters->table().selectedItem();
+        if (const std::optional<DeadLetterGroup> group = m_groups->table().selectedItem();
             !sample && group && m_groupBy.value() == GroupBy::Detail)
             sample = group->newest;
         m_side->setCurrentWidget(m_replayPanel);

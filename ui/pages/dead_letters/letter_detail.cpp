@@ -120,7 +120,7 @@ void LetterDetail::load()
         m_history->setEmptyState({});
         m_history->setItems(reply.value.history);
     });
-    const bool mayRead = m_session.roleForbids(Permission::Operate).isEmpty();
+    const bool mayRead = m_session.roleDenialReason(Permission::Operate).isEmpty();
     m_payload->showMessage(mayRead ? "Loading…" : "Payloads hold plans, which this token may not read.");
     if (!mayRead)
         return;
@@ -139,11 +139,11 @@ void LetterDetail::refresh()
     const QString tooLarge = size > editableBytes ? "It is too large to edit here. Replay it with a field set, or use "
                                                     "`forebay dlq show --payload` and `forebay dlq replay --edited`."
                                                   : "";
-    const QString forbidden = m_session.forbids(Permission::Operate);
-    offer(m_edit, forbidden.isEmpty() ? tooLarge : forbidden,
-          size > 0 && m_letter.state == protocol::LetterState::Open);
-    offer(m_copy, {}, size > 0);
-    offer(m_schema, m_session.roleForbids(Permission::ReadGateway));
+    const QString forbidden = m_session.denialReason(Permission::Operate);
+    enableUnless(m_edit, forbidden.isEmpty() ? tooLarge : forbidden,
+                 size > 0 && m_letter.state == protocol::LetterState::Open);
+    enableUnless(m_copy, {}, size > 0);
+    enableUnless(m_schema, m_session.roleDenialReason(Permission::ReadGateway));
     m_schema->setVisible(m_letter.reason == Reason::UnknownPlanVersion);
     m_history->refreshCells();
 }
@@ -172,7 +172,7 @@ void LetterDetail::showVerdict(const client::Reply<protocol::Validation>& reply)
     } else {
         showRefusal(reply.failure, reply.value);
     }
-    offer(m_resubmit, m_session.forbids(Permission::Operate), passes);
+    enableUnless(m_resubmit, m_session.denialReason(Permission::Operate), passes);
 }
 
 void LetterDetail::showRefusal(const std::optional<Failure>& failure, const protocol::Receipt& receipt)

@@ -28,7 +28,7 @@ private:
     void writePage(const client::Reply<protocol::ExportPage>& reply);
 
     struct Work;
-    std::unique_ptr<Work> m_work; // of the thread only
+    std::unique_ptr<Work> m_work; // only the worker's thread uses it
     Worker m_worker{"export"};
 };
 

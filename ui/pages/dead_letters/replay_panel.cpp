@@ -55,9 +55,10 @@ void ReplayPanel::open(const protocol::LetterSelection& selection, qint64 count,
 void ReplayPanel::refresh()
 {
     for (QPushButton* each : {m_dryRun, m_replay})
-        offer(each,
-              m_watch->hasReplayedAll() ? "None of these is left to replay." : m_session.forbids(Permission::Operate),
-              !isBusy());
+        enableUnless(each,
+                     m_watch->hasReplayedAll() ? "None of these is left to replay."
+                                               : m_session.denialReason(Permission::Operate),
+                     !isBusy());
 }
 
 void ReplayPanel::start(bool dryRun)

@@ -67,12 +67,12 @@ Columns<JobEvent> timelineColumns()
 class JobsPage final : public Page
 {
 public:
-    explicit JobsPage(Session& gateway) : Page(gateway, "Jobs", Permission::Follow)
+    explicit JobsPage(Session& gateway) : Page(gateway, "Jobs", Permission::ViewJobs)
     {
         setAcceptDrops(true);
         layOut();
-        connect(&m_jobs->table(), &Table::chosenChanged, this, [this] {
-            if (m_jobs->table().chosen())
+        connect(&m_jobs->table(), &Table::selectedItemChanged, this, [this] {
+            if (m_jobs->table().selectedItem())
                 want({});
             showJob();
         });
@@ -81,7 +81,7 @@ public:
         connect(m_chips, &FilterChips::changed, this, [this] { tick(); });
         connect(m_jobs, &RemoteList::loaded, this, [this] {
             if (!m_wanted.isEmpty())
-                m_jobs->table().choose(QString(m_wanted)); // a copy, since choosing it clears m_wanted
+                m_jobs->table().selectByKey(QString(m_wanted)); // a copy, since choosing it clears m_wanted
             showJob();
         });
         connect(m_uploadPanel, &UploadPanel::closed, this, [this] { closeUpload(); });
@@ -107,7 +107,7 @@ protected:
         fetchWanted();
         m_timeline->refresh();
         m_uploadPanel->refresh();
-        offer(m_upload, session().forbids(Permission::Send));
+        enableUnless(m_upload, session().denialReason(Permission::Send));
         showJob();
     }
 
@@ -139,7 +139,7 @@ private:
         };
         addKind("Reparse: replay its dead letters, and read on", JobKind::Reparse);
         addKind("Describe: count what it holds", JobKind::DescribePass);
-        addKind("Relate: see how it falls on partitions", JobKind::RelationPass);
+        addKind("Relation pass: see its spread over partitions", JobKind::RelationPass);
         addKind("Sample its envelopes", JobKind::SampleRefresh);
         m_runAgain->setMenu(kinds);
 
@@ -151,7 +151,7 @@ private:
     }
 
     // With no id if none is shown.
-    Job job() const { return (m_wanted.isEmpty() ? m_jobs->table().chosen() : m_fetched).value_or(Job()); }
+    Job job() const { return (m_wanted.isEmpty() ? m_jobs->table().selectedItem() : m_fetched).value_or(Job()); }
 
     void goToJob(const QString& id)
     {
@@ -224,9 +224,9 @@ private:
         m_cancel->setVisible(!shown.hasEnded());
         m_runAgain->setVisible(shown.hasEnded() && shown.fileId);
         for (QPushButton* action : {m_cancel, m_runAgain})
-            offer(action, session().forbids(Permission::Send));
-        offer(m_letters, session().roleForbids(Permission::Read), shown.fileId.has_value());
-        offer(m_callbacks, session().roleForbids(Permission::Read));
+            enableUnless(action, session().denialReason(Permission::Send));
+        enableUnless(m_letters, session().roleDenialReason(Permission::Read), shown.fileId.has_value());
+        enableUnless(m_callbacks, session().roleDenialReason(Permission::Read));
     }
 
     void runOnFile(JobKind kind)

@@ -30,7 +30,7 @@ UploadPanel::UploadPanel(Session& session)
                                 {"Its headers", m_headers}});
     QBoxLayout* actions = row({Stretch{}, cancel, m_start});
     setLayout(column({new Label("Upload a file", TextStyle::Heading), fields, actions, m_bar, m_message, Stretch{}},
-                     space::apart));
+                     space::medium));
     connect(m_path, &QLineEdit::textChanged, this, &UploadPanel::refresh);
 }
 
@@ -47,7 +47,7 @@ void UploadPanel::open(const QString& path)
 
 void UploadPanel::refresh()
 {
-    offer(m_start, m_session.forbids(Permission::Send), !m_upload.isOpen() && !m_path->text().isEmpty());
+    enableUnless(m_start, m_session.denialReason(Permission::Send), !m_upload.isOpen() && !m_path->text().isEmpty());
     m_bar->setVisible(m_upload.isOpen());
 }
 

@@ -24,7 +24,7 @@ private:
 
     Session& m_session;
     LatestRequest m_upload;
-    QLineEdit* m_path = lineEdit("File", "Envelopes: plain, gzip or zstd");
+    QLineEdit* m_path = lineEdit("File", "Envelopes: plain, gzip, zstd or xz");
     QLineEdit* m_dataset = lineEdit("Dataset", "default");
     QLineEdit* m_url = lineEdit("Callback URL", "Optional: https://…");
     QLineEdit* m_secret = lineEdit("Callback secret", "Optional: 8 to 512 characters");

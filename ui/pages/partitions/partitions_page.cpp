@@ -106,8 +106,8 @@ private:
         QWidget* bars = titled("Records in the last 5 minutes", m_bars, {m_skew});
         QWidget* heat = titled("Delivered over time", m_heat);
         QWidget* hot = titled("Hot fingerprints", m_hot);
-        QBoxLayout* charts = row({Grow{bars}, Grow{heat}}, space::apart);
-        QBoxLayout* tables = row({Grow{tableCard(m_partitions), 11}, Grow{hot, 9}}, space::apart);
+        QBoxLayout* charts = row({Grow{bars}, Grow{heat}}, space::medium);
+        QBoxLayout* tables = row({Grow{tableCard(m_partitions), 11}, Grow{hot, 9}}, space::medium);
         return splitter("partitions", Qt::Vertical, {widgetOf(charts), widgetOf(tables)}, {32, 68});
     }
 

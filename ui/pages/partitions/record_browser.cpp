@@ -60,7 +60,7 @@ RecordBrowser::RecordBrowser(Session& session)
             restart();
     });
     connect(m_offset, &QLineEdit::returnPressed, this, [this] { turnTo(m_offset->text().toLongLong()); });
-    connect(m_table, &Table::chosenChanged, this, [this] { showRecord(); });
+    connect(m_table, &Table::selectedItemChanged, this, [this] { showRecord(); });
     showRecord();
 }
 
@@ -73,10 +73,10 @@ void RecordBrowser::layOut()
     QPushButton* older = button({"Older", "previous"}, [this] { turnTo(m_shownFrom - browsedRecords); });
     QPushButton* newer = button({"Newer", "next"}, [this] { turnTo(m_next); });
     QBoxLayout* toolbar = row({m_topic.widget(), m_partition, m_follows, Stretch{}, m_offset, older, newer});
-    QWidget* list = card(column({Grow{m_table}, m_failure}, space::tight), space::near);
+    QWidget* list = card(column({Grow{m_table}, m_failure}, space::tight), space::small);
     QWidget* detail = card(column({m_headers, Grow{m_value}}));
     QWidget* panes = splitter("records", Qt::Horizontal, {list, detail}, {55, 45});
-    setLayout(column({toolbar, Grow{panes}}, space::apart));
+    setLayout(column({toolbar, Grow{panes}}, space::medium));
 }
 
 QString RecordBrowser::topic() const
@@ -133,7 +133,7 @@ bool RecordBrowser::failed(const client::RawReply& reply)
 
 void RecordBrowser::refresh()
 {
-    if (const QString whyNot = m_session.roleForbids(Permission::OperateGateway); !whyNot.isEmpty()) {
+    if (const QString whyNot = m_session.roleDenialReason(Permission::OperateGateway); !whyNot.isEmpty()) {
         m_table->setEmptyState("Records hold plans, which this token may not read", whyNot);
         return;
     }
@@ -180,13 +180,13 @@ void RecordBrowser::readFrom(qint64 offset, bool appends)
         m_table->setEmptyState("No records here yet", "They appear as they are delivered.");
         m_table->setItems(m_rows);
         if (const std::optional<qint64> wanted = std::exchange(m_wantedOffset, {}))
-            m_table->choose(QString::number(*wanted));
+            m_table->selectByKey(QString::number(*wanted));
     });
 }
 
 void RecordBrowser::showRecord()
 {
-    const std::optional<TopicRecord> record = m_table->chosen();
+    const std::optional<TopicRecord> record = m_table->selectedItem();
     m_headers->show(record ? headersOf(*record) : QString(), Tone::Muted);
     m_headers->setVisible(record.has_value());
     m_value->showMessage(record ? "Loading…" : "Select a record to see its headers and value.");

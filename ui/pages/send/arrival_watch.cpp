@@ -30,7 +30,7 @@ void ArrivalWatch::prepare(const std::function<void(const QByteArray&)>& send)
     m_offsets.clear();
     m_traceId = newUuid().remove('-');
     const QByteArray traceparent = ("00-" + m_traceId + '-' + m_traceId.right(16) + "-01").toLatin1();
-    if (!m_session.forbids(Permission::OperateGateway).isEmpty()) {
+    if (!m_session.denialReason(Permission::OperateGateway).isEmpty()) {
         send(traceparent);
         return;
     }

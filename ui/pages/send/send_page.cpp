@@ -94,7 +94,7 @@ public:
             forget();
             readSoon();
         });
-        connect(m_verdicts, &Table::chosenChanged, this, [this] { summarise(); });
+        connect(m_verdicts, &Table::selectedItemChanged, this, [this] { summarise(); });
         connect(m_verdicts, &Table::activated, this, [this](const QModelIndex& index) {
             if (const PlanRow plan = m_verdicts->itemAt(index.row()); plan.partition && plan.offset)
                 Q_EMIT linkFollowed({PageId::Partitions, Link::Record{*plan.partition, *plan.offset}});
@@ -118,9 +118,9 @@ protected:
 
     void refresh() override
     {
-        offer(m_send, session().forbids(Permission::Send), m_batch.envelopes > 0 && !m_isSending);
-        offer(m_curl, m_batch.body.size() > curlBytes ? "This is too large for a command line." : "",
-              m_batch.envelopes > 0);
+        enableUnless(m_send, session().denialReason(Permission::Send), m_batch.envelopes > 0 && !m_isSending);
+        enableUnless(m_curl, m_batch.body.size() > curlBytes ? "This is too large for a command line." : "",
+                     m_batch.envelopes > 0);
         // The answer is about this batch, so it stays as it is until then.
         m_text->setReadOnly(m_isSending);
         for (QWidget* input : std::initializer_list<QWidget*>{m_example, m_open, m_attached})
@@ -236,7 +236,7 @@ private:
     // That of the chosen row if it has one, or else the first.
     QString problemToShow() const
     {
-        const std::optional<PlanRow> chosen = m_verdicts->chosen();
+        const std::optional<PlanRow> chosen = m_verdicts->selectedItem();
         const PlanRow& plan =
             chosen && chosen->isBad() ? *chosen : *std::ranges::find_if(m_batch.rows, &PlanRow::isBad);
         return "Line " + formatCount(plan.line) + ": " + escapeControls(plan.problem);
@@ -315,7 +315,7 @@ private:
         m_outcome = {receipt.rejected > 0 ? Tone::Warning : Tone::Good,
                      "Sent: " + formatCount(receipt.accepted) + " accepted, " + formatCount(receipt.rejected) +
                          " rejected."};
-        if (receipt.rejected > 0 && session().roleForbids(Permission::Read).isEmpty()) {
+        if (receipt.rejected > 0 && session().roleDenialReason(Permission::Read).isEmpty()) {
             m_outcome->actionText = "Show dead letters";
             m_outcome->action = [this] { Q_EMIT linkFollowed({PageId::DeadLetters}); };
         }

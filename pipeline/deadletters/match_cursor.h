@@ -11,13 +11,13 @@ using IsCancelled = std::function<bool()>;
 
 // Walks the dead letters that a selection matches, a batch at a time, so that memory stays flat and no connection is
 // held for long.
-class Matches
+class MatchCursor
 {
 public:
     enum class Order { OldestFirst, NewestFirst };
 
     // The walk starts after `from`, if that is given.
-    Matches(Store& store, Selection selection, Order order = Order::OldestFirst, Seq from = 0);
+    MatchCursor(Store& store, Selection selection, Order order = Order::OldestFirst, Seq from = 0);
 
     // Up to `count` of them, with payloads of a few MiB at most, or one that is larger. A search in payloads may find
     // none in a batch, and still not be at its end.

@@ -11,7 +11,7 @@
 
 namespace forebay::test {
 
-class CoreTest : public QObject
+class BaseTest : public QObject
 {
     Q_OBJECT
 
@@ -98,8 +98,8 @@ private Q_SLOTS:
     }
 };
 
-const bool coreTest = registered<CoreTest>();
+const bool baseTest = registered<BaseTest>();
 
 } // namespace forebay::test
 
-#include "core_test.moc"
+#include "base_test.moc"

@@ -1,4 +1,4 @@
-#include "deadletters/matches.h"
+#include "deadletters/match_cursor.h"
 
 #include "base/limits.h"
 
@@ -11,7 +11,7 @@ constexpr qint64 batchPayloadBytes = 4 * MiB;
 
 } // namespace
 
-Matches::Matches(Store& store, Selection selection, Order order, Seq from)
+MatchCursor::MatchCursor(Store& store, Selection selection, Order order, Seq from)
     : m_store(store),
       m_selection(std::move(selection)),
       m_order(order),
@@ -19,7 +19,7 @@ Matches::Matches(Store& store, Selection selection, Order order, Seq from)
 {
 }
 
-Seqs Matches::next(qint64 count)
+Seqs MatchCursor::next(qint64 count)
 {
     const bool ascending = m_order == Order::OldestFirst;
     const Conditions conditions = m_selection.conditions().add(ascending ? "seq > ?" : "seq < ?", {m_position});
@@ -53,7 +53,7 @@ Seqs Matches::next(qint64 count)
     return found;
 }
 
-void Matches::forEachBatch(const IsCancelled& isCancelled, const std::function<void(const Seqs&)>& visit)
+void MatchCursor::forEachBatch(const IsCancelled& isCancelled, const std::function<void(const Seqs&)>& visit)
 {
     constexpr qint64 batchLetters = 2000;
     while (!atEnd()) {
