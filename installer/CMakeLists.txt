@@ -20,7 +20,7 @@ else()
 endif()
 
 install(TARGETS forebay)
-install(FILES forebay.service DESTINATION lib/systemd/system)
+install(FILES forebay.service forebay-follow@.service DESTINATION lib/systemd/system)
 install(FILES forebay.toml DESTINATION "${CMAKE_INSTALL_DATADIR}/forebay")
 install(DIRECTORY "${resources}/grafana" "${resources}/prometheus" "${resources}/samples" "${PROJECT_SOURCE_DIR}/docs"
         DESTINATION "${CMAKE_INSTALL_DATADIR}/forebay")

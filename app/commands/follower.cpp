@@ -27,9 +27,14 @@ constexpr qint64 followedBytes = 4 * MiB;
 constexpr auto abandonedAfter = 10s;
 constexpr int stateFormat = 1;
 
+Millis sinceLastWrite(const LogTailer::Log& log)
+{
+    return wallClock() - fromEpochMillis(log.modified / 1'000'000);
+}
+
 bool isSettled(const LogTailer::Log& log)
 {
-    return wallClock() - fromEpochMillis(log.modified / 1'000'000) > abandonedAfter;
+    return sinceLastWrite(log) > abandonedAfter;
 }
 
 QString statePathOf(const Invocation& invocation, const QString& target)
@@ -108,11 +113,11 @@ private:
         return trimmed(view(head)).starts_with('[') ? Form::Raw : capture::EnvelopeReader::formOf(view(head), true);
     }
 
-    NewItems itemsIn(const LogTailer::Log& log, const QByteArray& text, bool more) const
+    NewItems itemsIn(const LogTailer::Log& log, TextWindow text) const
     {
         capture::WrapOptions options = m_options;
         options.now = fromEpochMillis(log.pendingTime);
-        capture::EnvelopeReader reader(TextWindow(view(text), more, log.line), options, formOfLog(log));
+        capture::EnvelopeReader reader(std::move(text), options, formOfLog(log));
         NewItems found;
         try {
             while (std::optional<capture::Item> item = reader.next()) {
@@ -134,7 +139,9 @@ private:
             const QByteArray text = LogTailer::read(log, wanted);
             const bool isAll = text.size() < wanted;
             const bool isOver = isAll ? !log.isNewest && isSettled(log) : wanted >= limits::requestBytes / 2;
-            NewItems found = itemsIn(log, text, !isOver);
+            TextWindow window(view(text), !isOver, log.line);
+            window.setPaused(isAll && sinceLastWrite(log) > limits::pauseEndingAPlan && LogTailer::isUnchanged(log));
+            NewItems found = itemsIn(log, std::move(window));
             if (text.isEmpty())
                 log.exhaustedAt = log.signature;
             if (found.bytes > 0 || isAll)
@@ -147,7 +154,8 @@ private:
         const bool isRepeat = !log.pendingKey.isEmpty();
         NewItems found;
         try {
-            found = isRepeat ? itemsIn(log, LogTailer::read(log, log.pendingBytes), false) : readNewItems(log);
+            found = isRepeat ? itemsIn(log, TextWindow(view(LogTailer::read(log, log.pendingBytes)), false, log.line))
+                             : readNewItems(log);
         } catch (const Failure& failure) {
             if (failure.code() != FailureCode::BrokenCompression)
                 throw;

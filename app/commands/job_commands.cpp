@@ -2,14 +2,16 @@
 #include "base/json.h"
 #include "client/job_summary.h"
 #include "commands/job_support.h"
+#include "commands/send_options.h"
 #include "commands/terminal.h"
+#include "commands/wrapped_upload.h"
 
 namespace forebay::commands {
 namespace {
 
 using protocol::JobKind;
 
-QString uploadFile(Invocation& invocation, const QString& dataset)
+QString uploadFile(Invocation& invocation, const QString& dataset, const QString& path)
 {
     protocol::UploadForm form;
     if (const std::optional<protocol::CallbackTarget> callback = callbackOf(invocation))
@@ -18,9 +20,7 @@ QString uploadFile(Invocation& invocation, const QString& dataset)
     const auto showProgress = [&](qint64 sent, qint64 total) {
         progress.update(sent, total, [&] { return "uploading, " + formatBytes(sent) + " of " + formatBytes(total); });
     };
-    return invocation.api()
-        .call(client::uploadFile(dataset, invocation.arguments()[0], form, showProgress))
-        .value.jobId;
+    return invocation.api().call(client::uploadFile(dataset, path, form, showProgress)).value.jobId;
 }
 
 QString createJob(Invocation& invocation, const QString& dataset, JobKind kind)
@@ -43,9 +43,14 @@ Exit submitJob(Invocation& invocation)
     if (uploads)
         invocation.refuse({"request", "file-id"}, "a FILE");
     const QString dataset = invocation.option("dataset").value_or("default");
-    const QString id = uploads ? uploadFile(invocation, dataset) : createJob(invocation, dataset, kind);
+    std::optional<WrappedUpload> upload;
+    if (uploads)
+        upload.emplace(invocation, invocation.arguments()[0]);
+    const QString id = upload ? uploadFile(invocation, dataset, upload->path()) : createJob(invocation, dataset, kind);
     client::ApiClient& api = invocation.api();
-    return showOutcome(invocation, invocation.has("wait") ? waitForJob(api, id) : api.call(client::readJob(id)));
+    const Exit outcome =
+        showOutcome(invocation, invocation.has("wait") ? waitForJob(api, id) : api.call(client::readJob(id)));
+    return outcome == Exit::Done && upload && upload->leftPlansOut() ? Exit::SomeRejected : outcome;
 }
 
 Exit listJobs(Invocation& invocation)
@@ -97,14 +102,14 @@ Commands jobCommands()
 {
     const Option wait = {"wait", "", "Show progress until the job ends, and exit with its status"};
     return {
-        {"jobs submit", "[FILE]", "Uploads and ingests a file of envelopes, or runs another kind of job on an upload",
-         submitJob,
+        {"jobs submit", "[FILE]",
+         "Uploads and ingests a file of envelopes or raw plans, or runs another kind of job on an upload", submitJob,
          joined({{"dataset", "NAME", "A label for the file: default"},
                  {"kind", "KIND", "REPARSE, DESCRIBE_PASS, RELATION_PASS or SAMPLE_REFRESH"},
                  {"file-id", "ID", "The upload to run it on; by default the dataset's newest"},
                  {"request", "KEY=VALUE", "A field of request_json, such as all=true or partitions=24"},
                  wait},
-                callbackOptions())},
+                joined(callbackOptions(), wrappingOptions()))},
         {"jobs list", "", "Lists jobs, newest first", listJobs,
          joined({{"status", "STATUS", "Only those with this status"},
                  {"kind", "KIND", "Only those of this kind"},

@@ -1,9 +1,11 @@
+#include "base/bytes.h"
 #include "base/format.h"
 #include "commands/batch_sender.h"
 #include "commands/follower.h"
 #include "commands/send_options.h"
 #include "commands/terminal.h"
 #include "crypto/ids.h"
+#include "gate/gate.h"
 #include "scan/decoding.h"
 
 #include <QFileInfo>
@@ -14,6 +16,7 @@ namespace {
 using Form = capture::EnvelopeReader::Form;
 
 constexpr qint64 defaultRetrySeconds = 300;
+constexpr auto longestBatchWait = 250ms;
 
 class SendRun
 {
@@ -45,9 +48,8 @@ public:
             for (const QString& path : paths)
                 allRead = sendFile(path, path != argument) && allRead;
             if (allRead && m_report.plans() == before)
-                m_report.failed(nameOf(argument),
-                                "It holds no envelope and no plan. A plan must be in FORMAT JSON; "
-                                "in a log, auto_explain.log_format = json. Lines must end in LF or CRLF.");
+                m_report.failed(nameOf(argument), "It holds no envelope and no plan. A log has plans only once "
+                                                  "auto_explain is loaded. Lines must end in LF or CRLF.");
         }
         flush();
         m_sender.wait();
@@ -76,10 +78,11 @@ private:
         try {
             if (start)
                 verifyDecoding(fileSource(path, {.offset = start}));
-            capture::EnvelopeReader reader(fileSource(path, {.offset = start,
-                                                             .onRead = [this](qint64 bytes) { m_readBytes += bytes; },
-                                                             .onWait = [this] { flush(); }}),
-                                           m_options, m_form);
+            capture::EnvelopeReader reader(
+                fileSource(path, {.offset = start,
+                                  .onRead = [this, isPipe = !start](qint64 bytes) { noteRead(bytes, isPipe); },
+                                  .onWait = [this] { flush(); }}),
+                m_options, m_form);
             while (const std::optional<capture::Item> item = reader.next())
                 take(*item, name);
         } catch (const Failure& failure) {
@@ -99,14 +102,37 @@ private:
         return true;
     }
 
+    // A busy log may never make the reader wait, and yet fill a batch only slowly.
+    void noteRead(qint64 bytes, bool isPipe)
+    {
+        m_readBytes += bytes;
+        if (isPipe && Steady::now() - m_batchStarted > longestBatchWait)
+            flush();
+    }
+
     void take(const capture::Item& item, const QString& file)
     {
         m_report.found(item, file);
         if (!item.problem.isEmpty())
             return;
+        if (m_dryRun)
+            judge(item, file);
         if (m_batch.isFullFor(item))
             flush();
+        if (m_batch.isEmpty())
+            m_batchStarted = Steady::now();
+
         m_batch.add(item, file);
+    }
+
+    // As a gateway with the built-in schemas would. It may know other versions.
+    void judge(const capture::Item& item, const QString& file)
+    {
+        if (!m_gate)
+            m_gate.emplace(Registry::builtInSchemas());
+        const std::optional<Rejection> rejection = m_gate->judge(view(item.envelope)).rejection;
+        if (rejection && rejection->reason != Reason::UnknownPlanVersion)
+            m_report.rejected({file, item.line, rejection->reason, textOf(rejection->detail)});
     }
 
     void flush()
@@ -129,7 +155,9 @@ private:
     const Form m_form;
     const bool m_dryRun;
     SendReport m_report;
+    std::optional<Gate> m_gate;
     Batch m_batch;
+    Steady::time_point m_batchStarted;
     Progress m_progress;
     qint64 m_readBytes = 0;
     qint64 m_totalBytes = 0;
@@ -158,18 +186,15 @@ Exit sendPlans(Invocation& invocation)
 
 Commands sendCommands()
 {
-    return {{"send",
-             "FILE...",
+    const std::vector<Option> options = joined(
+        {{"dry-run", "", "Print the envelopes, and send nothing"},
+         {"follow", "", "Keep sending what is added to a log, or to a directory of logs, across rotation and restarts"},
+         {"retry-for", "SECONDS", "How long to wait for a gateway that is busy or has gone: 300"},
+         {"state-file", "FILE", "Where --follow keeps its position; by default under $XDG_STATE_HOME/forebay"}},
+        wrappingOptions());
+    return {{"send", "FILE...",
              "Sends envelopes, or wraps and sends EXPLAIN output, from files, folders or - for standard input",
-             sendPlans,
-             {{"dry-run", "", "Print the envelopes, and send nothing"},
-              {"follow", "",
-               "Keep sending what is added to a log, or to a directory of logs, across rotation and restarts"},
-              {"query-hash", "HEX", "The fingerprint for all that is wrapped"},
-              {"log-timezone", "ZONE", "The server's log_timezone, where the log's own abbreviation is ambiguous"},
-              {"form", "FORM", "envelopes or raw, for input that could be either"},
-              {"retry-for", "SECONDS", "How long to wait for a gateway that is busy or has gone: 300"},
-              {"state-file", "FILE", "Where --follow keeps its position; by default under $XDG_STATE_HOME/forebay"}}}};
+             sendPlans, options}};
 }
 
 } // namespace forebay::commands

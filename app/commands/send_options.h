@@ -5,7 +5,10 @@
 
 namespace forebay::commands {
 
-// What `send` and `send --follow` both take. These throw a Failure for wrong usage.
+// What every command takes that wraps raw output.
+std::vector<Option> wrappingOptions();
+
+// These throw a Failure for wrong usage.
 capture::WrapOptions wrapOptionsOf(const Invocation& invocation);
 capture::EnvelopeReader::Form formNamedBy(const Invocation& invocation);
 

@@ -25,17 +25,28 @@ void countFingerprint(FingerprintCounts& counts, const capture::Item& item, cons
     const bool fromPlan = item.hashSource == HashSource::Plan;
     // Said at the first, since a follower has no end at which to say it.
     if (++(fromPlan ? counts.plan : counts.queryText) == 1)
-        tell(
-            placeOf(file, item.line) + ": note: no query id, so the fingerprint falls back to the " +
-            (fromPlan ? "plan" : "query text") +
-            ", with its literals masked (the plan is sent as it is). --query-hash sets one. PostgreSQL puts its own in "
-            "the plan with compute_query_id = on and VERBOSE, but auto_explain does so only from version 16.");
+        tell(placeOf(file, item.line) + ": note: no query id, so the fingerprint falls back to the " +
+             (fromPlan ? "plan" : "query text") +
+             ", with its literals masked (the plan keeps them, unless --mask is given). --query-hash sets one. "
+             "PostgreSQL puts its own in "
+             "the plan with compute_query_id = on and VERBOSE, but auto_explain does so only from version 16.");
+}
+
+void listRejection(SendSummary& summary, const InputRejection& rejection)
+{
+    if (summary.rejections.size() < printedRejections)
+        tell(placeOf(rejection.file, rejection.line) + ": rejected, " + nameOf(rejection.reason) + ": " +
+             escapeControls(rejection.detail));
+    if (summary.rejections.size() < listedInJson)
+        summary.rejections.push_back(rejection);
 }
 
 } // namespace
 
 void SendReport::found(const capture::Item& item, const QString& file)
 {
+    if (!item.assumption.isEmpty() && std::exchange(m_lastAssumption, item.assumption) != item.assumption)
+        tell(placeOf(file, item.line) + ": note: " + item.assumption);
     m_summary.change([&](SendSummary& summary) {
         ++summary.found;
         if (item.problem.isEmpty()) {
@@ -56,6 +67,14 @@ void SendReport::failed(const QString& file, const QString& why)
     m_summary.change([&](SendSummary& summary) { summary.problems.push_back({file, std::nullopt, why}); });
 }
 
+void SendReport::rejected(const InputRejection& rejection)
+{
+    m_summary.change([&](SendSummary& summary) {
+        ++summary.rejected;
+        listRejection(summary, rejection);
+    });
+}
+
 void SendReport::answered(const Batch& batch, const protocol::Receipt& receipt)
 {
     m_summary.change([&](SendSummary& summary) {
@@ -63,12 +82,8 @@ void SendReport::answered(const Batch& batch, const protocol::Receipt& receipt)
         summary.rejected += receipt.rejected;
         for (const protocol::RejectedRecord& rejection : receipt.rejections) {
             const Batch::SourcePosition& place = batch.placeOf(rejection.line);
-            if (summary.rejections.size() < printedRejections)
-                tell(placeOf(place.file, place.line) + ": rejected, " + nameOf(rejection.reason) + ": " +
-                     escapeControls(rejection.detail));
-            if (summary.rejections.size() < listedInJson)
-                summary.rejections.push_back(
-                    {place.file, place.line, rejection.reason, rejection.detail, rejection.deadLetterId});
+            listRejection(summary,
+                          {place.file, place.line, rejection.reason, rejection.detail, rejection.deadLetterId});
         }
     });
 }
@@ -91,8 +106,9 @@ Exit SendReport::close(const Invocation& invocation, bool wasDryRun) const
 {
     const SendSummary summary = m_summary.get();
     if (wasDryRun) // standard output is the envelopes'
-        tell(formatCount(summary.found, "plan") + " found, " + formatCount(summary.unreadable) +
-             " unreadable. Nothing was sent.");
+        tell(formatCount(summary.found, "plan") + " found, " + formatCount(summary.unreadable) + " unreadable" +
+             (summary.rejected > 0 ? ", " + formatCount(summary.rejected) + " would be rejected" : "") +
+             ". Nothing was sent.");
     else
         invocation.show(summary, [&] {
             print(brief() + (summary.rejected > 0 ? " What was rejected is kept: forebay dlq list" : ""));

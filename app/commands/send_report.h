@@ -53,6 +53,8 @@ public:
     void found(const capture::Item& item, const QString& file);
     // Something that is not about one plan, such as a file that cannot be read.
     void failed(const QString& file, const QString& why);
+    // By a dry run.
+    void rejected(const InputRejection& rejection);
     void answered(const Batch& batch, const protocol::Receipt& receipt);
 
     qint64 plans() const;
@@ -61,6 +63,8 @@ public:
 
 private:
     Guarded<SendSummary> m_summary;
+    // Only found() uses it.
+    QString m_lastAssumption;
     std::atomic<bool> m_hasFailed = false;
 };
 

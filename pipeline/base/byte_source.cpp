@@ -1,6 +1,7 @@
 #include "base/byte_source.h"
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/failure.h"
 #include "base/limits.h"
 
@@ -13,7 +14,7 @@ namespace forebay {
 namespace {
 
 constexpr qint64 pieceBytes = 256 * KiB;
-constexpr int waitWorthTellingMs = 20;
+constexpr Millis waitWorthTelling(20);
 
 class MemorySource : public ByteSource
 {
@@ -45,8 +46,7 @@ public:
 
     std::string_view next() override
     {
-        if (pollfd watched{m_file.handle(), POLLIN, 0};
-            m_reading.onWait && ::poll(&watched, 1, waitWorthTellingMs) == 0)
+        if (m_reading.onWait && !isReadableWithin(waitWorthTelling))
             m_reading.onWait();
         // QFile would wait for a whole piece, and so hold back what a slow pipe has sent so far.
         qint64 count = 0;
@@ -60,7 +60,21 @@ public:
         return view(m_piece).substr(0, size_t(count));
     }
 
+    bool isPaused() override
+    {
+        if (!m_reading.onWait || isReadableWithin(waitWorthTelling))
+            return false;
+        m_reading.onWait();
+        return !isReadableWithin(limits::pauseEndingAPlan);
+    }
+
 private:
+    bool isReadableWithin(Millis wait) const
+    {
+        pollfd watched{m_file.handle(), POLLIN, 0};
+        return ::poll(&watched, 1, int(wait.count())) != 0;
+    }
+
     static Failure unreadable(const QString& why)
     {
         return {Status::BadRequest, FailureCode::UnreadableFile, "It cannot be read: " + why + "."};

@@ -21,6 +21,8 @@ public:
 
     // The next piece, valid until the next call; empty at the end. Throws a Failure if the input is broken.
     virtual std::string_view next() = 0;
+    // Whether next() would still have to wait after limits::pauseEndingAPlan, as on a pipe whose writer is idle.
+    virtual bool isPaused() { return false; }
 };
 
 using ByteSourcePtr = std::unique_ptr<ByteSource>;
@@ -56,6 +58,7 @@ public:
     bool peekFurther();
     void skip(qsizetype count) { m_head.remove(0, count); }
     std::string_view next() override;
+    bool isPaused() override { return (m_headGiven || m_head.isEmpty()) && m_source && m_source->isPaused(); }
 
 private:
     ByteSourcePtr m_source;

@@ -5,6 +5,7 @@
 #include <QByteArray>
 #include <QString>
 
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -49,6 +50,16 @@ constexpr bool isJsonSpace(char c)
 constexpr bool isDigit(char c)
 {
     return c >= '0' && c <= '9';
+}
+
+constexpr bool isLetter(char c)
+{
+    return uchar((c | 0x20) - 'a') < 26;
+}
+
+inline bool holds(std::string_view text, std::string_view part)
+{
+    return ::memmem(text.data() ? text.data() : "", text.size(), part.data(), part.size()) != nullptr;
 }
 
 constexpr std::string_view trimmed(std::string_view text)

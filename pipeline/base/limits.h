@@ -20,6 +20,12 @@ constexpr int recordDepth = 1000;
 constexpr qint64 requestRecords = 100'000;
 constexpr qint64 requestBytes = 64 * MiB;
 constexpr qint64 uploadBytes = 4 * GiB;
+// A text plan in a log has no end mark. It ends with the next entry, after so many lines of other processes, or when
+// the log stands still for this long.
+constexpr qint64 linesEndingAPlan = 1000;
+constexpr std::chrono::milliseconds pauseEndingAPlan(500);
+// Of a log, from a plan's first line to its last.
+constexpr qint64 logEntryBytes = 24 * MiB;
 constexpr qint64 headerBytes = 16 * KiB;
 constexpr int listedRejections = 100;
 constexpr qint64 idempotencyKeys = 1'000'000;

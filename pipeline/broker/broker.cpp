@@ -47,6 +47,12 @@ void forEachHeader(const Record& record, const std::function<void(std::string_vi
     const std::string_view id(digits.data(), digits.size());
     visit("forebay-record-id", id);
     visit("tenant_id", record.origin.tenant);
+    visit("forebay-source", record.origin.source);
+    // The records of one commit share their time, so it is rarely formatted anew.
+    thread_local std::pair<Timestamp, QByteArray> accepted;
+    if (accepted.first != record.acceptedAt || accepted.second.isEmpty())
+        accepted = {record.acceptedAt, formatTime(record.acceptedAt).toLatin1()};
+    visit("forebay-accepted-at", view(accepted.second));
 
     constexpr std::string_view baggageKey = "query_hash=";
     std::array<char, baggageKey.size() + 64> baggage{};

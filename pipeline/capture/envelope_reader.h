@@ -1,34 +1,10 @@
 #pragma once
 
 #include "capture/plan_finder.h"
+#include "capture/wrapping.h"
 #include "scan/record_reader.h"
 
 namespace forebay::capture {
-
-struct WrapOptions
-{
-    // Takes the place of every fingerprint.
-    QString queryHash;
-    // Shared, because it remembers what it has looked up.
-    std::shared_ptr<LogPrefixReader> logPrefixes = std::make_shared<LogPrefixReader>();
-    // For plans that no log gives a time; the present if this is not set.
-    std::optional<Timestamp> now;
-};
-
-// Where a record's fingerprint came from.
-enum class HashSource { Envelope, Option, QueryId, QueryText, Plan };
-
-// An envelope to send, or why a plan could not become one.
-struct Item
-{
-    QByteArray envelope;
-    qint64 line = 0;
-    HashSource hashSource = HashSource::Envelope;
-    QString problem;
-};
-
-// The plan keeps its numbers and strings; only the space between them goes.
-Item wrap(const RawPlan& plan, const WrapOptions& options);
 
 // The files in a folder and below it, by name, without the hidden ones. Any other path stands for itself.
 QStringList filesIn(const QString& path);

@@ -13,7 +13,9 @@ const Markers leftMarks = {"|", ":", "+", "│", "║"};
 const Markers rightBorders = {"|", "│", "║"};
 const Markers newlineMarks = {"+", "↵"};
 const Markers wrapMarks = {".", "…"};
-const Markers columnNames = {"QUERY PLAN", "EXPLAIN"};
+// DBeaver's, within a cell.
+constexpr std::string_view shownLineBreak = "¶";
+const Markers columnNames = {"QUERY PLAN", "EXPLAIN", "ANALYZE"};
 
 bool takePrefix(std::string_view& text, Markers marks)
 {
@@ -39,30 +41,9 @@ std::string_view withoutLeftFrame(std::string_view line)
     return line;
 }
 
-// Returns whether psql wrapped the line here, in which case its spaces are the plan's own.
-bool takeRightFrame(std::string_view& line)
-{
-    while (!line.empty() && isJsonSpace(line.back()))
-        line.remove_suffix(1);
-    if (line.ends_with(','))
-        return false;
-    takeSuffix(line, rightBorders);
-    if (takeSuffix(line, wrapMarks))
-        return true;
-    takeSuffix(line, newlineMarks);
-    return false;
-}
-
 bool startsCharacter(char byte)
 {
     return (uchar(byte) & 0xC0) != 0x80;
-}
-
-std::string_view withoutCharacters(std::string_view line, qsizetype count)
-{
-    for (; !line.empty() && (count > 0 || !startsCharacter(line[0])); line.remove_prefix(1))
-        count -= startsCharacter(line[0]) ? 1 : 0;
-    return line;
 }
 
 bool continuesJson(std::string_view line, std::string_view soFar, bool isOutdented)
@@ -82,7 +63,7 @@ bool continuesJson(std::string_view line, std::string_view soFar, bool isOutdent
 
 Unframed collectLines(std::string_view text, size_t start)
 {
-    const auto gutter = std::ranges::count_if(text.substr(0, start), startsCharacter);
+    const auto gutter = characterCount(text.substr(0, start));
     Unframed plan;
     qsizetype logicalLine = 0; // where in the JSON a wrapped line began
     std::optional<ptrdiff_t> firstIndent;
@@ -93,7 +74,7 @@ Unframed collectLines(std::string_view text, size_t start)
         std::string_view content = plan.length == 0 ? line.content.substr(start)
                                    : wrapped        ? withoutCharacters(line.content, gutter)
                                                     : withoutLeftFrame(line.content);
-        const bool startsLine = !std::exchange(wrapped, takeRightFrame(content));
+        const bool startsLine = !std::exchange(wrapped, takeRightFrame(content) == LineEnd::Wrapped);
         if (plan.length > 0 && startsLine && !content.empty()) {
             const ptrdiff_t column = content.data() - line.content.data();
             firstIndent = firstIndent.value_or(column);
@@ -125,6 +106,43 @@ bool hasDoubledQuotes(std::string_view cell)
 }
 
 } // namespace
+
+LineEnd takeRightFrame(std::string_view& line)
+{
+    while (!line.empty() && isJsonSpace(line.back()))
+        line.remove_suffix(1);
+    if (line.ends_with(','))
+        return LineEnd::Plain;
+    takeSuffix(line, rightBorders);
+    if (takeSuffix(line, wrapMarks))
+        return LineEnd::Wrapped;
+    return takeSuffix(line, newlineMarks) ? LineEnd::WithinCell : LineEnd::Plain;
+}
+
+qsizetype characterCount(std::string_view text)
+{
+    return std::ranges::count_if(text, startsCharacter);
+}
+
+std::string_view withoutCharacters(std::string_view line, qsizetype count)
+{
+    for (; !line.empty() && (count > 0 || !startsCharacter(line[0])); line.remove_prefix(1))
+        count -= startsCharacter(line[0]) ? 1 : 0;
+    return line;
+}
+
+std::string_view cellIn(std::string_view line)
+{
+    std::string_view rest = withoutLeftFrame(line);
+    if (takePrefix(rest, columnNames) && !takePrefix(rest, {","}))
+        rest = withoutLeftFrame(rest);
+    return rest;
+}
+
+std::string_view withoutQuotes(std::string_view quoted)
+{
+    return quoted.size() >= 2 ? quoted.substr(1, quoted.size() - 2) : std::string_view();
+}
 
 QByteArray unescaped(std::string_view text)
 {
@@ -163,9 +181,7 @@ TextLine lineAt(std::string_view text, size_t at)
 
 std::optional<size_t> startOfJson(std::string_view line)
 {
-    std::string_view rest = withoutLeftFrame(line);
-    if (takePrefix(rest, columnNames) && !takePrefix(rest, {","}))
-        rest = withoutLeftFrame(rest);
+    std::string_view rest = cellIn(line);
     const size_t start = line.size() - rest.size();
 
     takePrefix(rest, {"\""});
@@ -176,6 +192,7 @@ std::optional<size_t> startOfJson(std::string_view line)
     rest = trimmed(rest);
     // Not "[12345] LOG: ...", as a log_line_prefix may start.
     const bool goesOnAsJson = rest.empty() || rest[0] == '"' || rest.starts_with("\\n") ||
+                              rest.starts_with(shownLineBreak) ||
                               (isArray && (rest[0] == '{' || rest == "]" || rest == "]\""));
     return goesOnAsJson ? std::optional(start) : std::nullopt;
 }
@@ -202,6 +219,8 @@ Unframed unframe(std::string_view text, size_t start)
     };
     if (opening.starts_with("{\\n"))
         return rewritten(unescaped(opening), first, true);
+    if (opening.substr(1).starts_with(shownLineBreak))
+        return rewritten(copyOf(opening).replace(shownLineBreak.data(), "\n"), first, true);
     if (!opening.starts_with('"'))
         return collectLines(text, start);
     if (!hasDoubledQuotes(text.substr(start)))

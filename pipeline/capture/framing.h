@@ -1,4 +1,4 @@
-// Takes a plan's JSON out of what a client or a log has put around it. Each function is given the text from the
+// Takes a plan out of what a client has put around it. Each function is given the text from the
 // plan's first line on.
 #pragma once
 
@@ -31,6 +31,23 @@ TextLine lineAt(std::string_view text, size_t at);
 // Undoes the backslashes of a JSON string's content, or of the mysql client's batch mode. Other bytes stay as they are,
 // even if they are not UTF-8.
 QByteArray unescaped(std::string_view text);
+
+// Of a JSON string, which may be cut off.
+std::string_view withoutQuotes(std::string_view quoted);
+
+// Without white space, borders and the name of a plan's column.
+std::string_view cellIn(std::string_view line);
+
+enum class LineEnd {
+    Plain,
+    Wrapped,   // psql broke the line here, so its spaces are the plan's own
+    WithinCell // the cell has a line break here
+};
+
+LineEnd takeRightFrame(std::string_view& line);
+
+qsizetype characterCount(std::string_view text);
+std::string_view withoutCharacters(std::string_view line, qsizetype count);
 
 // Where JSON starts in a line, after any border and column name; nothing if the line starts none.
 std::optional<size_t> startOfJson(std::string_view line);

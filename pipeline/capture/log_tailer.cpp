@@ -265,6 +265,11 @@ QByteArray LogTailer::head(const Log& log, qint64 bytes)
     return LogText(log.held->path()).head(bytes);
 }
 
+bool LogTailer::isUnchanged(const Log& log)
+{
+    return Candidate::at(log.held->path()).value_or(Candidate()).signature == log.signature;
+}
+
 void LogTailer::advance(Log& log, qint64 bytes, qint64 lines)
 {
     log.offset += bytes;

@@ -40,7 +40,7 @@ public:
         QString path; // empty while it is not to be found
         QString shownName;
         QString signature;
-        QString exhaustedAt; // the stamp at which there was nothing more to read
+        QString exhaustedAt; // the signature at which there was nothing more to read
         qint64 modified = 0;
         bool isNewest = false;
         std::shared_ptr<OpenFile> held; // so that its end can be read after it has been removed
@@ -56,6 +56,8 @@ public:
     // Up to `bytes` of text from the log's offset.
     static QByteArray read(const Log& log, qint64 bytes);
     static QByteArray head(const Log& log, qint64 bytes);
+    // Since poll().
+    static bool isUnchanged(const Log& log);
     static void advance(Log& log, qint64 bytes, qint64 lines);
 
     std::vector<LogPosition> positions() const;

@@ -1,210 +1,183 @@
 #include "capture/plan_finder.h"
 
 #include "base/bytes.h"
-#include "base/failure.h"
+#include "capture/carrier_reader.h"
+#include "capture/log_entry.h"
+#include "capture/text_plan.h"
 #include "scan/json_text.h"
 
 namespace forebay::capture {
 namespace {
 
-// In csvlog, counted from 0.
-constexpr int messageColumn = 13;
-
-bool holds(std::string_view text, std::string_view part)
-{
-    return text.find(part) != std::string_view::npos;
-}
-
-// auto_explain's message starts "duration: 0.040 ms  plan:", untranslated.
-bool announcesPlan(std::string_view line)
-{
-    return trimmed(line).ends_with(" ms  plan:") && holds(line, "duration: ");
-}
-
-bool startsCsvlogRecord(std::string_view line)
-{
-    const size_t comma = line.substr(0, 40).find(',');
-    return comma != std::string_view::npos && comma > 24 && isDigit(line[0]) && line[4] == '-' && line[19] == '.' &&
-           line[23] == ' ' && !holds(line.substr(24, comma - 24), " ") &&
-           std::ranges::count(line.substr(0, 1024), ',') >= messageColumn &&
-           (line[comma + 1] == '"' || line[comma + 1] == ',' || holds(line.substr(0, 1024), ",\"duration: "));
-}
-
 const char* otherFormatOf(std::string_view line)
 {
     if (holds(line, "<explain xmlns"))
         return "XML";
-    if (holds(line, "- Plan: ") || trimmed(line).ends_with("- Plan:") || trimmed(line).starts_with("Query Text: \""))
-        return "YAML";
-    return holds(line, " (cost=") || holds(line, " (actual time=") || (holds(line, "select_type") && !holds(line, "\""))
-               ? "text"
-               : nullptr;
+    return holds(line, "- Plan: ") || trimmed(line).ends_with("- Plan:") ? "YAML" : nullptr;
 }
 
-QString otherFormatProblem(const char* format, bool inLog)
+// The cells of a result that a database tool has exported as JSON, a line each.
+void appendPlanCells(QByteArray& cells, std::string_view json)
 {
-    return QString("This plan is in %1 format, and Forebay takes FORMAT JSON. ").arg(format) +
-           (inLog ? "Set auto_explain.log_format = json."
-                  : "Use EXPLAIN (FORMAT JSON), or in MySQL, EXPLAIN FORMAT=JSON.");
+    for (const std::string_view key : {R"("QUERY PLAN":")", R"("EXPLAIN":")"}) {
+        for (size_t at = 0; (at = json.find(key, at)) != std::string_view::npos;) {
+            const size_t quote = at + key.size() - 1;
+            at = endOfString(json, quote);
+            cells += unescaped(withoutQuotes(json.substr(quote, at - quote))) + '\n';
+        }
+    }
 }
 
-std::string_view contentOf(std::string_view quoted)
+// An array is one statement's plans, unless each member names its own statement.
+std::vector<RawPlan> plansInJson(const QByteArray& json, qint64 line)
 {
-    return quoted.size() >= 2 ? quoted.substr(1, quoted.size() - 2) : std::string_view();
-}
-
-bool hasLetter(std::string_view line)
-{
-    return std::ranges::any_of(line, [](char c) { return uchar((c | 0x20) - 'a') < 26; });
+    std::vector<RawPlan> members;
+    bool eachIsWhole = json.startsWith('[') && json.contains("\"Query Text\"");
+    if (eachIsWhole) {
+        forEachElement(view(json), [&](std::string_view member) {
+            eachIsWhole = eachIsWhole && !memberValue(member, "Query Text").empty();
+            members.push_back({.content = copyOf(member), .line = line});
+        });
+    }
+    return eachIsWhole && members.size() > 1 ? members : std::vector{RawPlan{.content = json, .line = line}};
 }
 
 } // namespace
 
 std::optional<RawPlan> PlanFinder::next()
 {
-    while (true) {
+    while (m_found.empty()) {
         const Mode before = m_mode;
-        Entry entry;
-        try {
-            entry = m_text.rest().empty() ? Entry{.reachedEnd = true} : readEntry();
-        } catch (const Failure& failure) {
-            throw Failure(failure.status(), failure.code(),
-                          QString("Line %1: ").arg(m_text.line()) + failure.message());
-        }
-        if (entry.reachedEnd && m_text.hasMore()) {
+        FoundPlans found = m_text.rest().empty() ? FoundPlans{.reachedEnd = true} : read();
+        if (found.reachedEnd && m_text.hasMore()) {
             m_mode = before;
             if (!m_text.refill())
                 return std::nullopt;
             continue;
         }
-        if (entry.plan)
-            entry.plan->line = m_text.line();
-        m_text.consume(entry.length);
-        if (entry.plan || entry.length == 0)
-            return entry.plan;
+        if (found.length == 0)
+            return std::nullopt;
+        m_mode.afterPause = m_text.isPaused() && found.length == m_text.rest().size() && !found.plans.empty() &&
+                            found.plans.back().format == PlanFormat::Text;
+        m_text.consume(found.length);
+        std::ranges::move(found.plans, std::back_inserter(m_found));
     }
+    RawPlan plan = std::move(m_found.front());
+    m_found.pop_front();
+    return plan;
 }
 
-PlanFinder::Entry PlanFinder::readEntry()
-{
-    const TextLine line = lineAt(m_text.rest(), 0);
-    if (!line.isWhole && m_text.hasMore())
-        return {.reachedEnd = true};
-    if (m_mode.inLogEntry && line.content.starts_with('\t'))
-        return {line.end};
-    m_mode.inLogEntry = false;
-    if (line.content.starts_with(R"({"timestamp":)"))
-        return readJsonlogRecord(line);
-    if (startsCsvlogRecord(line.content))
-        return readCsvRecord();
-    if (const std::optional<size_t> start = startOfJson(line.content))
-        return entryOf(unframe(m_text.rest(), *start), 0, {});
-    return announcesPlan(line.content) ? readStderrEntry(line) : readOtherLine(line);
-}
-
-PlanFinder::Entry PlanFinder::entryOf(const Unframed& plan, size_t skipped, LogContext context)
-{
-    m_mode.inOtherFormat = m_mode.underPlanHeading = false;
-    const QString problem =
-        plan.isComplete
-            ? QString()
-            : "This plan is cut off: its JSON does not close. Copy all of it, with the pager off (\\pset pager off).";
-    return {skipped + plan.length, plan.reachedEnd, RawPlan{plan.json, context, 0, problem}};
-}
-
-PlanFinder::Entry PlanFinder::readStderrEntry(const TextLine& header)
-{
-    const std::string_view body = m_text.rest().substr(header.end);
-    const TextLine first = lineAt(body, 0);
-    m_mode.inLogEntry = true;
-    if (const std::optional<size_t> start = startOfJson(first.content))
-        return entryOf(unframe(body, *start), header.end,
-                       m_prefixes.read(header.content.substr(0, header.content.rfind("duration: "))));
-    if (!first.content.starts_with('\t') && !holds(first.content, "Query Text"))
-        return entryOf({.reachedEnd = !first.isWhole}, header.end, {});
-    m_mode.inOtherFormat = true;
-    const char* format = otherFormatOf(first.content);
-    return {header.end, !first.isWhole, RawPlan{.problem = otherFormatProblem(format ? format : "text", true)}};
-}
-
-PlanFinder::Entry PlanFinder::entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time)
-{
-    const TextLine header = lineAt(view(message), 0);
-    if (!header.content.starts_with("duration: ") || !announcesPlan(header.content) ||
-        (!last.isWhole && m_text.hasMore()))
-        return {last.end, !last.isWhole};
-    const std::string_view body = trimmed(view(message).substr(header.end));
-    if (!body.empty() && !body.starts_with('{')) {
-        const char* format = otherFormatOf(lineAt(body, 0).content);
-        return {last.end, !last.isWhole, RawPlan{.problem = otherFormatProblem(format ? format : "text", true)}};
-    }
-    return entryOf(
-        {copyOf(body), last.end, !body.empty() && body.ends_with('}') && bracketBalance(body) == 0, !last.isWhole}, 0,
-        m_prefixes.read(time));
-}
-
-PlanFinder::Entry PlanFinder::readCsvRecord()
+FoundPlans PlanFinder::read()
 {
     const std::string_view text = m_text.rest();
-    QByteArray message;
-    size_t at = 0;
-    for (int column = 0; at < text.size(); ++column, ++at) {
-        const size_t start = at;
-        if (text[at] == '"') {
-            Unframed field = unquoteCsvField(text, at);
-            at = field.length;
-            if (column == messageColumn)
-                message = field.isComplete                                 ? std::move(field.json)
-                          : text.substr(start).starts_with("\"duration: ") ? copyOf(lineAt(text, start + 1).content)
-                                                                           : QByteArray();
-        }
-        while (at < text.size() && text[at] != ',' && text[at] != '\n')
-            ++at;
-        if (at == text.size() || text[at] == '\n')
-            break;
+    const bool continuesEntry = m_mode.inLogEntry && text.starts_with('\t');
+    // Before the line's end is looked for, since a whole export may be one line.
+    if (std::optional<FoundPlans> found = continuesEntry ? std::nullopt : readJsonLog())
+        return *std::move(found);
+    const TextLine line = lineAt(text, 0);
+    if (!line.isWhole && m_text.hasMore())
+        return {.reachedEnd = true};
+    if (continuesEntry && m_mode.afterPause)
+        return reportOnce(line, "The log paused within the plan above, which was sent without its lines from here on.");
+    if (continuesEntry)
+        return {line.end};
+
+    m_mode.inLogEntry = false;
+    if (const std::optional<size_t> start = startOfJson(line.content); start && !Announcement::in(line.content))
+        return readJsonPlan(*start);
+    if (startsCsvlogRecord(line.content) && !Announcement::in(line.content)) {
+        const TextLine last = lineAt(text, CsvRecord::of(text, ',').length);
+        return {last.end, !last.isWhole};
     }
-    return entryOfMessage(message, lineAt(text, std::min(at, text.size())), text.substr(0, text.find(',')));
+    if (mayStartPlan(line.content)) {
+        FoundPlans found = readLogEntries(m_text, LogUnit::Line, m_prefixes);
+        if (found.reachedEnd || !found.plans.empty() || found.length > line.end) {
+            m_mode = {.inLogEntry = true};
+            return found;
+        }
+    }
+    return readOtherLine(line);
 }
 
-PlanFinder::Entry PlanFinder::readJsonlogRecord(const TextLine& line)
+std::optional<FoundPlans> PlanFinder::readJsonLog()
 {
-    constexpr std::string_view messageKey = R"("message":"duration: )";
-    const size_t key = line.content.find(messageKey);
-    if (key == std::string_view::npos)
-        return {line.end, !line.isWhole};
-    const size_t quote = key + messageKey.find(":\"") + 1;
-    const size_t end = endOfString(line.content, quote);
-    return entryOfMessage(unescaped(contentOf(line.content.substr(quote, end - quote))), line,
-                          contentOf(memberValue(line.content, "timestamp")));
+    const JsonLogStart start = JsonLogStart::of(m_text.rest());
+    switch (start.kind) {
+    case JsonLogStart::Kind::None:
+        return std::nullopt;
+    case JsonLogStart::Kind::Unfinished:
+        return m_text.hasMore() ? std::optional(FoundPlans{.reachedEnd = true}) : std::nullopt;
+    case JsonLogStart::Kind::ArrayOpening:
+        return FoundPlans{start.length};
+    case JsonLogStart::Kind::Record:
+        break;
+    }
+    m_mode = {};
+    return mayStartPlan(m_text.rest().substr(0, start.length)) ? readLogEntries(m_text, LogUnit::JsonValue, m_prefixes)
+                                                               : FoundPlans{start.length};
 }
 
-PlanFinder::Entry PlanFinder::readOtherLine(const TextLine& line)
+FoundPlans PlanFinder::readJsonPlan(size_t start)
+{
+    const Unframed plan = unframe(m_text.rest(), start);
+    FoundPlans found{plan.length, plan.reachedEnd};
+    m_mode = {};
+    if (!plan.isComplete) {
+        const bool isInLog = holds(view(plan.json), " plan:\\n");
+        found.plans = {{.line = m_text.line(),
+                        .problem = QString("This plan is cut off: its JSON does not close.") +
+                                   (isInLog ? "" : " Copy all of it, with the pager off (\\pset pager off).")}};
+        return found;
+    }
+    QByteArray cells;
+    if (plan.json.contains("\"QUERY PLAN\"") || plan.json.contains("\"EXPLAIN\""))
+        appendPlanCells(cells, view(minified(view(plan.json))));
+    if (!cells.isEmpty()) {
+        cells.prepend("QUERY PLAN\n");
+        for (PlanFinder inner(TextWindow(view(cells)), m_prefixes); const std::optional<RawPlan> each = inner.next();)
+            found.plans.emplace_back(*each).line = m_text.line();
+    }
+    if (found.plans.empty())
+        found.plans = plansInJson(plan.json, m_text.line());
+    return found;
+}
+
+FoundPlans PlanFinder::reportOnce(const TextLine& line, const QString& problem)
+{
+    FoundPlans found{line.end, !line.isWhole};
+    if (!std::exchange(m_mode.inUnreadable, true))
+        found.plans = {{.line = m_text.line(), .problem = problem}};
+    return found;
+}
+
+FoundPlans PlanFinder::readOtherLine(const TextLine& line)
 {
     const std::string_view content = trimmed(line.content);
-    Entry entry{line.end, !line.isWhole};
-    // A log line has its severity before two spaces: "LOG:  ", "STATEMENT:  ", in any language.
-    const size_t severityEnd = content.find(":  ");
-    if (severityEnd != std::string_view::npos && severityEnd > 2 && !holds(content, " (cost=") &&
-        content[severityEnd - 1] >= 'A' && content[severityEnd - 1] <= 'Z') {
-        m_mode = {.inLogEntry = true};
-        return entry;
+    if (holds(content, {"\0", 1}) && content.find_first_not_of('\0') != std::string_view::npos &&
+        !startsLogEntry(content))
+        return reportOnce(line, "From here on, this is not UTF-8 text. PowerShell's >> appends UTF-16: use Out-File "
+                                "-Append -Encoding utf8.");
+    if (startsLogEntry(content) || content.empty() || (content.starts_with('(') && holds(content, " row")) ||
+        holds(content, " in set")) {
+        m_mode = {.inLogEntry = startsLogEntry(content)};
+        return {line.end, !line.isWhole};
     }
-    if (content.empty() || (content.starts_with('(') && holds(content, " row")) || holds(content, " in set")) {
+    if (std::optional<FoundPlans> found = readTextPlan(m_text.rest())) {
         m_mode = {};
-        return entry;
+        for (RawPlan& plan : found->plans)
+            plan.line += m_text.line();
+        found->reachedEnd =
+            found->reachedEnd && !(m_text.isPaused() && !found->plans.empty() && m_text.rest().ends_with('\n'));
+        return *std::move(found);
     }
-
-    const bool isHeading = holds(content, "QUERY PLAN") &&
-                           std::ranges::count_if(content, [](char c) { return uchar((c | 0x20) - 'a') < 26; }) == 9;
-    const char* format = otherFormatOf(line.content);
-    // With COSTS OFF, only the heading gives a plan away.
-    if (!format && m_mode.underPlanHeading && hasLetter(content) && !holds(content, "RECORD"))
-        format = "text";
-    if (isHeading)
-        m_mode = {.underPlanHeading = true};
-    else if (format && !std::exchange(m_mode.inOtherFormat, true))
-        entry.plan = RawPlan{.problem = otherFormatProblem(format, false)};
-    return entry;
+    if (const char* format = otherFormatOf(line.content))
+        return reportOnce(line, unsupportedFormat(format) + " Use EXPLAIN (FORMAT JSON).");
+    if (holds(content, "select_type") && !holds(content, "\""))
+        return reportOnce(line, "This plan is MySQL's table. Use EXPLAIN FORMAT=JSON or FORMAT=TREE.");
+    if ((holds(content, " (cost=") || holds(content, " (actual time=")) && !isWithinStatement(content))
+        return reportOnce(line, "This is the middle of a plan in text format. Its first line is missing, or a line "
+                                "above it was broken in two.");
+    return {line.end, !line.isWhole};
 }
 
 } // namespace forebay::capture

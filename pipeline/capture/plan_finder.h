@@ -4,18 +4,11 @@
 #include "capture/log_prefix.h"
 #include "scan/text_window.h"
 
+#include <deque>
+
 namespace forebay::capture {
 
-// A plan as it stood in the text, or why it cannot be read.
-struct RawPlan
-{
-    QByteArray json;
-    LogContext context;
-    qint64 line = 0;
-    QString problem;
-};
-
-// Finds the plans in output of psql, mysql and pgAdmin, and in auto_explain's logs, among whatever else is there.
+// Finds the plans in the output of clients and in auto_explain's logs, among whatever else is there.
 class PlanFinder
 {
 public:
@@ -28,36 +21,29 @@ public:
     // Throws a Failure if nothing more can be read.
     std::optional<RawPlan> next();
 
-    // Up to here everything has been dealt with. A plan whose end has not come yet lies beyond.
+    // Once next() gives nothing, everything up to here has been dealt with. A plan whose end has not come lies beyond.
     const TextWindow& text() const { return m_text; }
 
 private:
-    // What starts at the window's first line.
-    struct Entry
-    {
-        size_t length = 0;
-        bool reachedEnd = false;
-        std::optional<RawPlan> plan;
-    };
-
-    Entry readEntry();
-    Entry readStderrEntry(const TextLine& header);
-    Entry readCsvRecord();
-    Entry readJsonlogRecord(const TextLine& line);
-    Entry readOtherLine(const TextLine& line);
-    Entry entryOf(const Unframed& plan, size_t skipped, LogContext context);
-    Entry entryOfMessage(const QByteArray& message, const TextLine& last, std::string_view time);
+    // Each reads what starts at the window's first line.
+    FoundPlans read();
+    std::optional<FoundPlans> readJsonLog();
+    FoundPlans readJsonPlan(size_t start);
+    FoundPlans readOtherLine(const TextLine& line);
+    FoundPlans reportOnce(const TextLine& line, const QString& problem);
 
     TextWindow m_text;
     LogPrefixReader& m_prefixes;
+    std::deque<RawPlan> m_found;
 
     struct Mode
     {
         // Lines that start with a tab belong to the log entry above, whatever they look like.
         bool inLogEntry = false;
-        // A plan in another format has been reported, and its further lines are not.
-        bool inOtherFormat = false;
-        bool underPlanHeading = false;
+        // Something unreadable has been reported, and its further lines are not.
+        bool inUnreadable = false;
+        // The last plan was taken to be whole because the text paused after it.
+        bool afterPause = false;
     } m_mode;
 };
 

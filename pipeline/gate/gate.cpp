@@ -37,7 +37,7 @@ std::string_view hintFor(const Violation& violation, const boost::json::value& e
     if (isPlanOfWrongType && value->is_array())
         return "an array, as PostgreSQL prints it, needs plan_version v2";
     if (isPlanOfWrongType && value->is_string())
-        return "send the plan as JSON, not as a string; EXPLAIN needs FORMAT JSON";
+        return "send a plan in FORMAT JSON as JSON, not as a string; one in text format needs plan_version text";
     if (violation.keyword == "format")
         return timestampHint(scanner.topLevelString(violation.field));
     if (violation.field == "query_hash" &&

@@ -63,6 +63,11 @@ Registry::Registry(QString directory) : m_directory(std::move(directory)), m_cur
     rebuild();
 }
 
+SchemaSetPtr Registry::builtInSchemas()
+{
+    return Registry(":/none").current();
+}
+
 void Registry::reload()
 {
     QStringList stamps;

@@ -37,6 +37,8 @@ class Registry
 public:
     explicit Registry(QString directory);
 
+    static SchemaSetPtr builtInSchemas();
+
     SchemaSetPtr current() const { return m_current.get(); }
 
     // Looks at the directory's files again. Cheap if none has changed.

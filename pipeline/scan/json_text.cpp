@@ -88,6 +88,16 @@ void forEachMember(std::string_view object, const std::function<bool(const Membe
     }
 }
 
+void forEachElement(std::string_view array, const std::function<void(std::string_view)>& visit)
+{
+    for (size_t at = 0; at < array.size() && (at == 0 || array[at] == ',');) {
+        const size_t start = at + 1;
+        at = endOfValue(array, start);
+        if (const std::string_view element = trimmed(array.substr(start, at - start)); !element.empty())
+            visit(element);
+    }
+}
+
 std::string_view memberValue(std::string_view object, std::string_view key)
 {
     std::string_view found;
@@ -125,6 +135,25 @@ QByteArray EnvelopePatch::applyTo(std::string_view object) const
     for (auto added = unplaced.cbegin(); added != unplaced.cend(); ++added)
         repaired += (std::exchange(anyKept, true) ? "," : "") + toJsonText(added.key()) + ':' + added.value();
     return repaired.append(copiedTo, object.data() + object.size() - copiedTo);
+}
+
+QByteArray quotedAsJson(std::string_view text)
+{
+    QByteArray quoted;
+    quoted.reserve(qsizetype(text.size() + text.size() / 8 + 2));
+    quoted += '"';
+    while (true) {
+        const auto plain =
+            std::ranges::find_if(text, [](char c) { return uchar(c) < 0x20 || c == '"' || c == '\\'; }) - text.begin();
+        quoted.append(text.data(), plain);
+        if (plain == std::ssize(text))
+            return quoted += '"';
+        if (const char c = text[size_t(plain)]; c == '\n' || uchar(c) >= 0x20)
+            quoted.append('\\').append(c == '\n' ? 'n' : c);
+        else
+            quoted += "\\u00" + QByteArray(1, c).toHex();
+        text.remove_prefix(size_t(plain) + 1);
+    }
 }
 
 QByteArray minified(std::string_view json)

@@ -30,6 +30,7 @@ struct Member
 
 // Visits the members of a well-formed object until `visit` returns false.
 void forEachMember(std::string_view object, const std::function<bool(const Member&)>& visit);
+void forEachElement(std::string_view array, const std::function<void(std::string_view)>& visit);
 // The text of the first member named `key`; empty if there is none.
 std::string_view memberValue(std::string_view object, std::string_view key);
 
@@ -43,6 +44,9 @@ struct EnvelopePatch
     // `object` is well-formed. Members that are not named keep their bytes and their order.
     QByteArray applyTo(std::string_view object) const;
 };
+
+// As a JSON string. Bytes that are not UTF-8 stay, for the gate to refuse.
+QByteArray quotedAsJson(std::string_view text);
 
 // Without the space between tokens.
 QByteArray minified(std::string_view json);

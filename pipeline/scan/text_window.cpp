@@ -27,7 +27,11 @@ bool TextWindow::refill()
     m_buffer.remove(0, m_buffer.size() - pending);
     // A record is scanned anew after each refill, so a large one gets ever larger steps.
     const qsizetype wanted = pending < 64 * KiB ? pending + 1 : std::min(2 * pending, limits::requestBytes + 1);
-    while (m_source && m_buffer.size() < wanted) {
+    for (bool mustWait = std::exchange(m_paused, false) || pending == 0; m_source && m_buffer.size() < wanted;
+         mustWait = false) {
+        if (m_paused = !mustWait && m_source->isPaused(); m_paused)
+            break;
+
         const std::string_view piece = m_source->next();
         m_buffer.append(piece.data(), qsizetype(piece.size()));
         if (piece.empty())

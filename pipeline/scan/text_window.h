@@ -21,12 +21,15 @@ public:
     std::string_view rest() const { return m_rest; }
     // Whether the text goes on after rest().
     bool hasMore() const { return m_more; }
+    // The text goes on, but its writer has stopped for now.
+    bool isPaused() const { return m_paused; }
+    void setPaused(bool paused) { m_paused = paused; }
     qint64 offset() const { return m_offset; }
     qint64 line() const { return m_line; }
 
     void consume(size_t count);
-    // Makes rest() longer, and moves it; returns false if there is nothing to ask. Throws a Failure if the source is
-    // broken, or rest() is already larger than a whole request may be.
+    // Makes rest() longer and moves it, or notices a pause; returns false if there is nothing to ask. Throws a Failure
+    // if the source is broken, or rest() is already larger than a whole request may be.
     bool refill();
 
 private:
@@ -34,6 +37,7 @@ private:
     QByteArray m_buffer;
     std::string_view m_rest;
     bool m_more;
+    bool m_paused = false;
     qint64 m_offset = 0;
     qint64 m_line = 1;
 };

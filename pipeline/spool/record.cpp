@@ -86,7 +86,7 @@ void readRecord(FieldReader& fields, Record& record)
 qint64 Record::maxEncodedBytes() const
 {
     // Ids, lengths and the names of Kafka headers, and the fingerprint twice: as the key and as baggage.
-    constexpr size_t overhead = 256;
+    constexpr size_t overhead = 320;
     size_t bytes = overhead + value.size() + 2 * queryHash.text().size();
     for (const auto member : originTexts)
         bytes += (origin.*member).size();

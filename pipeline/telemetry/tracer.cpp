@@ -85,7 +85,9 @@ std::optional<TraceContext> TraceContext::parse(std::string_view header)
     };
     const QByteArray flags = bytesAt(53, 2);
     TraceContext context{bytesAt(3, 32), bytesAt(36, 16), !flags.isEmpty() && (flags[0] & 1) != 0};
-    const bool valid = header.starts_with(view(context.header().chopped(2))) &&
+    // fromHex() passes over what is no digit.
+    const bool valid = context.traceId.size() == 16 && context.spanId.size() == 8 &&
+                       header.starts_with(view(context.header().chopped(2))) &&
                        header.substr(53) == view(flags.toHex()) && context.traceId.count('\0') < 16 &&
                        context.spanId.count('\0') < 8;
     return valid ? std::optional(context) : std::nullopt;

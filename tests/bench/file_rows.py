@@ -1,6 +1,7 @@
 """Large files: uploads, `forebay send`, and logs."""
 
 import contextlib
+import json
 import os
 import subprocess
 import time
@@ -97,3 +98,29 @@ def logs(report):
         report.ratio(f"Log of {size:,} MiB to Kafka", [speed], "grep", [grep], unit="MB/s")
         report.figure(f"Log of {size:,} MiB: time for 100 MB", 100_000 / speed, "ms", 1000)
         report.figure(f"Log of {size:,} MiB: command's peak memory", memory, "MiB", 128)
+
+
+@row
+def carriers(report):
+    """logs in carriers, and --mask, beside the bare log"""
+    log = (FIXTURES / "raw" / "auto_explain_pg15_stderr.log").read_text()
+    lines, time = log.splitlines(keepends=True), "2026-03-01T10:00:01.250123456Z"
+    docker = [json.dumps({"log": line, "stream": "stderr", "time": time}, separators=(",", ":")) for line in lines]
+    forms = {
+        "bare": (log, []),
+        "with --mask": (log, ["--mask"]),
+        "behind a prefix": ("".join(f"db-1  | {line}" for line in lines), []),
+        "in CRI": ("".join(f"{time} stderr F {line}" for line in lines), []),
+        "in Docker's JSON": ("\n".join(docker) + "\n", []),
+    }
+    for size in (report.scaled(205), report.scaled(2048)):
+        speeds = {}
+        for name, (text, options) in forms.items():
+            with scratch() as directory:
+                path, plans = directory / "postgresql.log", log.count(" plan:\n")
+                copies = repeated(path, text.encode(), size << 20)
+                rate, _, memory, _ = through_gateway(path, copies * plans, "send", *options)
+            speeds[name] = rate / plans * len(text) / 1e6
+            if name != "bare":
+                report.ratio(f"Log of {size:,} MiB {name}", [speeds[name]], "bare", [speeds["bare"]], 0.5, unit="MB/s")
+                report.figure(f"Log of {size:,} MiB {name}: command's peak memory", memory, "MiB", 128)

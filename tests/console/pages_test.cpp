@@ -3,6 +3,7 @@
 #include "kit/cells.h"
 #include "kit/charts.h"
 
+#include <QCheckBox>
 #include <QClipboard>
 #include <QMessageBox>
 #include <QMimeData>
@@ -228,13 +229,31 @@ private Q_SLOTS:
         QVERIFY(desk.code("Schema text").startsWith('x'));
     }
 
+    void aPastedLogIsMaskedOnRequest()
+    {
+        Desk desk;
+        desk.open();
+        desk.goTo("Send");
+        desk.find<ui::CodeEdit>("Text to send")
+            .setPlainText(readTextFile(sourcePath("tests/fixtures/forms/syslog-traditional-notime.log")));
+        TRY_SHOWS(desk.banner("Verdict"), "UTC are assumed");
+        desk.find<QCheckBox>("Mask literals").click();
+        TRY_SHOWS(desk.rowText("Verdicts", 2), "|Valid|");
+        const auto copied = [&] {
+            desk.click("Copy as curl");
+            return QApplication::clipboard()->text();
+        };
+        TRY_SHOWS(copied(), "(id = ?)");
+        QVERIFY(!copied().contains("id = 1"));
+    }
+
     void whatIsPastedOrDroppedIsJudgedSentAndSeenToArrive()
     {
         Desk desk;
         desk.open();
         desk.goTo("Send");
         auto& text = desk.find<ui::CodeEdit>("Text to send");
-        text.setPlainText("Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)");
+        text.setPlainText("- Plan: ");
         TRY_SHOWS(desk.banner("Verdict"), "FORMAT JSON");
         text.selectAll();
         QApplication::clipboard()->setText(readFile(sourcePath("tests/fixtures/raw/mysql_v2_G.txt")));

@@ -1,3 +1,4 @@
+import json
 import contextlib
 import os
 import resource
@@ -110,3 +111,16 @@ def corpus_file():
     return lambda name: corpus(name) or pytest.skip(
         "NOT TESTED: there is no corpus; see TEST_DATA_DIR in CONTRIBUTING.md"
     )
+
+
+@pytest.fixture
+def wrap(new_gateway):
+    def dry_run(content, *options, expect=0):
+        done = new_gateway().command("send", "--dry-run", "-", *options, stdin=content, expect=expect)
+        # Numbers are kept as their text, so that a rewritten one would differ.
+        done.envelopes = [json.loads(line, parse_float=str) for line in done.stdout.split(b"\n")[:-1]]
+        done.plans = [each["raw_explain_output"] for each in done.envelopes]
+        done.hashes = [each["query_hash"] for each in done.envelopes]
+        return done
+
+    return dry_run

@@ -212,7 +212,7 @@ def test_schema_check_says_what_a_draft_would_refuse_without_a_gateway(new_gatew
     )
     draft.write_text('{"properties": {"a": {"pattern": "(?=x)"}}}')
     assert "#/properties/a, pattern" in offline.command("schema", "check", draft, expect=1).err
-    assert [each["version"] for each in offline.command_json("schema", "list")["items"]] == ["v1", "v2"]
+    assert [each["version"] for each in offline.command_json("schema", "list")["items"]] == ["text", "v1", "v2"]
 
 
 def test_a_replay_covers_what_another_has_tried_in_the_meantime(gateway):

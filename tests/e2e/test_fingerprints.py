@@ -33,7 +33,7 @@ STATEMENTS = 7
 
 
 def settings_in_the_manual():
-    (block,) = re.findall(r"```ini\n(shared_preload.*?)```", (ROOT / "docs" / "raw-plans.md").read_text(), re.DOTALL)
+    (block,) = re.findall(r"```ini\n(shared_preload.*?)```", (ROOT / "docs" / "logs.md").read_text(), re.DOTALL)
     return {name: value.strip("'") for name, value in re.findall(r"^([\w.]+) = (\S+)", block, re.MULTILINE)}
 
 

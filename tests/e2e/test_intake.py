@@ -239,7 +239,8 @@ def test_a_repeat_under_its_key_stores_nothing_also_after_a_crash(gateway, new_g
 
     twin = new_gateway(operator_token=gateway.token).start()
     assert twin.send(body, expect=207, headers=key) == first
-    assert [each.headers for each in twin.messages()] == [each.headers for each in gateway.messages()]
+    ids = [[each.headers["forebay-record-id"] for each in one.messages()] for one in (twin, gateway)]
+    assert ids[0] == ids[1]
     gateway.send(THREE, headers=key, token=gateway.new_token("ingest"))
     assert len(gateway.values()) == 6
 

@@ -27,6 +27,7 @@ def test_plans_arrive_byte_for_byte_on_their_partition_in_order(
     assert len({each.headers.pop("forebay-record-id") for each in messages}) == len(records)
     for each in messages:
         assert each.key == hash_of(each.value)
+        assert each.headers.pop("forebay-accepted-at").endswith("Z") and each.headers.pop("forebay-source")
         assert each.headers == {"tenant_id": "default", "baggage": "query_hash=" + each.key, "traceparent": TRACE}
 
 

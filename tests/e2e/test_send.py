@@ -14,23 +14,11 @@ import pytest
 
 from support.common import FIXTURES, end, run, wait_for
 from support.envelopes import SAMPLES, by_partition, envelope, envelopes, ndjson, values_by_partition
+from support.follower import Follower
 from support.postgres import Postgres
 
 RAW = FIXTURES / "raw"
 LOGS = ["auto_explain_pg15_stderr.log", "auto_explain_pg15_csvlog.csv", "auto_explain_pg15_jsonlog.json"]
-
-
-@pytest.fixture
-def wrap(new_gateway):
-    def dry_run(content, *options, expect=0):
-        done = new_gateway().command("send", "--dry-run", "-", *options, stdin=content, expect=expect)
-        # Numbers are kept as their text, so that a rewritten one would differ.
-        done.envelopes = [json.loads(line, parse_float=str) for line in done.stdout.split(b"\n")[:-1]]
-        done.plans = [each["raw_explain_output"] for each in done.envelopes]
-        done.hashes = [each["query_hash"] for each in done.envelopes]
-        return done
-
-    return dry_run
 
 
 def documents_in(content):
@@ -147,18 +135,18 @@ def test_any_log_line_prefix(wrap, prefix, options, utc):
     "content, remedy",
     [
         (entry(1, "2026-03-01 10:00:00 IST "), "Europe/Dublin"),
-        (b"Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)\n  Filter: (a > 1)\n", "(FORMAT JSON)"),
-        (
-            b"LOG:  duration: 1.0 ms  plan:\n\tQuery Text: select 1\n\tResult  (cost=0.00..0.01 rows=1)\n",
-            "log_format = json",
-        ),
+        (b"  ->  Seq Scan on t  (cost=0.00..35.50 rows=2550)\n  ->  Hash  (cost=1..2)\n", "first line is missing"),
+        (b'LOG:  duration: 1.0 ms  plan:\n\tQuery Text: "select 1"\n\tPlan: \n', "log_format = json"),
+        (b"LOG:  duration: 1.0 ms  plan:\nLOG:  checkpoint starting\n", "none follows it"),
+        (b"LOG:  duration: 1.0 ms  plan: Query Text: select 1 Result  (cost=0.00..0.01)\n", "run together"),
+        (b"LOG:  duration: 1.0 ms  plan:\n\tQuery Text: select\n", "before its first node"),
         ((RAW / "psql_aligned.txt").read_bytes()[:900], "cut off"),
         (
             b'[\n  {\n    "Plan": 1\n  }\n]\n'.replace(b"Plan", b"Other") + b"QUERY PLAN\n",
             "neither an envelope nor a plan",
         ),
     ],
-    ids=["zone", "text", "text in a log", "cut off", "other json"],
+    ids=["zone", "fragment", "yaml", "no body", "flat", "no node", "cut off", "other json"],
 )
 def test_what_cannot_be_read_says_what_to_change(wrap, content, remedy):
     done = wrap(content, expect=1)
@@ -202,26 +190,16 @@ def test_every_style_of_a_real_psql(wrap, postgres):
     for style in styles:
         output = postgres.psql(postgres.url(), "-e", *style, script=("\\timing on\n" + script * 2).encode())
         assert wrap(b"shop=> \\timing\n" + output + b"shop=> ").plans == expected, style
-    for form, named in [("TEXT, COSTS OFF", "text"), ("TEXT", "text"), ("YAML", "YAML"), ("XML", "XML")]:
+    for options in ("VERBOSE", "VERBOSE, COSTS OFF"):
+        script = f"EXPLAIN ({options}) {query[:-2]} ORDER BY 2 LIMIT 3;\n".encode()
+        expected = [postgres.psql(postgres.url(), "-At", script=script).decode().rstrip()] * 2
+        for style in styles:
+            if style != ["-t"] or options == "VERBOSE":
+                output = postgres.psql(postgres.url(), "-e", *style, script=b"\\timing on\n" + script * 2)
+                assert wrap(b"shop=> \\timing\n" + output + b"shop=> ").plans == expected, (options, style)
+    for form in ("YAML", "XML"):
         output = postgres.psql(postgres.url(), script=f"EXPLAIN (FORMAT {form}) {query}".encode() * 2)
-        assert wrap(output, expect=1).err.count(f"is in {named} format") == 2, form
-
-
-class Follower:
-    def __init__(self, gateway, target):
-        self.gateway, self.target, self.process = gateway, target, None
-
-    def start(self):
-        self.process = self.gateway.spawn(
-            "send", "--follow", self.target, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
-        end(self.process)
+        assert wrap(output, expect=1).err.count(f"is in {form} format") == 2, form
 
 
 def test_follow_goes_through_every_kind_of_rotation(gateway, tmp_path):

@@ -30,7 +30,7 @@ void require(bool holds)
 // The record reader, the scanner, the gate with its date-times, and the functions on JSON text.
 void fuzzRecords(std::string_view input)
 {
-    static const SchemaSetPtr schemas = Registry("/nonexistent").current();
+    static const SchemaSetPtr schemas = Registry::builtInSchemas();
     Gate gate(schemas);
     QByteArrayList wellFormed;
     for (RecordReader reader(gate.scanner(), input); const std::optional<ScannedRecord> scanned = reader.next();) {
@@ -63,10 +63,11 @@ void fuzzSchema(std::string_view input)
         std::ignore = schema.check(scanner.value(), std::ssize(input));
 }
 
-// Every form of raw output, log prefixes, and the masking of literals.
+// Every form of raw output, carriers, log prefixes, and the masking of literals.
 void fuzzRaw(std::string_view input)
 {
-    const capture::WrapOptions options{.logPrefixes =
+    const capture::WrapOptions options{.masksLiterals = input.size() % 2 == 0,
+                                       .logPrefixes =
                                            std::make_shared<capture::LogPrefixReader>(QTimeZone("Europe/Dublin"))};
     for (capture::EnvelopeReader reader(inPieces(input, quint32(input.size()), 512), options,
                                         capture::EnvelopeReader::Form::Raw);

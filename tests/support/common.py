@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import lzma
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -91,3 +92,16 @@ def cpu_seconds(pid):
 
 def run(*command, **options):
     return subprocess.run([str(word) for word in command], check=True, capture_output=True, **options).stdout
+
+
+def conda_programs(*packages):
+    """From conda-forge. Not in the user's cache, which the user postgres could not enter."""
+    prefix = Path(tempfile.gettempdir()) / f"forebay-{packages[0].replace('=', '-')}-{os.geteuid()}"
+    with cache_directory():
+        if not (prefix / "complete").exists():
+            if not shutil.which("micromamba"):
+                raise Unavailable(f"{packages[0]} needs micromamba")
+            shutil.rmtree(prefix, ignore_errors=True)
+            run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", *packages)
+            (prefix / "complete").touch()
+    return prefix / "bin"

@@ -8,7 +8,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from support.common import Unavailable, cache_directory, end, free_port, run, wait_for
+from support.common import Unavailable, conda_programs, end, free_port, run, wait_for
 
 NEWEST = 18
 
@@ -21,16 +21,7 @@ def debians_programs():
 
 
 def newest_programs():
-    """From conda-forge. Not in the user's cache, which the user postgres could not enter."""
-    prefix = Path(tempfile.gettempdir()) / f"forebay-postgresql-{NEWEST}-{os.geteuid()}"
-    with cache_directory():
-        if not (prefix / "complete").exists():
-            if not shutil.which("micromamba"):
-                raise Unavailable(f"PostgreSQL {NEWEST} needs micromamba")
-            shutil.rmtree(prefix, ignore_errors=True)
-            run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", f"postgresql={NEWEST}")
-            (prefix / "complete").touch()
-    return prefix / "bin"
+    return conda_programs(f"postgresql={NEWEST}")
 
 
 class Postgres:

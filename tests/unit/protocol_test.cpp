@@ -124,6 +124,13 @@ private Q_SLOTS:
         QCOMPARE(job.attempts, 0);
     }
 
+    void aTraceparentWithShortIdsIsRefused()
+    {
+        const QByteArray whole = "00-" + QByteArray(32, 'a') + '-' + QByteArray(16, 'b') + "-01";
+        QVERIFY(TraceContext::parse(view(whole)));
+        QVERIFY(!TraceContext::parse(view(QByteArray("00-0a--").leftJustified(53, '!') + "01")));
+    }
+
     void aTimeIsReadAsQtReadsIt()
     {
         checkProperty(500, [](Random& random) {
@@ -151,3 +158,4 @@ const bool protocolTest = registered<ProtocolTest>();
 } // namespace forebay::test
 
 #include "protocol_test.moc"
+#include "telemetry/tracer.h"

@@ -6,11 +6,12 @@
 
 namespace forebay::ui {
 
-PreparedBatch PreparedBatch::of(const std::function<ByteSourcePtr()>& open)
+PreparedBatch PreparedBatch::of(const std::function<ByteSourcePtr()>& open, bool masksLiterals)
 {
     PreparedBatch batch;
     try {
-        for (capture::EnvelopeReader reader(open(), {}); const std::optional<capture::Item> item = reader.next();) {
+        for (capture::EnvelopeReader reader(open(), {.masksLiterals = masksLiterals});
+             const std::optional<capture::Item> item = reader.next();) {
             const bool isReadable = item->problem.isEmpty();
             const bool isListed = std::ssize(batch.rows) < listedRows;
             if (isListed)
@@ -20,6 +21,7 @@ PreparedBatch PreparedBatch::of(const std::function<ByteSourcePtr()>& open)
                         : PlanRow{.line = item->line, .state = PlanRow::State::Unreadable, .problem = item->problem});
             ++(isReadable ? batch.envelopes : batch.unreadable);
             batch.hashFellBack = batch.hashFellBack || item->hashSource > capture::HashSource::QueryId;
+            batch.assumption = batch.assumption.isEmpty() ? item->assumption : batch.assumption;
             if (!isReadable)
                 continue;
             batch.body.append(item->envelope).append('\n');

@@ -39,10 +39,12 @@ struct PreparedBatch
     qint64 envelopes = 0;
     qint64 unreadable = 0;
     bool hashFellBack = false;
+    // The first that was made about a time.
+    QString assumption;
     // Why there is nothing to send.
     QString failure;
 
-    static PreparedBatch of(const std::function<ByteSourcePtr()>& open);
+    static PreparedBatch of(const std::function<ByteSourcePtr()>& open, bool masksLiterals);
 };
 
 } // namespace forebay::ui

@@ -11,6 +11,7 @@
 #include "scan/json_text.h"
 
 #include <QApplication>
+#include <QCheckBox>
 #include <QClipboard>
 #include <QDropEvent>
 #include <QFileInfo>
@@ -74,6 +75,16 @@ QByteArray exampleEnvelope()
            R"(","plan_version":"v2","engine":"postgresql","raw_explain_output":[{"Plan":{"Node Type":"Seq Scan","Relation Name":"orders","Total Cost":35.50,"Plan Rows":2550}}]})";
 }
 
+QString notesOn(const PreparedBatch& batch)
+{
+    QStringList notes;
+    if (batch.hashFellBack)
+        notes += "Where there is no query id, the fingerprint falls back to the query text or the plan.";
+    if (!batch.assumption.isEmpty())
+        notes += "Note: " + batch.assumption;
+    return notes.join(' ');
+}
+
 // Whether the gateway itself has said that it stored nothing.
 bool isRefusal(const Failure& failure)
 {
@@ -94,6 +105,8 @@ public:
             forget();
             readSoon();
         });
+        connect(m_mask, &QCheckBox::toggled, this,
+                [this] { m_attached->isHidden() ? readText() : read(m_attachment); });
         connect(m_verdicts, &Table::selectedItemChanged, this, [this] { summarise(); });
         connect(m_verdicts, &Table::activated, this, [this](const QModelIndex& index) {
             if (const PlanRow plan = m_verdicts->itemAt(index.row()); plan.partition && plan.offset)
@@ -123,7 +136,7 @@ protected:
                      m_batch.envelopes > 0);
         // The answer is about this batch, so it stays as it is until then.
         m_text->setReadOnly(m_isSending);
-        for (QWidget* input : std::initializer_list<QWidget*>{m_example, m_open, m_attached})
+        for (QWidget* input : std::initializer_list<QWidget*>{m_example, m_open, m_attached, m_mask})
             input->setEnabled(!m_isSending);
     }
 
@@ -138,7 +151,9 @@ private:
         QWidget* input = titled("Envelopes or EXPLAIN output", editor, {row({m_example, m_open}, 0)});
         QWidget* verdicts = card(column({m_summary, Grow{m_verdicts}}));
         QWidget* body = splitter("send", Qt::Horizontal, {input, verdicts}, {50, 50});
-        setHeader(row({}), row({m_curl, m_send}));
+        m_mask->setAccessibleName(m_mask->text());
+        m_mask->setToolTip("Replace every literal with ?, and leave out bind values and comments");
+        setHeader(row({}), row({m_mask, m_curl, m_send}));
         setBody(column({body}));
     }
 
@@ -166,12 +181,13 @@ private:
         m_attached->show({Tone::Accent, name + ", " + formatBytes(size), "This is sent in place of the text.", "Remove",
                           [this] { detach(); }});
         m_text->setEnabled(false);
-        read(open);
+        read(m_attachment = open);
     }
 
     void detach()
     {
         m_attached->hide();
+        m_attachment = {};
         m_text->setEnabled(true);
         readText();
     }
@@ -202,8 +218,8 @@ private:
     void read(const std::function<ByteSourcePtr()>& open)
     {
         forget();
-        m_reader.post([this, open, reading = m_reading] {
-            QMetaObject::invokeMethod(this, [this, reading, batch = PreparedBatch::of(open)] {
+        m_reader.post([this, open, masks = m_mask->isChecked(), reading = m_reading] {
+            QMetaObject::invokeMethod(this, [this, reading, batch = PreparedBatch::of(open, masks)] {
                 if (reading == m_reading)
                     check(batch);
             });
@@ -257,13 +273,10 @@ private:
             m_summary->show({Tone::Danger, formatCount(bad) + " of " + formatCount(found) + " would not pass." + listed,
                              problemToShow()});
         else if (found > 0)
-            m_summary->show(
-                {Tone::Good, formatCount(found, "record") + " ready to send." + listed,
-                 m_batch.hashFellBack
-                     ? "Where there is no query id, the fingerprint falls back to the query text or the plan."
-                     : ""});
+            m_summary->show({Tone::Good, formatCount(found, "record") + " ready to send." + listed, notesOn(m_batch)});
         else if (!m_attached->isHidden() || !m_text->bytes().trimmed().isEmpty())
-            m_summary->show({Tone::Warning, "There is no envelope or plan in this.", "A plan must be in FORMAT JSON."});
+            m_summary->show({Tone::Warning, "There is no envelope or plan in this.",
+                             "A log has plans only once auto_explain is loaded."});
         else
             m_summary->hide();
     }
@@ -366,6 +379,8 @@ private:
     std::function<void()> m_showSoon = afterPause(this, [this] { showRows(); });
     CodeEdit* m_text = new CodeEdit(
         "Text to send", "Paste envelopes, output of psql or mysql, or an auto_explain log; or drop a file here.");
+    std::function<ByteSourcePtr()> m_attachment;
+    QCheckBox* m_mask = new QCheckBox("Mask literals");
     Banner* m_attached = new Banner;
     Banner* m_summary = new Banner;
     TableOf<PlanRow>* m_verdicts = new TableOf<PlanRow>("Verdicts", verdictColumns());
