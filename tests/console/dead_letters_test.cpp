@@ -29,13 +29,13 @@ private Q_SLOTS:
         TRY_SHOWS(desk.label("Replay outcome"), "0 would pass, 50,000 would fail");
 
         desk.goTo("Schemas");
-        QTRY_COMPARE(desk.rowsIn("Versions"), 2);
+        QTRY_COMPARE(desk.rowsIn("Versions"), 3);
         desk.click("New version");
         QCOMPARE(desk.find<QLineEdit>("Version name").text(), "v3");
         desk.click("See how many would pass");
         TRY_SHOWS(desk.label("Replay outcome"), "50,000 would pass, 0 would fail");
         desk.click("Save");
-        QTRY_COMPARE(desk.rowsIn("Versions"), 3);
+        QTRY_COMPARE(desk.rowsIn("Versions"), 4);
         desk.click("Show them");
 
         TRY_SHOWS(desk.label("Count of dead letters"), "50,000 dead letters");

@@ -92,15 +92,15 @@ private Q_SLOTS:
     void aSchemaThatIsNotFetchedSaysWhyAndTakesNoTyping()
     {
         RelayedDesk desk;
-        desk.relay.refuse("/schemas/v1");
+        desk.relay.refuse("/schemas/text");
         desk.openAt("Schemas");
         TRY_SHOWS(desk.shownText(), "The relay refuses.");
-        desk.relay.hold("/schemas/v1");
+        desk.relay.hold("/schemas/text");
         desk.click("Try again");
         QTRY_VERIFY(desk.relay.isHolding());
         QVERIFY(desk.find<ui::CodeEdit>("Schema text").isReadOnly());
         desk.relay.release();
-        TRY_SHOWS(desk.code("Schema text"), "v1.json");
+        TRY_SHOWS(desk.code("Schema text"), "text.json");
         QVERIFY(!desk.find<ui::CodeEdit>("Schema text").isReadOnly());
     }
 
@@ -108,17 +108,17 @@ private Q_SLOTS:
     {
         RelayedDesk desk;
         desk.openAt("Schemas");
-        TRY_SHOWS(desk.code("Schema text"), "v1.json");
+        TRY_SHOWS(desk.code("Schema text"), "text.json");
         auto& text = desk.find<ui::CodeEdit>("Schema text");
         QTest::keyClicks(&text, " ");
         desk.relay.hold("^PUT");
         desk.click("Save");
         QTRY_VERIFY(desk.relay.isHolding());
-        desk.clickRow("Versions", 1);
+        desk.clickRow("Versions", 2);
         TRY_SHOWS(desk.code("Schema text"), "v2.json");
         QTest::keyClicks(&text, "draft");
         desk.relay.release();
-        TRY_SHOWS(desk.banner("Notice"), "v1 is in force");
+        TRY_SHOWS(desk.banner("Notice"), "text is in force");
         TRY_SHOWS(desk.rowText("Versions", 0), "Stored");
         QCOMPARE(desk.find<QLineEdit>("Version name").text(), "v2");
         QVERIFY(desk.code("Schema text").startsWith("draft") && text.document()->isModified());

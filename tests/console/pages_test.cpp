@@ -204,7 +204,7 @@ private Q_SLOTS:
         desk.api->call(client::writeSchema("v2", R"({"title":"Two","properties":{"plan_version":{"enum":["v2"]}}})"));
         desk.open();
         desk.goTo("Schemas");
-        QTRY_COMPARE(desk.rowsIn("Versions"), 2);
+        QTRY_COMPARE(desk.rowsIn("Versions"), 3);
         desk.click("New version");
         QTRY_COMPARE(desk.code("Schema text").simplified().remove(' '),
                      R"({"properties":{"plan_version":{"type":"string"}}})");
@@ -215,6 +215,8 @@ private Q_SLOTS:
         Desk desk;
         replacePrivateFile(desk.scratch.settings.schemasDir() + "/v9.json", R"({"type":"nonsense"})");
         desk.open();
+        TRY_SHOWS(desk.code("Schema text"), "explain-envelope/text.json");
+        desk.clickRow("Versions", 1);
         desk.goTo("Schemas");
         TRY_SHOWS(desk.code("Schema text"), "explain-envelope/v1.json");
         desk.find<QTabBar>("Ways to try it").setCurrentIndex(1);
@@ -223,9 +225,9 @@ private Q_SLOTS:
         QTest::keyClicks(&desk.find<ui::CodeEdit>("Schema text"), "x");
         TRY_SHOWS(desk.label("Verdict on the schema"), "not JSON");
         QVERIFY(!desk.find<QPushButton>("Save").isEnabled());
-        desk.clickRow("Versions", 2);
+        desk.clickRow("Versions", 3);
         TRY_SHOWS(desk.shownText(), "which is no JSON type");
-        desk.clickRow("Versions", 0);
+        desk.clickRow("Versions", 1);
         QVERIFY(desk.code("Schema text").startsWith('x'));
     }
 
