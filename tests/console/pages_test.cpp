@@ -215,9 +215,9 @@ private Q_SLOTS:
         Desk desk;
         replacePrivateFile(desk.scratch.settings.schemasDir() + "/v9.json", R"({"type":"nonsense"})");
         desk.open();
+        desk.goTo("Schemas");
         TRY_SHOWS(desk.code("Schema text"), "explain-envelope/text.json");
         desk.clickRow("Versions", 1);
-        desk.goTo("Schemas");
         TRY_SHOWS(desk.code("Schema text"), "explain-envelope/v1.json");
         desk.find<QTabBar>("Ways to try it").setCurrentIndex(1);
         desk.find<ui::CodeEdit>("Sample envelope").setPlainText(envelope(0, "v1", "[]"));
