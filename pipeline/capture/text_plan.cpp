@@ -121,7 +121,7 @@ public:
 private:
     std::optional<std::string_view> withoutGutter(std::string_view line) const
     {
-        if (m_plan.isEmpty() || (m_engine != Engine::MySql && line.starts_with(m_gutter)))
+        if (line.starts_with(m_gutter) && (m_plan.isEmpty() || m_engine != Engine::MySql))
             return line.substr(m_gutter.size());
         if (m_lastEnd != LineEnd::Plain)
             return withoutCharacters(line, characterCount(m_gutter));
