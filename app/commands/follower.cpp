@@ -13,7 +13,8 @@
 #include "crypto/ids.h"
 
 #include <QDir>
-#include <QLockFile>
+
+#include <sys/file.h>
 
 namespace forebay::commands {
 namespace {
@@ -224,9 +225,9 @@ Exit followLog(Invocation& invocation)
     const QString target = QDir::cleanPath(QDir().absoluteFilePath(invocation.arguments()[0]));
     const QString statePath = statePathOf(invocation, target);
     makePrivateDirectory(QFileInfo(statePath).absolutePath());
-    QLockFile lock(statePath + ".lock");
-    lock.setStaleLockTime(0);
-    if (!lock.tryLock())
+    // The kernel's lock ends with the process. QLockFile's outlasts one that is killed while it writes the file.
+    QFile lock(statePath + ".lock");
+    if (!lock.open(QFile::Append) || ::flock(lock.handle(), LOCK_EX | LOCK_NB) != 0)
         throw Failure::cannotStart("Another follower is using " + statePath + ", or its directory cannot be written.");
     tell("Following " + target + (QFile::exists(target) || target.contains('*') ? "" : ", which is not there yet") +
          ". Its position is kept in " + statePath + ".");

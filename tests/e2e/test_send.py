@@ -308,6 +308,7 @@ def test_a_batch_that_was_stored_before_an_upgrade_is_not_sent_again(gateway, tm
     state = json.loads(state_file.read_text())
     state["logs"][0].update(pending_key="before", pending_bytes=len(entry(2)))
     state_file.write_text(json.dumps(state))
+    state_file.with_suffix(".json.lock").write_bytes(b"")  # as one leaves it that is killed while it starts
     gateway.send([envelope(2)], headers={"Idempotency-Key": "before"})
     with open(log, "ab") as file:
         file.write(entry(2) + entry(3))
