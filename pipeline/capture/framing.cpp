@@ -139,6 +139,11 @@ std::string_view cellIn(std::string_view line)
     return rest;
 }
 
+bool hasOddQuotes(std::string_view text, char quote)
+{
+    return std::ranges::count(text, quote) % 2 == 1;
+}
+
 std::string_view withoutQuotes(std::string_view quoted)
 {
     return quoted.size() >= 2 ? quoted.substr(1, quoted.size() - 2) : std::string_view();

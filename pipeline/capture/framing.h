@@ -32,6 +32,8 @@ TextLine lineAt(std::string_view text, size_t at);
 // even if they are not UTF-8.
 QByteArray unescaped(std::string_view text);
 
+bool hasOddQuotes(std::string_view text, char quote = '"');
+
 // Of a JSON string, which may be cut off.
 std::string_view withoutQuotes(std::string_view quoted);
 

@@ -23,11 +23,6 @@ std::string_view indentOf(std::string_view text)
     return text.starts_with(escapedTab) ? escapedTab : text.substr(0, text.find_first_not_of(" \t"));
 }
 
-bool hasOddQuotes(std::string_view text)
-{
-    return std::ranges::count(text, '"') % 2 == 1;
-}
-
 // If `before` ends within a quoted cell.
 std::optional<char> delimiterOfOpenCell(std::string_view before)
 {

@@ -61,11 +61,6 @@ bool isSummaryLine(std::string_view row)
                                "Settings: ", "Query Identifier: ", "Serialization: ", "Optimizer: "});
 }
 
-bool isOdd(std::string_view text, char quote)
-{
-    return std::ranges::count(text, quote) % 2 == 1;
-}
-
 // Collects a plan's rows. The first shows the frame: what stands before it stands before each.
 class RowCollector
 {
@@ -105,8 +100,8 @@ public:
         m_plan += cell;
         m_blankLines = 0;
         m_lastEnd = end;
-        m_isInLiteral =
-            m_engine == Engine::PostgreSql && m_isInLiteral != isOdd(view(cell), '\'') && !holds(view(cell), " (cost=");
+        m_isInLiteral = m_engine == Engine::PostgreSql && m_isInLiteral != hasOddQuotes(view(cell), '\'') &&
+                        !holds(view(cell), " (cost=");
         return Verdict::Taken;
     }
 
@@ -138,7 +133,7 @@ private:
         if (!opens && !m_isInCsvCell)
             return copyOf(row);
         row.remove_prefix(opens ? 1 : 0);
-        m_isInCsvCell = !isOdd(row, '"');
+        m_isInCsvCell = !hasOddQuotes(row);
         row.remove_suffix(!m_isInCsvCell && row.ends_with('"') ? 1 : 0);
         return copyOf(row).replace("\"\"", "\"");
     }

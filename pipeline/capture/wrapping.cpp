@@ -39,7 +39,7 @@ struct PlanKeys
                 found.engine = Engine::MySql;
             else if ((member.hasKey("Query Text") || member.hasKey("query")) && member.value.size() > 2 &&
                      member.value.starts_with('"'))
-                found.queryText = member.value.substr(1, member.value.size() - 2);
+                found.queryText = withoutQuotes(member.value);
             else if (member.hasKey("Query Identifier"))
                 found.queryId = member.value;
             found.isEnvelope = found.isEnvelope || member.hasKey("raw_explain_output") || member.hasKey("query_hash");
