@@ -17,6 +17,7 @@ namespace {
 // While entries keep overlapping, a place to stop at is looked for after each of these.
 constexpr size_t blockBytes = 512 * KiB;
 constexpr int deepestCarrier = 6;
+constexpr auto entryTooLong = "This entry goes on for more than 24 MiB of the log, or never ends.";
 
 // A range of the outermost text.
 struct TextSpan
@@ -51,12 +52,14 @@ public:
                 continue;
             nextLook = m_at + blockBytes;
             if (finishedLength() == 0 && qint64(m_at) >= limits::logEntryBytes)
-                endAll("This entry goes on for more than 24 MiB of the log, or never ends.");
+                endAll(entryTooLong);
             if (const size_t length = finishedLength(); length > 0)
                 return length;
         }
         if (!m_text.hasMore())
             endAll({});
+        else if (m_at > 0 && std::ssize(m_text.rest().substr(m_at)) > limits::logEntryBytes)
+            endBeforeEndlessLine();
         else if (m_text.isPaused() && m_at == m_text.rest().size())
             endIf([&](const Tracked& each) {
                 return each.entry.mayBeWhole() || each.span.end < m_entries.back().span.start;
@@ -170,7 +173,13 @@ private:
 
     void addLine(std::string_view line, const Carried& carried)
     {
-        if (offerToOpenEntries(line, carried) || (carried.depth < deepestCarrier && unwrap(line, carried)))
+        const bool mayUnwrap = carried.depth < deepestCarrier;
+        // A line that an entry takes keeps its bytes.
+        if (!line.starts_with('\x1b') && offerToOpenEntries(line, carried))
+            return;
+        if (const std::optional<QByteArray> plain = mayUnwrap ? withoutStyling(line) : std::nullopt)
+            return addLine(view(*plain), {carried.span, carried.stream, carried.fields, carried.depth + 1});
+        if (mayUnwrap && unwrap(line, carried))
             return;
         const std::optional<Announcement> announcement = Announcement::in(line);
         if (!announcement)
@@ -262,6 +271,13 @@ private:
         endIf([](const Tracked&) { return true; }, problem);
     }
 
+    void endBeforeEndlessLine()
+    {
+        if (offerToOpenEntries(m_text.rest().substr(m_at, blockBytes), {{m_at, m_at, m_line}}))
+            endIf([&](const Tracked& each) { return each.lastSeen == m_linesSeen; }, entryTooLong);
+        endAll({});
+    }
+
     // The most text in which all has ended, and past which nothing reaches.
     size_t finishedLength() const
     {
@@ -301,7 +317,7 @@ bool mayStartPlan(std::string_view unit)
     // The announcement itself may be in two pieces.
     const bool isSplitByDocker =
         holds(unit, R"({"log":")") && (!holds(unit, R"(\n","stream":)") || holds(unit, R"(\\n","stream":)"));
-    return isSplitByDocker || holds(unit, " plan:") || holds(unit, "err P ") || holds(unit, "out P ") ||
+    return isSplitByDocker || holds(unit, "plan:") || holds(unit, "err P ") || holds(unit, "out P ") ||
            holds(unit, R"("logtag":"P")");
 }
 

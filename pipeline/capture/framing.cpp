@@ -3,6 +3,8 @@
 #include "base/bytes.h"
 #include "scan/json_text.h"
 
+#include <QRegularExpression>
+
 namespace forebay::capture {
 namespace {
 
@@ -137,6 +139,21 @@ std::string_view cellIn(std::string_view line)
     if (takePrefix(rest, columnNames) && !takePrefix(rest, {","}))
         rest = withoutLeftFrame(rest);
     return rest;
+}
+
+std::optional<QByteArray> withoutStyling(std::string_view line)
+{
+    constexpr std::string_view unbreakableSpace = "\u00a0";
+    constexpr std::string_view colourStart = "\x1b[";
+    if (!holds(line, unbreakableSpace) && !holds(line, colourStart))
+        return std::nullopt;
+    const std::string_view head = line.substr(0, line.find_first_of("'\""));
+    QByteArray plain = copyOf(head).replace(unbreakableSpace.data(), " ") + borrowed(line.substr(head.size()));
+    if (holds(head, colourStart)) {
+        static const QRegularExpression colour(R"(\x1b\[[\d;]*[mK])");
+        plain = QString::fromLatin1(plain).remove(colour).toLatin1();
+    }
+    return view(plain) == line ? std::nullopt : std::optional(plain);
 }
 
 bool hasOddQuotes(std::string_view text, char quote)

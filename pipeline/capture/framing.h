@@ -32,6 +32,10 @@ TextLine lineAt(std::string_view text, size_t at);
 // even if they are not UTF-8.
 QByteArray unescaped(std::string_view text);
 
+// Without a terminal's colours, and with plain spaces for a web page's unbreakable ones. What follows the first quote
+// may be a user's value, and decides nothing. Nothing if the line has neither.
+std::optional<QByteArray> withoutStyling(std::string_view line);
+
 bool hasOddQuotes(std::string_view text, char quote = '"');
 
 // Of a JSON string, which may be cut off.

@@ -14,6 +14,8 @@ constexpr std::string_view escapedTab = "#011";
 // PostgreSQL breaks lines for syslog at the last space before 900 bytes, or else a few bytes short of there.
 constexpr size_t leastBrokenSyslogLine = 880;
 constexpr qsizetype usualPlanBytes = 2000;
+constexpr auto runTogether =
+    "The lines of this plan have been run together. Export the log with its line breaks, as LF or CRLF.";
 
 constexpr std::array recordFields = {&RecordFields::time, &RecordFields::host,        &RecordFields::database,
                                      &RecordFields::user, &RecordFields::application, &RecordFields::prefix};
@@ -99,7 +101,12 @@ LogEntry::LogEntry(std::string_view header, Announcement announcement, const Rec
         m_fields.at(index) = fields.*recordFields.at(index);
     const std::string_view rest = trimmed(header.substr(announcement.end));
     m_isInQuotes = m_delimiter && !hasOddQuotes(rest);
-    if (m_delimiter && !m_isInQuotes) {
+    m_column = m_isInQuotes ? std::nullopt : CsvColumn::endingWith(header, " plan:");
+    if (!rest.empty() && header[announcement.end] == '\r') {
+        end(runTogether);
+    } else if (m_column) {
+        m_delimiter.reset();
+    } else if (m_delimiter && !m_isInQuotes) {
         m_body = Body::Csv;
         end();
     } else if (!m_delimiter && !rest.empty()) {
@@ -107,7 +114,7 @@ LogEntry::LogEntry(std::string_view header, Announcement announcement, const Rec
         if (rest.starts_with('{'))
             append(rest);
         if (m_isOpen)
-            end("The lines of this plan have been run together. Export the log with its line breaks, as LF or CRLF.");
+            end(runTogether);
     }
 }
 
@@ -128,7 +135,13 @@ void LogEntry::end(const QString& problem)
 bool LogEntry::offer(std::string_view line)
 {
     if (m_body == Body::NotYet)
-        return takeFirstLine(line);
+        return takeFirstRow(line) || takeFirstLine(line);
+    if (m_column) {
+        const std::optional<QByteArray> cell = m_column->cellIn(line);
+        const bool isTaken = cell && takeLine(view(*cell));
+        m_isOpen = m_isOpen && isTaken;
+        return isTaken;
+    }
     const std::string_view prefix = std::string_view(m_header).substr(0, m_prefixLength);
     const CommonPrefix common =
         line.starts_with(prefix) ? CommonPrefix{prefix.size(), prefix.size()} : commonPrefix(prefix, line);
@@ -142,6 +155,28 @@ bool LogEntry::offer(std::string_view line)
     return isTaken;
 }
 
+// Only the second line shows whether the header's commas made it a row of CSV.
+bool LogEntry::takeFirstRow(std::string_view line)
+{
+    const std::optional<QByteArray> cell = m_column ? m_column->cellIn(line) : std::nullopt;
+    if (!m_column || !cell)
+        return false;
+    const CsvColumn column = *m_column;
+    const CsvRecord row = CsvRecord::of(m_header, column.delimiter);
+    const std::string_view header = view(row.cells[column.index]);
+    const std::optional<Announcement> announcement = Announcement::in(header);
+    if (!announcement)
+        return false;
+    RecordFields around = fields();
+    around.time = row.fieldsAround(column.index).time;
+    LogEntry inCell(header, *announcement, around);
+    if (!inCell.isOpen() || !inCell.takeFirstLine(view(*cell)) || inCell.m_prefixLength > 0)
+        return false;
+    *this = std::move(inCell);
+    m_column = column;
+    return true;
+}
+
 // A plan starts in one of few ways, so its first line shows where the prefix ends.
 bool LogEntry::takeFirstLine(std::string_view line)
 {
@@ -151,6 +186,7 @@ bool LogEntry::takeFirstLine(std::string_view line)
     const bool isJson = first.starts_with("{\"") || trimmed(first) == "{";
     if (!isJson && !first.starts_with("Query Text: ") && !first.starts_with("<explain") && !isRootNode(first))
         return false;
+    m_column.reset();
     m_text.reserve(usualPlanBytes);
     m_prefixLength = common.inHeader;
     m_indent = indentOf(text);
@@ -172,6 +208,8 @@ bool LogEntry::takeLine(std::string_view text)
     if (m_body == Body::Csv) {
         if (startsCsvlogRecord(text))
             return false;
+        if (const size_t at = text.find('\r'); at != std::string_view::npos && startsCsvlogRecord(text.substr(at + 1)))
+            m_problem = runTogether;
         m_text += '\n';
         append(text);
         return true;
@@ -223,9 +261,11 @@ QString LogEntry::faultOfBody() const
                                       "limit the size of an entry.";
     if (text.starts_with("<explain") || text.starts_with("Query Text: \""))
         return unsupportedFormat(text[0] == '<' ? "XML" : "YAML") + " Set auto_explain.log_format = json.";
-    return holds(text, " (cost=")
-               ? ""
-               : "This plan is cut off before its first node. Whatever carried the log may limit the size of an entry.";
+    const QString cause = " Whatever carried the log may limit the size of an entry.";
+    if (!holds(text, " (cost="))
+        return "This plan is cut off before its first node." + cause;
+    return isCutOffWithinRow(trimmed(text)) ? "This plan is cut off: its last line leaves a parenthesis open." + cause
+                                            : QString();
 }
 
 RawPlan LogEntry::planInCsv(LogPrefixReader& prefixes) const

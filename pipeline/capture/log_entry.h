@@ -50,6 +50,7 @@ private:
         std::optional<size_t> advance(std::string_view piece);
     };
 
+    bool takeFirstRow(std::string_view line);
     bool takeFirstLine(std::string_view line);
     bool takeLine(std::string_view text);
     bool continuesBrokenLine(std::string_view text) const;
@@ -63,6 +64,8 @@ private:
     std::array<std::string, 6> m_fields;
     // Of the cell that holds the entry, if a line of CSV does.
     std::optional<char> m_delimiter;
+    // Where its lines stand, if each is a row of CSV.
+    std::optional<CsvColumn> m_column;
 
     bool m_isOpen = true;
     Body m_body = Body::NotYet;

@@ -297,6 +297,26 @@ RecordFields CsvRecord::fieldsAround(qsizetype message) const
     return {};
 }
 
+std::optional<CsvColumn> CsvColumn::endingWith(std::string_view row, std::string_view end)
+{
+    for (const char delimiter : {';', ','}) {
+        if (!holds(row, {&delimiter, 1}))
+            continue;
+        const QByteArrayList cells = CsvRecord::of(row, delimiter).cells;
+        const auto found =
+            std::ranges::find_if(cells, [&](const QByteArray& each) { return view(each).ends_with(end); });
+        if (found != cells.end() && cells.size() > 1)
+            return CsvColumn{delimiter, found - cells.begin(), cells.size()};
+    }
+    return std::nullopt;
+}
+
+std::optional<QByteArray> CsvColumn::cellIn(std::string_view row) const
+{
+    const CsvRecord record = CsvRecord::of(row, delimiter);
+    return record.isComplete && record.cells.size() == columns ? std::optional(record.cells[index]) : std::nullopt;
+}
+
 bool startsCsvlogRecord(std::string_view line)
 {
     const size_t comma = line.substr(0, 40).find(',');

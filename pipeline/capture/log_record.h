@@ -72,6 +72,18 @@ struct CsvRecord
     RecordFields fieldsAround(qsizetype message) const;
 };
 
+// A column of an export that has a row for each line of a log.
+struct CsvColumn
+{
+    char delimiter;
+    qsizetype index;
+    qsizetype columns;
+
+    static std::optional<CsvColumn> endingWith(std::string_view row, std::string_view end);
+    // Nothing if it is no row of this export.
+    std::optional<QByteArray> cellIn(std::string_view row) const;
+};
+
 bool startsCsvlogRecord(std::string_view line);
 
 } // namespace forebay::capture

@@ -6,6 +6,8 @@
 #include "capture/text_plan.h"
 #include "scan/json_text.h"
 
+#include <set>
+
 namespace forebay::capture {
 namespace {
 
@@ -23,7 +25,45 @@ bool hasDoubtfulEnd(std::string_view literal, std::string_view following, Author
     return !following.empty() && !holds(" \n,):]/", following.substr(0, 1));
 }
 
-// MySQL names a column after its expression, literals and all.
+// MySQL names a column that has no alias after its expression, literals and all.
+class LiteralNames
+{
+public:
+    LiteralNames() = default;
+
+    // From each 'x' AS `x` in a plan's statement.
+    explicit LiteralNames(std::string_view sql)
+    {
+        constexpr std::string_view keyword = "' AS `";
+        for (size_t at = 0; (at = sql.find(keyword, at)) != std::string_view::npos;) {
+            const size_t before = std::exchange(at, at + keyword.size());
+            const std::string_view name = sql.substr(at, sql.find('`', at) - at);
+            if (sql.substr(0, before).ends_with(name))
+                m_names.emplace(name);
+        }
+    }
+
+    bool contains(std::string_view name) const
+    {
+        const bool isNumber = !name.empty() && name.find_first_not_of("0123456789.-") == std::string_view::npos;
+        return isNumber || name.find_first_of("'\"(@ ") != std::string_view::npos || m_names.contains(name);
+    }
+
+private:
+    std::set<std::string, std::less<>> m_names;
+};
+
+struct Dialect
+{
+    Engine engine;
+    LiteralNames literalNames;
+
+    bool isNamedAfterLiteral(std::string_view name) const
+    {
+        return engine == Engine::MySql && literalNames.contains(name.starts_with('`') ? withoutQuotes(name) : name);
+    }
+};
+
 bool isDerivedAlias(std::string_view masked, std::string_view name)
 {
     constexpr std::string_view keyword = " AS ";
@@ -31,17 +71,20 @@ bool isDerivedAlias(std::string_view masked, std::string_view name)
            !masked.substr(0, masked.size() - keyword.size()).ends_with(name);
 }
 
-void appendMasked(QByteArray& masked, std::string_view sql, Engine engine, Author author)
+void appendMasked(QByteArray& masked, std::string_view sql, const Dialect& dialect, Author author)
 {
     const qsizetype start = masked.size();
     for (size_t at = 0; at < sql.size();) {
-        const SqlToken token = sqlTokenAt(sql, at, engine, Reading::Exact);
+        const SqlToken token = sqlTokenAt(sql, at, dialect.engine, Reading::Exact);
         const std::string_view text = sql.substr(at, token.end - at);
         if (token.kind == SqlToken::Kind::Comment) {
             masked += text.ends_with('\n') ? '\n' : ' ';
         } else if (token.kind != SqlToken::Kind::Literal) {
-            masked += engine == Engine::MySql && isDerivedAlias(view(masked), text) ? QByteArrayView("`?`")
-                                                                                    : QByteArrayView(text);
+            const bool isMySqlName =
+                dialect.engine == Engine::MySql && (token.kind == SqlToken::Kind::Word || text[0] == '`');
+            masked += isMySqlName && (isDerivedAlias(view(masked), text) || dialect.isNamedAfterLiteral(text))
+                          ? QByteArrayView("`?`")
+                          : QByteArrayView(text);
         } else if (isDigit(text[0]) && (view(masked).ends_with("SubPlan ") || view(masked).ends_with("InitPlan ")) &&
                    author == Author::Engine && masked.size() > start) {
             masked += QByteArrayView(text);
@@ -96,7 +139,7 @@ void appendMaskedLine(QByteArray& masked, std::string_view line, Engine engine, 
     const std::string_view key = line.substr(start, colon - start);
     if (colon == std::string_view::npos || key.find_first_of("'\"(") != std::string_view::npos) {
         const size_t measures = isNode ? startOfMeasures(line) : line.size();
-        appendMasked(masked, line.substr(0, measures), engine, Author::Engine);
+        appendMasked(masked, line.substr(0, measures), {engine}, Author::Engine);
         masked += QByteArrayView(line.substr(measures));
         return;
     }
@@ -109,18 +152,19 @@ void appendMaskedLine(QByteArray& masked, std::string_view line, Engine engine, 
     if (content == KeyContent::NamesOrMeasures && !holds(value, "'"))
         masked += QByteArrayView(value);
     else if (content == KeyContent::Expression)
-        appendMasked(masked, value, engine, Author::Engine);
+        appendMasked(masked, value, {engine}, Author::Engine);
     else
         masked += '?';
 }
 
-void appendMaskedString(QByteArray& masked, std::string_view quoted, KeyContent content, Engine engine)
+void appendMaskedString(QByteArray& masked, std::string_view quoted, KeyContent content, const Dialect& dialect)
 {
-    if (content == KeyContent::NamesOrMeasures && !holds(quoted, "'")) {
+    const bool isColumn = content == KeyContent::Columns && !dialect.isNamedAfterLiteral(withoutQuotes(quoted));
+    if (isColumn || (content == KeyContent::NamesOrMeasures && !holds(quoted, "'"))) {
         masked += QByteArrayView(quoted);
     } else if (content == KeyContent::Expression || content == KeyContent::Statement) {
         QByteArray sql;
-        appendMasked(sql, view(unescaped(withoutQuotes(quoted))), engine,
+        appendMasked(sql, view(unescaped(withoutQuotes(quoted))), dialect,
                      content == KeyContent::Statement ? Author::User : Author::Engine);
         masked += quotedAsJson(view(sql));
     } else {
@@ -128,12 +172,23 @@ void appendMaskedString(QByteArray& masked, std::string_view quoted, KeyContent 
     }
 }
 
+// Whether the columns after `keyEnd` are a derived table's. MySQL's first JSON format does not say what they are made
+// of.
+bool areColumnsOfDerivedTable(std::string_view json, size_t keyEnd)
+{
+    constexpr std::string_view condition = R"(,"attached_condition")";
+    size_t at = endOfValue(json, keyEnd);
+    if (json.substr(at).starts_with(condition))
+        at = endOfValue(json, at + condition.size());
+    return json.substr(at).starts_with(R"(,"materialized_from_subquery")");
+}
+
 } // namespace
 
 QByteArray statementWithoutLiterals(std::string_view sql, Engine engine)
 {
     QByteArray masked;
-    appendMasked(masked, sql, engine, Author::User);
+    appendMasked(masked, sql, {engine}, Author::User);
     return masked;
 }
 
@@ -155,6 +210,8 @@ QByteArray jsonPlanWithoutLiterals(std::string_view json, Engine engine)
 {
     QByteArray masked;
     masked.reserve(qsizetype(json.size()));
+    const Dialect dialect{engine, engine == Engine::MySql ? LiteralNames(view(unescaped(memberValue(json, "query"))))
+                                                          : LiteralNames()};
     // For each open bracket. The members of an array are under its key.
     std::vector<KeyContent> outer;
     KeyContent content = KeyContent::Unknown;
@@ -164,6 +221,8 @@ QByteArray jsonPlanWithoutLiterals(std::string_view json, Engine engine)
         const std::string_view token = json.substr(at, end - at);
         const bool isKey = c == '"' && json.substr(end).starts_with(':');
         content = isKey ? contentUnder(withoutQuotes(token)) : content;
+        if (isKey && content == KeyContent::Columns && areColumnsOfDerivedTable(json, end))
+            content = KeyContent::Unknown;
         if (isKey && content == KeyContent::BindValues) {
             end = endOfValue(json, end);
             if (masked.endsWith(','))
@@ -174,7 +233,7 @@ QByteArray jsonPlanWithoutLiterals(std::string_view json, Engine engine)
             masked.append(QByteArrayView(token)).append(":\"?\"");
             end = endOfValue(json, end);
         } else if (c == '"' && !isKey) {
-            appendMaskedString(masked, token, content, engine);
+            appendMaskedString(masked, token, content, dialect);
         } else {
             masked.append(token.data(), qsizetype(token.size()));
         }

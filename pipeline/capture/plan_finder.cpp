@@ -1,6 +1,7 @@
 #include "capture/plan_finder.h"
 
 #include "base/bytes.h"
+#include "base/limits.h"
 #include "capture/carrier_reader.h"
 #include "capture/log_entry.h"
 #include "capture/text_plan.h"
@@ -49,6 +50,12 @@ std::optional<RawPlan> PlanFinder::next()
     while (m_found.empty()) {
         const Mode before = m_mode;
         FoundPlans found = m_text.rest().empty() ? FoundPlans{.reachedEnd = true} : read();
+        if (found.reachedEnd && std::ssize(m_text.rest()) > limits::requestBytes && !holds(m_text.rest(), "\n")) {
+            found = {m_text.rest().size(),
+                     false,
+                     {{.line = m_text.line(), .problem = "This line is over 64 MiB, or never ends."}}};
+            m_mode.inEndlessLine = true;
+        }
         if (found.reachedEnd && m_text.hasMore()) {
             m_mode = before;
             if (!m_text.refill())
@@ -70,6 +77,11 @@ std::optional<RawPlan> PlanFinder::next()
 FoundPlans PlanFinder::read()
 {
     const std::string_view text = m_text.rest();
+    if (m_mode.inEndlessLine) {
+        const TextLine rest = lineAt(text, 0);
+        m_mode.inEndlessLine = !rest.isWhole;
+        return {rest.end};
+    }
     const bool continuesEntry = m_mode.inLogEntry && text.starts_with('\t');
     // Before the line's end is looked for, since a whole export may be one line.
     if (std::optional<FoundPlans> found = continuesEntry ? std::nullopt : readJsonLog())

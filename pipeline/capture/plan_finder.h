@@ -44,6 +44,8 @@ private:
         bool inUnreadable = false;
         // The last plan was taken to be whole because the text paused after it.
         bool afterPause = false;
+        // A line was too long to hold, and is passed over up to its end.
+        bool inEndlessLine = false;
     } m_mode;
 };
 

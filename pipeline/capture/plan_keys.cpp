@@ -29,7 +29,7 @@ const Keys postgresExpressions = {
 };
 const Keys mySqlNames = {
     "table_name", "schema_name", "alias", "access_type", "index_access_type", "index_name", "key", "possible_keys",
-    "used_key_parts", "used_columns", "key_columns", "key_length", "partitions", "ref", "message", "join_type",
+    "key_length", "partitions", "ref", "message", "join_type",
     "join_algorithm", "using_join_buffer", "buffer_type", "buffer_size", "query_type", "json_schema_version",
     "first_match", "semijoin_strategy", "query_cost", "read_cost", "eval_cost", "prefix_cost", "sort_cost",
     "data_read_per_join", "filtered", "r_buffer_size", "r_sort_mode", "mrr_type",
@@ -67,6 +67,7 @@ KeyContent contentUnder(std::string_view key)
         };
         add(KeyContent::NamesOrMeasures, {postgresNames, mySqlNames, cockroachNames});
         add(KeyContent::Expression, {postgresExpressions, mySqlExpressions, cockroachExpressions});
+        add(KeyContent::Columns, {{"used_key_parts", "used_columns", "key_columns"}});
         add(KeyContent::Statement, {{"Query Text", "query_text"}});
         add(KeyContent::BindValues, {{"Query Parameters"}});
         add(KeyContent::Literal, {{"limit", "limit_offset"}});

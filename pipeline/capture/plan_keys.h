@@ -8,6 +8,8 @@ namespace forebay::capture {
 enum class KeyContent {
     Unknown,
     NamesOrMeasures,
+    Columns, // MySQL may have named them after a literal
+
     Expression, // as the engine prints it
     Statement,  // as a user wrote it
     BindValues,

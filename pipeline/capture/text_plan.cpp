@@ -19,7 +19,7 @@ bool hasLetter(std::string_view text)
 std::string_view unquotedCell(std::string_view line)
 {
     const std::string_view cell = cellIn(line);
-    return cell.substr(cell.starts_with('"') ? 1 : 0);
+    return cell.substr(cell.starts_with('"') || cell.starts_with('\'') ? 1 : 0);
 }
 
 bool startsMySqlTree(std::string_view cell)
@@ -61,15 +61,54 @@ bool isSummaryLine(std::string_view row)
                                "Settings: ", "Query Identifier: ", "Serialization: ", "Optimizer: "});
 }
 
+// A node, one of its details, or a line of the summary.
+bool looksLikeRow(std::string_view line)
+{
+    const std::string_view text = trimmed(line);
+    const std::string_view key = text.substr(0, text.find(": "));
+    const bool isDetail = key.size() < text.size() && key.find_first_of("()'=") == std::string_view::npos;
+    return isSummaryLine(text) || (line.starts_with("  ") && (text.starts_with("->") || isDetail));
+}
+
+bool hasOpenParenthesis(std::string_view row)
+{
+    qint64 depth = 0;
+    for (size_t at = 0; at < row.size(); at = sqlTokenAt(row, at, Engine::PostgreSql, Reading::Exact).end)
+        depth += int(row[at] == '(') - int(row[at] == ')');
+    return depth > 0;
+}
+
+// Whether more of a plan follows the lines at the start of `text`, so that they are the rest of a row which a terminal
+// broke. Nothing if the text ends first.
+std::optional<bool> interruptsPlan(std::string_view text, bool isUnderHeading)
+{
+    constexpr int mostPieces = 50;
+    TextLine line;
+    for (int piece = 0; piece < mostPieces; ++piece) {
+        line = lineAt(text, line.end);
+        const std::string_view content = trimmed(line.content);
+        if (piece > 0 && (looksLikeRow(line.content) || (isUnderHeading && endsResult(content) && content[0] == '(')))
+            return true;
+        if (!line.isWhole)
+            return std::nullopt;
+        if (content.empty() || endsResult(content) || isRule(content) || isHeading(content) || isRootNode(content) ||
+            holds(content, ":  ") || startOfJson(content))
+            return false;
+    }
+    return false;
+}
+
 // Collects a plan's rows. The first shows the frame: what stands before it stands before each.
 class RowCollector
 {
 public:
-    RowCollector(std::string_view firstLine, bool isUnderHeading)
+    RowCollector(std::string_view firstLine, bool isUnderHeading, bool isRuleBroken)
         : m_gutter(firstLine.substr(0, firstLine.size() - cellIn(firstLine).size())),
           m_engine(engineOfTextPlan(unquotedCell(firstLine))),
           m_isExpanded(hasLetter(m_gutter) && m_engine == Engine::PostgreSql),
-          m_isUnderHeading(isUnderHeading)
+          m_isUnderHeading(isUnderHeading),
+          m_isRuleBroken(isRuleBroken),
+          m_isSingleQuoted(cellIn(firstLine).starts_with('\''))
     {
     }
 
@@ -85,6 +124,10 @@ public:
             return Verdict::Foreign;
         if (isRule(line) && m_lastEnd == LineEnd::Plain)
             return Verdict::Passed;
+        if (endsInPlansOwnDot(line) || isBrokenWithinLiteral(line)) {
+            appendRestOfRow(line);
+            return Verdict::Taken;
+        }
         std::optional<std::string_view> row = withoutGutter(line);
         if (!row)
             return Verdict::Foreign;
@@ -98,11 +141,29 @@ public:
         if (!m_plan.isEmpty() && m_lastEnd != LineEnd::Wrapped)
             m_plan.append(m_engine == Engine::Cockroach || m_isInLiteral ? 1 + m_blankLines : 1, '\n');
         m_plan += cell;
+        m_cutEnd = line.substr(size_t(row->data() + row->size() - line.data()));
         m_blankLines = 0;
         m_lastEnd = end;
         m_isInLiteral = m_engine == Engine::PostgreSql && m_isInLiteral != hasOddQuotes(view(cell), '\'') &&
                         !holds(view(cell), " (cost=");
         return Verdict::Taken;
+    }
+
+    // Only a plan without borders can be put together again.
+    bool mayHaveBrokenRow() const
+    {
+        return m_engine == Engine::PostgreSql && trimmed(m_gutter).empty() && m_blankLines == 0 && !m_plan.isEmpty();
+    }
+
+    bool endsWithinParentheses() const { return m_engine == Engine::PostgreSql && hasOpenParenthesis(view(m_plan)); }
+
+    void appendRestOfRow(std::string_view line)
+    {
+        const std::string_view piece = line.substr(0, line.find_last_not_of(' ') + 1);
+        m_plan.append(QByteArrayView(m_cutEnd)).append(QByteArrayView(piece));
+        m_cutEnd = line.substr(piece.size());
+        m_lastEnd = LineEnd::Plain;
+        m_isInLiteral = m_isInLiteral != hasOddQuotes(piece, '\'');
     }
 
     // In batch mode, mysql prints all in one line.
@@ -114,6 +175,18 @@ public:
     }
 
 private:
+    // Where psql wraps a row at a margin of one space, it puts a dot on both sides of the break.
+    bool endsInPlansOwnDot(std::string_view next) const
+    {
+        return m_lastEnd == LineEnd::Wrapped && m_gutter == " " && m_cutEnd == "." &&
+               (m_isRuleBroken || !next.starts_with('.')) && !looksLikeRow(next);
+    }
+
+    bool isBrokenWithinLiteral(std::string_view next) const
+    {
+        return m_isInLiteral && m_isRuleBroken && m_lastEnd == LineEnd::Plain && !looksLikeRow(next);
+    }
+
     std::optional<std::string_view> withoutGutter(std::string_view line) const
     {
         if (line.starts_with(m_gutter) && (m_plan.isEmpty() || m_engine != Engine::MySql))
@@ -129,6 +202,8 @@ private:
     // As psql --csv writes a cell, and pgAdmin copies one.
     QByteArray unquoted(std::string_view row)
     {
+        if (m_isSingleQuoted && row.starts_with('\''))
+            return copyOf(withoutQuotes(row));
         const bool opens = !m_isInCsvCell && !m_isInLiteral && m_lastEnd == LineEnd::Plain && row.starts_with('"');
         if (!opens && !m_isInCsvCell)
             return copyOf(row);
@@ -157,11 +232,16 @@ private:
                (m_isUnderHeading && m_blankLines > 0 && isNextRoot && line.starts_with(m_gutter) && !m_gutter.empty());
     }
 
-    const std::string_view m_gutter;
+    const std::string m_gutter;
     const Engine m_engine;
     const bool m_isExpanded;
     const bool m_isUnderHeading;
+    // The terminal was narrower than the plan, so psql did not wrap it.
+    const bool m_isRuleBroken;
+    const bool m_isSingleQuoted;
     QByteArray m_plan;
+    // What was taken off the end of the last line as space or frame.
+    std::string m_cutEnd;
     qsizetype m_blankLines = 0;
     LineEnd m_lastEnd = LineEnd::Plain;
     bool m_isInLiteral = false;
@@ -179,6 +259,31 @@ bool startsPlan(std::string_view line, bool isNamed)
            (startsMySqlTree(cell) && (!line.starts_with("  ") || holds(line, "EXPLAIN: ")));
 }
 
+// `tokens` is the plan as the tokenizer is to see it, of the same length.
+TextPlanParts splitAtFirstNode(std::string_view plan, std::string_view tokens)
+{
+    constexpr std::string_view statementKey = "Query Text: ";
+    constexpr std::string_view parametersKey = "\nQuery Parameters: ";
+    if (!plan.starts_with(statementKey))
+        return {.nodes = plan};
+    // By tokens, since a literal or a comment may hold lines that look like a plan's.
+    size_t statementEnd = plan.size();
+    size_t lineStart = 0;
+    for (size_t at = statementKey.size(); at < plan.size();) {
+        const size_t end = sqlTokenAt(tokens, at, Engine::PostgreSql, Reading::Exact).end;
+        if (plan[end - 1] == '\n') {
+            lineStart = end;
+            statementEnd =
+                plan.substr(end - 1).starts_with(parametersKey) ? std::min(statementEnd, end - 1) : statementEnd;
+        } else if (lineStart > 0 && plan.substr(at).starts_with(" (cost=")) {
+            return {plan.substr(0, std::min(statementEnd, lineStart - 1)).substr(statementKey.size()),
+                    plan.substr(lineStart)};
+        }
+        at = end;
+    }
+    return {.statement = plan.substr(statementKey.size())};
+}
+
 } // namespace
 
 bool isRootNode(std::string_view line)
@@ -193,14 +298,23 @@ bool isRootNode(std::string_view line)
 
 std::optional<FoundPlans> readTextPlan(std::string_view text)
 {
+    QByteArray restyled;
+    const auto plainLineAt = [&](size_t at) {
+        TextLine line = lineAt(text, at);
+        if (std::optional<QByteArray> plain = withoutStyling(line.content))
+            line.content = view(restyled = *std::move(plain));
+        return line;
+    };
     size_t start = 0;
-    TextLine line = lineAt(text, 0);
+    TextLine line = plainLineAt(0);
     const bool isUnderHeading = isHeading(line.content);
+    int rules = 0;
     for (int passed = 0;
-         isUnderHeading && (passed == 0 || (passed < 4 && (isRule(line.content) || trimmed(line.content).empty())));
+         isUnderHeading && (passed == 0 || (passed < 12 && (isRule(line.content) || trimmed(line.content).empty())));
          ++passed) {
+        rules += int(isRule(line.content));
         start = line.end;
-        line = lineAt(text, start);
+        line = plainLineAt(start);
         if (!line.isWhole && !startsPlan(line.content, true))
             return FoundPlans{.length = lineAt(text, 0).end, .reachedEnd = true};
     }
@@ -209,21 +323,35 @@ std::optional<FoundPlans> readTextPlan(std::string_view text)
         return std::nullopt;
 
     FoundPlans found{.reachedEnd = true};
-    RowCollector rows(line.content, isUnderHeading);
+    RowCollector rows(line.content, isUnderHeading, rules > 1);
     for (size_t at = start; at < text.size(); at = line.end) {
-        line = lineAt(text, at);
+        line = plainLineAt(at);
         const RowCollector::Verdict verdict = rows.offer(line.content);
         if (verdict == RowCollector::Verdict::Foreign) {
-            found.reachedEnd = !line.isWhole;
-            break;
+            const std::optional<bool> isRest =
+                rows.mayHaveBrokenRow() ? interruptsPlan(text.substr(at), isUnderHeading) : false;
+            if (!isRest.value_or(line.content.ends_with(')') && rows.endsWithinParentheses())) {
+                found.reachedEnd = !line.isWhole || !isRest;
+                break;
+            }
+            rows.appendRestOfRow(line.content);
         }
-        found.length = verdict == RowCollector::Verdict::Taken ? line.end : found.length;
+        found.length = verdict == RowCollector::Verdict::Passed ? found.length : line.end;
     }
     if (found.length == 0)
         return std::nullopt;
     found.plans = {
         {.content = rows.plan(), .format = PlanFormat::Text, .line = std::ranges::count(text.substr(0, start), '\n')}};
+    if (isCutOffWithinRow(view(found.plans[0].content)))
+        found.plans[0].problem = "This plan is cut off: its last line leaves a parenthesis open. Copy all of it.";
     return found;
+}
+
+bool isCutOffWithinRow(std::string_view plan)
+{
+    const std::string_view lastRow = plan.substr(plan.rfind('\n') + 1);
+    return engineOfTextPlan(plan) == Engine::PostgreSql && hasOpenParenthesis(lastRow) &&
+           hasOpenParenthesis(TextPlanParts::of(plan).nodes);
 }
 
 Engine engineOfTextPlan(std::string_view plan)
@@ -233,26 +361,12 @@ Engine engineOfTextPlan(std::string_view plan)
 
 TextPlanParts TextPlanParts::of(std::string_view plan)
 {
-    constexpr std::string_view statementKey = "Query Text: ";
-    constexpr std::string_view parametersKey = "\nQuery Parameters: ";
-    if (!plan.starts_with(statementKey))
-        return {.nodes = plan};
-    // By tokens, since a literal or a comment may hold lines that look like a plan's.
-    size_t statementEnd = plan.size();
-    size_t lineStart = 0;
-    for (size_t at = statementKey.size(); at < plan.size();) {
-        const size_t end = sqlTokenAt(plan, at, Engine::PostgreSql, Reading::Exact).end;
-        if (plan[end - 1] == '\n') {
-            lineStart = end;
-            statementEnd =
-                plan.substr(end - 1).starts_with(parametersKey) ? std::min(statementEnd, end - 1) : statementEnd;
-        } else if (lineStart > 0 && plan.substr(at).starts_with(" (cost=")) {
-            return {plan.substr(0, std::min(statementEnd, lineStart - 1)).substr(statementKey.size()),
-                    plan.substr(lineStart)};
-        }
-        at = end;
-    }
-    return {.statement = plan.substr(statementKey.size())};
+    const TextPlanParts parts = splitAtFirstNode(plan, plan);
+    if (!holds(parts.statement, "\\'") || isRootNode(parts.nodes))
+        return parts;
+    // Under standard_conforming_strings = off, a backslash escapes a quote.
+    const TextPlanParts escaped = splitAtFirstNode(plan, view(copyOf(plan).replace("\\'", "''")));
+    return isRootNode(escaped.nodes) ? escaped : parts;
 }
 
 QString unsupportedFormat(const char* name)

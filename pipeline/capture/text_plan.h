@@ -14,6 +14,9 @@ std::optional<FoundPlans> readTextPlan(std::string_view text);
 
 Engine engineOfTextPlan(std::string_view plan);
 
+// A plan that is cut off between two rows looks whole.
+bool isCutOffWithinRow(std::string_view plan);
+
 // As auto_explain writes them. Each may be empty.
 struct TextPlanParts
 {

@@ -114,13 +114,14 @@ def carriers(report):
         "in Docker's JSON": ("\n".join(docker) + "\n", []),
     }
     for size in (report.scaled(205), report.scaled(2048)):
-        speeds = {}
+        speeds, rates = {}, {}
         for name, (text, options) in forms.items():
             with scratch() as directory:
                 path, plans = directory / "postgresql.log", log.count(" plan:\n")
                 copies = repeated(path, text.encode(), size << 20)
                 rate, _, memory, _ = through_gateway(path, copies * plans, "send", *options)
-            speeds[name] = rate / plans * len(text) / 1e6
+            speeds[name], rates[name] = rate / plans * len(text) / 1e6, rate
             if name != "bare":
                 report.ratio(f"Log of {size:,} MiB {name}", [speeds[name]], "bare", [speeds["bare"]], 0.5, unit="MB/s")
+                report.ratio(f"Log of {size:,} MiB {name}, in plans", [rate], "bare", [rates["bare"]])
                 report.figure(f"Log of {size:,} MiB {name}: command's peak memory", memory, "MiB", 128)

@@ -1,6 +1,8 @@
 """Logs inside containers' files, syslog and exports, and plans as tools copy them."""
 
 import contextlib
+import csv
+import io
 import json
 import random
 import socket
@@ -128,6 +130,56 @@ def test_an_endless_entry_costs_its_neighbours_nothing(wrap):
     assert done.plans == [plan_of(text_entry(1)), plan_of(text_entry(3))] and ":5: This entry goes on" in done.err
 
 
+@pytest.mark.parametrize("start, problem", [("x", ":5: This line is over 64 MiB"), ("\t", ":1: This entry goes on")])
+def test_an_endless_line_costs_its_neighbours_nothing(wrap, start, problem):
+    lines = text_entry(1) + [start + "x" * (70 << 20)] + text_entry(2)
+    done = wrap("\n".join(lines).encode(), expect=3)
+    assert done.plans == [plan_of(text_entry(n)) for n in ((1, 2) if start == "x" else (2,))] and problem in done.err
+
+
+def csv_rows(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("dialect", [{}, {"quoting": csv.QUOTE_ALL}, {"delimiter": ";"}])
+def test_an_export_may_have_a_row_of_csv_for_each_line(wrap, dialect):
+    log = (FIXTURES / "raw" / "auto_explain_pg15_stderr.log").read_text() + "\n".join(text_entry(1))
+    rows = [("time", "message", "id")] + [("2026-03-01T10:00:01Z", line, n) for n, line in enumerate(log.splitlines())]
+    assert wrap(csv_rows(rows, **dialect).encode()).envelopes == wrap(log.encode()).envelopes
+
+
+def test_colours_and_unbreakable_spaces_of_a_copy_change_nothing(wrap):
+    log = "".join(f"db-1  | {line}\n" for line in text_entry(1) + text_entry("'a\xa0b'"))
+    for copy in (log.replace("db-1  | ", "\x1b[36mdb-1  | \x1b[0m"), log.replace("  | ", "\xa0 |\xa0").replace("ms ", "ms\xa0")):
+        assert wrap(copy.encode()).envelopes == wrap(log.encode()).envelopes
+
+
+PSQL_ROWS = [
+    "Sort  (cost=32.88..32.96 rows=32 width=224) (actual time=0.532..0.532 rows=0 loops=1)",
+    "  Sort Key: orders.customer_name, orders.created_at, orders.status, orders.id",
+    "  ->  Seq Scan on orders  (cost=0.00..29.84 rows=64 width=73) (actual time=0.026..0.397 rows=128 loops=1)",
+    "        Filter: ((status = 'on its way'::text) AND (total > '100'::numeric) AND (id <> 7))",
+    "Planning Time: 0.136 ms",
+]
+
+
+def test_rows_that_a_terminal_broke_are_joined_at_any_width(wrap):
+    lines = ["QUERY PLAN".center(108).rstrip(), "-" * 108, *(" " + row for row in PSQL_ROWS), "(5 rows)", "", "shop=# select 1;"]
+    widths = range(60, 108)
+    text = "".join(line[at : at + w] + "\n" for w in widths for line in lines for at in range(0, len(line) or 1, w))
+    assert dict(zip(widths, wrap(text.encode()).plans)) == {w: "\n".join(PSQL_ROWS) for w in widths}
+
+
+def test_a_text_plan_is_read_from_quotes_and_a_web_page_and_not_if_cut_off(wrap):
+    plan = "\n".join(PSQL_ROWS)
+    for copy in ("\n".join(f"'{row}'" for row in PSQL_ROWS), plan.replace("  ", "\xa0 ")):
+        assert wrap(copy.encode()).plans == [plan]
+    for cut in (plan[:-30], "\n".join(text_entry(1))[:-1], "QUERY PLAN\n      Result (cost=0.00\n x"):
+        assert "leaves a parenthesis open" in wrap(cut.encode(), expect=1).err
+
+
 def test_a_text_plan_leaves_a_pipe_though_nothing_follows_it(gateway):
     sender = gateway.spawn("send", "-", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0)
     for number in range(2):
@@ -177,6 +229,8 @@ CARRIERS = {
         f"2026-03-01T10:00:01.1Z std{'out' if pid else 'err'} {part}\n" for part in ("P " + line[:20], "F " + line[20:])
     ),
     "json": lambda pid, line: json.dumps({"MESSAGE": line, "_PID": str(pid)}) + "\n",
+    "array": lambda pid, line: json.dumps({"logStreamName": f"db-{pid}", "message": line}, indent=2) + ",\n",
+    "csv": lambda pid, line: csv_rows([("2026-03-01T10:00:01Z", line)]),
 }
 
 
@@ -186,8 +240,9 @@ def test_a_follower_that_is_killed_at_random_loses_and_repeats_nothing(gateway, 
     pending = {pid: [line for n in range(pid, count, 2) for line in text_entry(n, pid)] for pid in (0, 1)}
     text = ""
     while pids := [pid for pid in pending if pending[pid]]:
-        pid = chance.choice(pids)
+        pid = pids[0] if carrier == "csv" else chance.choice(pids)
         text += CARRIERS[carrier](pid, pending[pid].pop(0))
+    text = f"[{text[:-2]}]\n" if carrier == "array" else text
     # Within a line, since a pause after a whole one ends a text plan.
     cuts = sorted(at for at in chance.sample(range(200, len(text)), 25) if text[at - 1] != "\n")
     with open(log, "wb", buffering=0) as file, Follower(gateway, log) as follower:

@@ -42,6 +42,10 @@ MYSQL = [
     "SELECT 'canary', concat(note, _utf8mb4'canary') FROM orders WHERE other LIKE '%canary%' AND id IN (1, 2, 7351)",
     "SELECT note, count(*) FROM orders GROUP BY note HAVING max(other) > 'one\ncanary'",
 ]
+NAMED_AFTER_LITERALS = [
+    "SELECT * FROM (SELECT 'canary', 7351, concat(note, 'canary'), id FROM orders LIMIT 5) d WHERE id > 1 ORDER BY 3",
+    "SELECT 'a canary', id FROM orders UNION SELECT note, 1 FROM orders ORDER BY 1",
+]
 APOSTROPHES = [
     r"SELECT id FROM orders WHERE note = 'O\'canary' OR other = 'it''s a canary'",
     "SELECT id FROM orders WHERE note = 'x'' canary'",
@@ -59,10 +63,8 @@ def check(wrap, output, count, measure):
     assert len(masked.plans) == count and masked.hashes == plain.hashes
     for before, after in zip(plain.plans, masked.plans):
         assert canary_in(before) and not canary_in(after), after
-        # A string whose end is in doubt takes the rest of a text plan with it.
-        if "a\\' canary" not in str(before):
-            before, after = json.dumps(before).replace("cost=0.00..7351.00", ""), json.dumps(after)
-            assert "orders" in after and re.findall(measure, after) == re.findall(measure, before) != []
+        before, after = json.dumps(before).replace("cost=0.00..7351.00", ""), json.dumps(after)
+        assert "orders" in after and re.findall(measure, after) == re.findall(measure, before) != []
     return json.dumps(masked.plans)
 
 
@@ -79,7 +81,7 @@ def test_postgresql(wrap, programs, form):
 
 
 def test_mysql(wrap):
-    queries = MYSQL + APOSTROPHES
+    queries = MYSQL + APOSTROPHES + NAMED_AFTER_LITERALS
     with mysql.mysql() as client:
         client(TABLE)
         for version, form in [(1, "FORMAT=JSON"), (2, "FORMAT=JSON"), (2, "FORMAT=TREE"), (2, "ANALYZE FORMAT=TREE")]:
