@@ -165,7 +165,9 @@ private:
             else
                 addLine(line.content, carried);
         }
-        // A carrier that keeps lines together has given the whole entry.
+        // A carrier that keeps lines together has given the whole entry, unless it gives the file page by page.
+        if (line.isWhole && !isOneEntry)
+            return;
         endIf([&](const Tracked& each) {
             return each.stream == carried.stream && each.span.start == carried.span.start;
         });
@@ -208,7 +210,40 @@ private:
             if (addRecords(line.substr(json), inner))
                 return true;
         }
-        return unescapeEntry(line, outer);
+        return unquoteCell(line, outer) || unquoteLogfmt(line, outer) || unescapeEntry(line, outer);
+    }
+
+    // A cell of CSV with a record of jsonlog, or an entry whose line breaks are escaped.
+    bool unquoteCell(std::string_view line, const Carried& outer)
+    {
+        const size_t announced = line.find(" plan:\\n");
+        if (announced == std::string_view::npos || !holds(line, "\"\""))
+            return false;
+        for (const char delimiter : {',', ';'}) {
+            const CsvRecord record = CsvRecord::of(line, delimiter);
+            const auto cell =
+                std::ranges::find_if(record.cells, [](const QByteArray& each) { return each.contains(" plan:\\n"); });
+            if (cell == record.cells.end() || holds(line, view(*cell)))
+                continue;
+            Carried inner{outer.span, outer.stream, outer.fields, outer.depth + 1};
+            inner.fields.time = record.fieldsAround(cell - record.cells.begin()).time;
+            addMessage(view(cell->startsWith('{') ? *cell : unescaped(view(*cell))), inner);
+            return true;
+        }
+        return false;
+    }
+
+    bool unquoteLogfmt(std::string_view line, const Carried& outer)
+    {
+        constexpr std::string_view key = " msg=\"";
+        const std::string_view before = line.substr(0, line.find(key));
+        if (before.size() == line.size() || !holds(before, "=") || isWithinStatement(before) || startsLogEntry(before))
+            return false;
+        const size_t quote = before.size() + key.size() - 1;
+        Carried inner{outer.span, outer.stream + withoutTimes(before), outer.fields, outer.depth + 1};
+        inner.fields.prefix = before;
+        addMessage(view(unescaped(withoutQuotes(line.substr(quote, endOfString(line, quote) - quote)))), inner);
+        return true;
     }
 
     // A whole entry in one line: with rsyslog's #012, or with \n in a quoted value.

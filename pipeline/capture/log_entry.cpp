@@ -25,6 +25,13 @@ std::string_view indentOf(std::string_view text)
     return text.starts_with(escapedTab) ? escapedTab : text.substr(0, text.find_first_not_of(" \t"));
 }
 
+// Where a further column of a tab-separated export starts in a plan's line. The server writes no tab but in literals.
+size_t startOfNextColumn(std::string_view line)
+{
+    const size_t tab = line.find('\t', line.find_first_not_of(" \t"));
+    return tab != std::string_view::npos && !hasOddQuotes(line.substr(0, tab), '\'') ? tab : std::string_view::npos;
+}
+
 // If `before` ends within a quoted cell.
 std::optional<char> delimiterOfOpenCell(std::string_view before)
 {
@@ -139,7 +146,7 @@ bool LogEntry::offer(std::string_view line)
     if (m_column) {
         const std::optional<QByteArray> cell = m_column->cellIn(line);
         const bool isTaken = cell && takeLine(view(*cell));
-        m_isOpen = m_isOpen && isTaken;
+        m_isOpen = m_isOpen && (isTaken || !cell);
         return isTaken;
     }
     const std::string_view prefix = std::string_view(m_header).substr(0, m_prefixLength);
@@ -228,6 +235,10 @@ bool LogEntry::takeLine(std::string_view text)
     const bool mayBeUnindented = m_indent.empty() || m_nesting.inString;
     if (!isIndented && !trimmed(text).empty() && (!mayBeUnindented || startsOther()))
         return false;
+    if (const size_t next = text.ends_with(" plan:") ? startOfNextColumn(text) : std::string_view::npos;
+        next != std::string_view::npos && startsLogEntry(text.substr(next)))
+        m_problem =
+            "From here on, the log's entries are joined by tabs. Export it as JSON, or with an entry to a line.";
     if (m_nesting.inString && m_problem.isEmpty())
         m_problem = "This plan has a line break inside a string, which JSON does not allow. Something that wraps long "
                     "lines has altered the log.";
@@ -255,6 +266,11 @@ QString LogEntry::faultOfBody() const
     if (m_body == Body::NotYet)
         return "This entry announces a plan, but none follows it. The log may be cut off here, sorted newest first, or "
                "filtered by line.";
+    const bool isReversed =
+        m_body == Body::Json ? text == "{" : !text.starts_with("Query Text: ") && holds(text, "\nQuery Text: ");
+    if (isReversed)
+        return "This plan ends at its first line. The log is cut off here, or is sorted newest first: export it oldest "
+               "first.";
     if (m_body == Body::Json)
         return m_nesting.depth == 0 ? ""
                                     : "This plan is cut off: its JSON does not close. Whatever carried the log may "
@@ -264,6 +280,9 @@ QString LogEntry::faultOfBody() const
     const QString cause = " Whatever carried the log may limit the size of an entry.";
     if (!holds(text, " (cost="))
         return "This plan is cut off before its first node." + cause;
+    if (holds(TextPlanParts::of(text).nodes, "\n->  "))
+        return "This plan has lost the indentation that shows its tree. Have the carrier keep it, or set "
+               "auto_explain.log_format = json.";
     return isCutOffWithinRow(trimmed(text)) ? "This plan is cut off: its last line leaves a parenthesis open." + cause
                                             : QString();
 }
@@ -304,6 +323,11 @@ RawPlan LogEntry::plan(LogPrefixReader& prefixes) const
     RawPlan plan{m_body == Body::Json ? m_text : m_text.trimmed(),
                  m_body == Body::Json ? PlanFormat::Json : PlanFormat::Text,
                  prefixes.read(header.substr(m_prefixLength, m_announcement.start - m_prefixLength), carrier)};
+    if (const qsizetype lastRow = plan.content.lastIndexOf('\n') + 1; m_body == Body::Text) {
+        if (const size_t column = startOfNextColumn(view(plan.content).substr(size_t(lastRow)));
+            column != std::string_view::npos && holds(header.substr(0, m_announcement.start), "\t"))
+            plan.content.truncate(lastRow + qsizetype(column));
+    }
     if (m_indent == escapedTab)
         plan.content.replace(escapedTab.data(), "\t").replace("#015\n", "\n");
     plan.context.durationMs =

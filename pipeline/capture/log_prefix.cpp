@@ -62,7 +62,9 @@ QRegularExpression patternOfLinePrefix(const QString& linePrefix)
 
 protocol::Optional<QString> knownName(const QString& name)
 {
-    return name.isEmpty() || name == "[unknown]" ? std::nullopt : std::optional(name);
+    const QString bare =
+        name.size() >= 2 && name.startsWith('"') && name.endsWith('"') ? name.sliced(1).chopped(1) : name;
+    return bare.isEmpty() || bare == "[unknown]" ? std::nullopt : std::optional(bare);
 }
 
 protocol::Optional<QString> hostIn(const QString& carrierPrefix)

@@ -43,13 +43,15 @@ Role roleOf(std::string_view key)
             {"log", "message", "Message", "MESSAGE", "@message", "msg", "_msg", "textPayload", "text", "line", "body",
              "content", "_raw", "LogFileData", "LogMessage", "LogEntry", "short_message"});
         add(Role::Time, {"log_time", "timestamp", "Timestamp", "@timestamp", "time", "_time", "ts", "date", "dt",
-                         "TimeGenerated", "__REALTIME_TIMESTAMP"});
-        add(Role::Host, {"host", "hostname", "_HOSTNAME", "logging_pod", "pod", "pod_name", "logStreamName",
-                         "logStream", "database_id", "LogicalServerName"});
+                         "TimeGenerated", "__REALTIME_TIMESTAMP", "timeUnixNano"});
+        add(Role::Host,
+            {"host", "Host", "host.name", "k8s.pod.name", "podName", "@logStream", "hostname", "_HOSTNAME",
+             "logging_pod", "pod", "pod_name", "logStreamName", "logStream", "database_id", "LogicalServerName"});
         add(Role::Database, {"dbname", "database_name"});
         add(Role::User, {"user", "user_name"});
         add(Role::Application, {"application_name"});
-        add(Role::Stream, {"stream", "_PID", "container_id", "container_name", "CONTAINER_ID"});
+        add(Role::Stream,
+            {"stream", "_PID", "container_id", "container_name", "containerName", "instance", "CONTAINER_ID"});
         add(Role::Severity, {"error_severity"});
         add(Role::Statement, {"statement", "query", "internal_query", "detail", "hint", "context"});
         add(Role::Plan,
@@ -70,23 +72,54 @@ public:
     bool hasPlanKey = false;
     bool announcesPlan = false;
 
-    void addMembers(std::string_view object, int depth)
+    // An object under a known key only wraps that key's value, as in "body": {"stringValue": "…"}.
+    void addMembers(std::string_view object, int depth, std::string_view outerKey = {})
     {
         forEachMember(object, [&](const Member& member) {
             const std::string_view key = withoutQuotes(member.quotedKey);
-            const Role role = roleOf(key);
-            hasPlanKey = hasPlanKey || role == Role::Plan;
-            if (member.value.starts_with('['))
-                arrays.push_back(member.value);
-            else if (!member.value.starts_with('{'))
-                addValue(key, role, member.value);
-            else if (depth < deepestWrapping && !hasPlanKey)
-                addMembers(member.value, depth + 1);
+            addMember(key == "stringValue" || key == "name" ? outerKey : key, member.value, depth);
             return !hasPlanKey;
         });
     }
 
+    // Returns whether the array is an object in disguise: [{"key": K, "value": V}, …], or Loki's [TIME, LINE].
+    bool addPairs(std::string_view array, int depth)
+    {
+        const std::string_view first = trimmed(array.substr(1));
+        const std::string_view firstKey = trimmed(first.substr(first.starts_with('{') ? 1 : first.size()));
+        constexpr size_t digitsOfNanos = 19;
+        if (first.starts_with('"') && first.find_first_not_of("0123456789", 1) == digitsOfNanos + 1) {
+            forEachElement(array, [&](std::string_view each) {
+                addMember(record.fields.time.empty() ? "time" : "line", each, depth);
+            });
+            return true;
+        }
+        if ((!firstKey.starts_with(R"("key")") && !firstKey.starts_with(R"("field")")) ||
+            memberValue(first, "value").empty())
+            return false;
+        forEachElement(array, [&](std::string_view pair) {
+            addMember(withoutQuotes(memberValue(pair, firstKey[1] == 'k' ? "key" : "field")),
+                      memberValue(pair, "value"), depth);
+        });
+        return true;
+    }
+
 private:
+    void addMember(std::string_view key, std::string_view value, int depth)
+    {
+        const Role role = roleOf(key);
+        hasPlanKey = hasPlanKey || role == Role::Plan;
+        const bool mayDescend = depth < deepestWrapping && !hasPlanKey;
+        if (value.starts_with('[')) {
+            if (!mayDescend || !addPairs(value, depth + 1))
+                arrays.push_back(value);
+        } else if (!value.starts_with('{')) {
+            addValue(key, role, value);
+        } else if (mayDescend) {
+            addMembers(value, depth + 1, key);
+        }
+    }
+
     void addValue(std::string_view key, Role role, std::string_view json)
     {
         const bool isString = json.starts_with('"');
@@ -144,17 +177,18 @@ bool visitRecords(std::string_view json, const RecordFields& outer, const std::f
                   int depth)
 {
     RecordGatherer found;
-    if (json.starts_with('['))
+    if (json.starts_with('[') && !found.addPairs(json, depth))
         found.arrays = {json};
     else if (json.starts_with('{'))
         found.addMembers(json, depth);
-    else if (json.starts_with('"') && (holds(json, " plan:") || json.starts_with(R"("\t)"))) // as in ["TIME", "LINE"]
+    else if (json.starts_with('"') && (holds(json, " plan:") || json.starts_with(R"("\t)")))
         found.record.message = withoutQuotes(json);
     if (found.hasPlanKey)
         return false;
 
     LogRecord& record = found.record;
     bool isLog = record.message || !record.fields.time.empty();
+    record.stream += outer.host;
     for (const auto member : {&RecordFields::time, &RecordFields::host, &RecordFields::prefix})
         record.fields.*member = (record.fields.*member).empty() ? outer.*member : record.fields.*member;
     if (record.message) {
@@ -173,8 +207,19 @@ bool visitRecords(std::string_view json, const RecordFields& outer, const std::f
 bool hasMessage(std::string_view json)
 {
     RecordGatherer found;
-    found.addMembers(json, 0);
+    if (!json.starts_with('[') || !found.addPairs(json, 0))
+        found.addMembers(json, 0);
     return found.record.message && !found.hasPlanKey;
+}
+
+// A host or a container, and not what changes from line to line: a time, a counter, an id or a guessed severity.
+bool mayNameStream(const QByteArray& cell)
+{
+    constexpr qsizetype shortestId = 20;
+    static const QByteArrayList severities = {"debug",   "info",  "notice",  "warn",
+                                              "warning", "error", "default", "unknown"};
+    const bool isId = cell.size() >= shortestId && !cell.contains('/') && !cell.contains('.');
+    return !cell.isEmpty() && isLetter(cell[0]) && !cell.contains(' ') && !isId && !severities.contains(cell.toLower());
 }
 
 size_t afterSeparators(std::string_view text, size_t at)
@@ -306,7 +351,7 @@ std::optional<CsvColumn> CsvColumn::endingWith(std::string_view row, std::string
         const auto found =
             std::ranges::find_if(cells, [&](const QByteArray& each) { return view(each).ends_with(end); });
         if (found != cells.end() && cells.size() > 1)
-            return CsvColumn{delimiter, found - cells.begin(), cells.size()};
+            return CsvColumn{delimiter, found - cells.begin(), cells};
     }
     return std::nullopt;
 }
@@ -314,7 +359,14 @@ std::optional<CsvColumn> CsvColumn::endingWith(std::string_view row, std::string
 std::optional<QByteArray> CsvColumn::cellIn(std::string_view row) const
 {
     const CsvRecord record = CsvRecord::of(row, delimiter);
-    return record.isComplete && record.cells.size() == columns ? std::optional(record.cells[index]) : std::nullopt;
+    if (!record.isComplete || record.cells.size() != firstRow.size())
+        return std::nullopt;
+    for (qsizetype column = 0; column < firstRow.size(); ++column) {
+        if (column != index && record.cells[column] != firstRow[column] && mayNameStream(firstRow[column]) &&
+            mayNameStream(record.cells[column]))
+            return std::nullopt;
+    }
+    return record.cells[index];
 }
 
 bool startsCsvlogRecord(std::string_view line)

@@ -77,10 +77,10 @@ struct CsvColumn
 {
     char delimiter;
     qsizetype index;
-    qsizetype columns;
+    QByteArrayList firstRow;
 
     static std::optional<CsvColumn> endingWith(std::string_view row, std::string_view end);
-    // Nothing if it is no row of this export.
+    // Nothing if it is no row of this export, or is of another stream than the first.
     std::optional<QByteArray> cellIn(std::string_view row) const;
 };
 

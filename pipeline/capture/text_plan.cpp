@@ -342,7 +342,10 @@ std::optional<FoundPlans> readTextPlan(std::string_view text)
         return std::nullopt;
     found.plans = {
         {.content = rows.plan(), .format = PlanFormat::Text, .line = std::ranges::count(text.substr(0, start), '\n')}};
-    if (isCutOffWithinRow(view(found.plans[0].content)))
+    if (line.content.starts_with("\tQuery Text: ") && text.substr(found.length).starts_with(line.content))
+        found.plans[0].problem =
+            "This plan stands above its statement. The log is sorted newest first: export it oldest first.";
+    else if (isCutOffWithinRow(view(found.plans[0].content)))
         found.plans[0].problem = "This plan is cut off: its last line leaves a parenthesis open. Copy all of it.";
     return found;
 }

@@ -150,6 +150,53 @@ def test_an_export_may_have_a_row_of_csv_for_each_line(wrap, dialect):
     assert wrap(csv_rows(rows, **dialect).encode()).envelopes == wrap(log.encode()).envelopes
 
 
+def pairs(name, fields, wrapped=lambda value: value):
+    return [{name: key, "value": wrapped(value)} for key, value in fields.items()]
+
+
+def otlp(host, line):
+    resource = {"attributes": pairs("key", {"host.name": host}, lambda value: {"stringValue": value})}
+    return {"resourceLogs": [{"resource": resource, "scopeLogs": [{"logRecords": [{"body": {"stringValue": line}}]}]}]}
+
+
+EXPORTS = {
+    "otlp": lambda rows: "".join(json.dumps(otlp(*row)) + "\n" for row in rows),
+    "pairs": lambda rows: json.dumps(
+        {"results": [pairs("field", {"@logStream": host, "@message": line}) for host, line in rows]}, indent=2
+    ),
+    "nested": lambda rows: "".join(json.dumps({"message": line, "host": {"name": host}}) + "\n" for host, line in rows),
+    "logfmt": lambda rows: "".join(f"host={host} level=info msg={json.dumps(line)}\n" for host, line in rows),
+    "csv": lambda rows: csv_rows(("2026-03-01T10:00:01Z", *row) for row in rows),
+}
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_two_servers_in_one_export_keep_their_plans_apart(wrap, export):
+    rows = [(f"db-{n}", text_entry(n)[index]) for index in range(4) for n in (0, 1)]
+    assert wrap(EXPORTS[export](rows).encode()).plans == [plan_of(text_entry(n)) for n in (0, 1)]
+
+
+def test_pages_columns_and_cells_around_whole_entries(wrap):
+    entry = text_entry(1)
+    jsonlog = json.dumps({"error_severity": "LOG", "message": "duration: 1.5 ms  plan:\n" + plan_of(entry)})
+    for export in (
+        "".join(json.dumps({"LogFileData": "\n".join(page) + "\n"}) + "\n" for page in (entry[:3], entry[3:])),
+        "EVENTS\t1772359201000\t" + "\n".join(entry) + "\t1772359201000\n",
+        csv_rows([("2026-03-01T10:00:01Z", jsonlog)]),
+    ):
+        assert wrap(export.encode()).plans == [plan_of(entry)], export
+
+
+def test_an_export_that_has_spoiled_its_plans_sends_none(wrap):
+    tree = text_entry(1) + ["\t  ->  Result  (cost=0.00..0.01 rows=1 width=4)"]
+    for export, cause in [
+        ("\n".join(reversed(text_entry(1) + text_entry(2))), "newest first"),
+        ("\t".join("\n".join(text_entry(n)) for n in range(3)), "joined by tabs"),
+        ("\n".join(line.strip() for line in tree), "lost the indentation"),
+    ]:
+        assert cause in wrap(export.encode(), expect=1).err
+
+
 def test_colours_and_unbreakable_spaces_of_a_copy_change_nothing(wrap):
     log = "".join(f"db-1  | {line}\n" for line in text_entry(1) + text_entry("'a\xa0b'"))
     for copy in (log.replace("db-1  | ", "\x1b[36mdb-1  | \x1b[0m"), log.replace("  | ", "\xa0 |\xa0").replace("ms ", "ms\xa0")):
