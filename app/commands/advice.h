@@ -17,6 +17,8 @@ inline QString withCommand(const QString& advice, std::optional<protocol::Action
         return advice + " See `forebay callbacks list --status DEAD`.";
     case Action::ReviewSchemas:
         return advice + " See `forebay schema list`.";
+    case Action::ReviewSources:
+        return advice + " See `forebay sources`.";
     case Action::AcknowledgeDamage:
         return advice + " Use `forebay damage --acknowledge`.";
     case Action::ReviewPartitions: // `status` shows them itself

@@ -52,7 +52,7 @@ void BatchSender::deliver(const Batch& batch, const QString& key)
     std::optional<FailureCode> told;
     for (Millis pause = 100ms;; pause = std::min<Millis>(2 * pause, 2s)) {
         const auto reply = attempt(request);
-        if (reply.value.accepted + reply.value.rejected > 0) {
+        if (reply.value.records() > 0) {
             m_report.answered(batch, reply.value);
             return;
         }

@@ -1,6 +1,7 @@
 #include "commands/command.h"
 
 #include "base/json.h"
+#include "client/typed_values.h"
 #include "commands/terminal.h"
 #include "crypto/ids.h"
 
@@ -15,6 +16,21 @@ SettingValues Invocation::settingFlags() const
             flags[declaration.name] = values(declaration.flag());
     }
     return flags;
+}
+
+std::optional<Timestamp> Invocation::time(const QString& name) const
+{
+    // A bare number is more likely a year or a Unix time.
+    const std::optional<std::chrono::seconds> age = client::parseDuration(value(name));
+    return age && !value(name).back().isDigit() ? std::optional(wallClock() - *age) : option<Timestamp>(name);
+}
+
+std::optional<std::chrono::seconds> Invocation::duration(const QString& name) const
+{
+    const std::optional<std::chrono::seconds> parsed = client::parseDuration(value(name));
+    if (has(name) && !parsed)
+        throw Failure::usage("--" + name + " must be a time such as 90s, 30m, 2h or 7d.");
+    return parsed;
 }
 
 void Invocation::refuse(const QStringList& options, const QString& beside) const
@@ -59,9 +75,10 @@ const Commands& allCommands()
 {
     static const Commands all = [] {
         Commands commands;
-        for (const Commands& group : {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(),
-                                      deadLetterCommands(), jobCommands(), callbackCommands(), schemaCommands(),
-                                      tokenCommands(), drainCommands(), damageCommands(), doctorCommands()})
+        for (const Commands& group :
+             {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
+              jobCommands(), callbackCommands(), sourceCommands(), incidentCommands(), schemaCommands(),
+              tokenCommands(), drainCommands(), damageCommands(), doctorCommands()})
             commands.insert(commands.end(), group.begin(), group.end());
         return commands;
     }();

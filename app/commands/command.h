@@ -56,6 +56,11 @@ public:
         return read;
     }
 
+    // An RFC 3339 time, or an age such as 2h.
+    std::optional<Timestamp> time(const QString& name) const;
+    // Such as 90s or 2h. Throws a Failure if it is none.
+    std::optional<std::chrono::seconds> duration(const QString& name) const;
+
     // For a list, where an empty value means any.
     template <typename T>
     std::optional<T> filter(const QString& name) const
@@ -123,6 +128,8 @@ Commands statusCommands();
 Commands deadLetterCommands();
 Commands jobCommands();
 Commands callbackCommands();
+Commands sourceCommands();
+Commands incidentCommands();
 Commands schemaCommands();
 Commands tokenCommands();
 Commands drainCommands();

@@ -5,7 +5,6 @@
 #include "commands/terminal.h"
 
 #include <QFileInfo>
-#include <QRegularExpression>
 
 namespace forebay::commands {
 namespace {
@@ -28,16 +27,6 @@ std::vector<Option> filterOptions()
             {"search", "TEXT", "Only those whose payload holds this text"}};
 }
 
-std::optional<Timestamp> timeOption(const Invocation& invocation, const QString& name)
-{
-    static const QRegularExpression age(R"(^(\d{1,6})([smhd])$)");
-    const QRegularExpressionMatch match = age.match(invocation.value(name));
-    if (!match.hasMatch())
-        return invocation.option<Timestamp>(name);
-    const QMap<QString, Millis> units = {{"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", 24h}};
-    return wallClock() - match.captured(1).toInt() * units[match.captured(2)];
-}
-
 DeadLetterFilter filterOf(const Invocation& invocation)
 {
     return {.state = invocation.option<StateFilter>("state"),
@@ -47,8 +36,8 @@ DeadLetterFilter filterOf(const Invocation& invocation)
             .planVersion = invocation.option("plan-version"),
             .source = invocation.option("source"),
             .jobId = invocation.option("job-id"),
-            .since = timeOption(invocation, "since"),
-            .until = timeOption(invocation, "until"),
+            .since = invocation.time("since"),
+            .until = invocation.time("until"),
             .q = invocation.option("search")};
 }
 

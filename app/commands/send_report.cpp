@@ -80,6 +80,7 @@ void SendReport::answered(const Batch& batch, const protocol::Receipt& receipt)
     m_summary.change([&](SendSummary& summary) {
         summary.accepted += receipt.accepted;
         summary.rejected += receipt.rejected;
+        summary.sampledOut += receipt.sampledOut.value_or(0);
         for (const protocol::RejectedRecord& rejection : receipt.rejections) {
             const Batch::SourcePosition& place = batch.placeOf(rejection.line);
             listRejection(summary,
@@ -98,6 +99,8 @@ QString SendReport::brief() const
     return m_summary.with([](const SendSummary& summary) {
         return formatCount(summary.found, "plan") + " found: " + formatCount(summary.accepted) + " accepted, " +
                formatCount(summary.rejected) + " rejected" +
+               (summary.sampledOut > 0 ? ", " + formatCount(summary.sampledOut) + " sampled out by an operator's rule"
+                                       : "") +
                (summary.unreadable > 0 ? ", " + formatCount(summary.unreadable) + " unreadable." : ".");
     });
 }

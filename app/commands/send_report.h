@@ -39,12 +39,14 @@ struct SendSummary
     qint64 found = 0;
     qint64 accepted = 0;
     qint64 rejected = 0;
+    qint64 sampledOut = 0;
     qint64 unreadable = 0;
     FingerprintCounts fingerprints;
     std::vector<InputProblem> problems;
     std::vector<InputRejection> rejections;
 };
-BOOST_DESCRIBE_STRUCT(SendSummary, (), (found, accepted, rejected, unreadable, fingerprints, problems, rejections))
+BOOST_DESCRIBE_STRUCT(SendSummary, (),
+                      (found, accepted, rejected, sampledOut, unreadable, fingerprints, problems, rejections))
 
 // What `send` has found and what became of it, for the user. Thread-safe.
 class SendReport

@@ -27,14 +27,28 @@ void printAlerts(const GatewayStatus& status)
 QString intakeLine(const protocol::IntakeStatus& intake)
 {
     return formatRate(intake.acceptedPerS) + " accepted, " + formatRate(intake.rejectedPerS) + " rejected; " +
-           cell(intake.acceptedTotal) + " and " + cell(intake.rejectedTotal) + " since the start";
+           cell(intake.acceptedTotal) + " and " + cell(intake.rejectedTotal) + " since the start, and " +
+           formatCount(intake.refusedTotal, "request") + " refused";
 }
 
-QString backlogLine(const protocol::SpoolStatus& spool)
+QString backlogLine(const GatewayStatus& status)
 {
+    const protocol::SpoolStatus& spool = status.spool;
+    const QString forecast = client::forecastInWords(status);
     return formatCount(spool.records, "record") + " in the spool, " + formatBytes(spool.bytes) + " of " +
            formatBytes(spool.maxBytes) +
-           (spool.records > 0 ? ", the oldest for " + formatDuration(spool.oldestAgeS) : "");
+           (spool.records > 0 ? ", the oldest for " + formatDuration(spool.oldestAgeS) : "") +
+           (forecast.isEmpty() ? "" : "; " + forecast);
+}
+
+QString containmentLine(const protocol::ContainmentStatus& held)
+{
+    if (held == protocol::ContainmentStatus())
+        return "no limits, and no sampling";
+    return formatCount(held.limitedSources, "source") + " limited, " +
+           formatCount(held.limitedRequestsTotal, "request") + " refused; " +
+           formatCount(held.sampledFingerprints, "fingerprint") + " sampled, " +
+           formatCount(held.sampledOutTotal, "record") + " dropped";
 }
 
 QString brokerLine(const protocol::BrokerStatus& broker)
@@ -49,9 +63,10 @@ QString partitionsLine(const GatewayStatus& status)
     const auto busiest = std::ranges::max_element(status.partitions, {}, &protocol::PartitionStatus::volume_5m);
     if (busiest == status.partitions.end() || busiest->volume_5m == 0)
         return count + ", no records in the last 5 minutes";
-    const QString hottest = busiest->hotFingerprints.empty() ? "-" : busiest->hotFingerprints.front().queryHash;
+    const protocol::HotFingerprint hottest =
+        busiest->hotFingerprints.empty() ? protocol::HotFingerprint{"-"} : busiest->hotFingerprints.front();
     return count + ", skew " + QString::number(status.skew, 'f', 1) + "; the busiest is " + cell(busiest->partition) +
-           ", its hottest fingerprint " + hottest;
+           ", its hottest fingerprint " + hottest.queryHash + (hottest.source ? ", from " + *hottest.source : "");
 }
 
 void printFigures(const GatewayStatus& status)
@@ -66,7 +81,8 @@ void printFigures(const GatewayStatus& status)
     printFields({
         {"Intake", intakeLine(status.intake)},
         {"Queue", cell(status.intake.queueDepth) + " of " + cell(status.intake.queueCapacity)},
-        {"Backlog", backlogLine(status.spool)},
+        {"Backlog", backlogLine(status)},
+        {"Containment", containmentLine(status.containment)},
         {"Broker", brokerLine(status.broker)},
         {"Partitions", partitionsLine(status)},
         {"Consumer lag", lag + " for " + status.broker.consumerGroup},

@@ -16,9 +16,6 @@ namespace forebay::api {
 namespace {
 
 constexpr int blockingThreads = 16;
-// Each has a thread of its own, so that neither can hold up the other routes.
-constexpr int uploadsAtOnce = 16;
-constexpr int searchesAtOnce = 4;
 // Around an upload's file.
 constexpr qint64 formBytes = MiB;
 
@@ -133,8 +130,9 @@ const Routes& allRoutes()
 {
     static const Routes all = [] {
         Routes routes;
-        for (const Routes& group : {intakeRoutes(), operationRoutes(), topicRoutes(), configRoutes(),
-                                    deadLetterRoutes(), jobRoutes(), callbackRoutes()})
+        for (const Routes& group :
+             {intakeRoutes(), operationRoutes(), topicRoutes(), configRoutes(), deadLetterRoutes(), jobRoutes(),
+              callbackRoutes(), sourceRoutes(), incidentRoutes()})
             routes.insert(routes.end(), group.begin(), group.end());
         return routes;
     }();
@@ -145,7 +143,8 @@ Api::Api(Services services)
     : m_services(std::move(services)),
       m_scanning(std::clamp(QThread::idealThreadCount(), 2, 8)),
       m_blocking(blockingThreads),
-      m_lengthy(uploadsAtOnce + searchesAtOnce)
+      m_lengthy(int(limits::uploadsAtOnce.common + limits::uploadsAtOnce.reserve + limits::searchesAtOnce.common +
+                    limits::searchesAtOnce.reserve))
 {
 }
 
@@ -158,12 +157,15 @@ http::RequestHandling Api::accept(const http::Request& request)
         authorize(*route, *call.principal);
         call.namedTenant = tenantNamedBy(request, *call.principal);
     }
+    const bool changesNothing = route->method == "GET" || (route->mode == ExecutionMode::Records && route->handler);
+    const QByteArray source = call.principal ? call.principal->name : QByteArray();
     return {
         largestBodyFor(*route), route->mode == ExecutionMode::Streamed,
         [this, found = route, call = std::move(call)](const http::RequestPtr& whole, http::Respond respond) mutable {
             call.request = whole;
             dispatch(*found, std::move(call), std::move(respond));
-        }};
+        },
+        changesNothing, source};
 }
 
 void Api::dispatch(const Route& route, Call call, http::Respond respond)
@@ -181,20 +183,20 @@ void Api::dispatch(const Route& route, Call call, http::Respond respond)
                           call.rawQuery().contains(protocol::fieldName(&protocol::DeadLetterFilter::q));
     if (!isUpload && !isSearch) {
         TaskPool& pool = route.mode == ExecutionMode::Records ? m_scanning : m_blocking;
-        pool.post([this, &route, call = std::move(call), respond = std::move(respond)] { run(route, call, respond); });
+        pool.post(request.source,
+                  [this, &route, call = std::move(call), respond = std::move(respond)] { run(route, call, respond); });
         return;
     }
 
-    std::atomic<int>& running = isUpload ? m_uploads : m_searches;
-    if (++running > (isUpload ? uploadsAtOnce : searchesAtOnce)) {
-        --running;
+    SharedPool& running = isUpload ? m_uploads : m_searches;
+    if (!running.take(request.source, 1)) {
         respond(responseFor(request, {Status::Busy, FailureCode::Busy,
                                       "Too many uploads or searches are under way. Try again shortly."}));
         return;
     }
-    m_lengthy.post([this, &route, &running, call = std::move(call), respond = std::move(respond)] {
+    m_lengthy.post(request.source, [this, &route, &running, call = std::move(call), respond = std::move(respond)] {
         run(route, call, respond);
-        --running;
+        running.giveBack(call.request->source, 1);
     });
 }
 
@@ -222,7 +224,7 @@ void Api::run(const Route& route, const Call& call, const http::Respond& respond
 http::Response Api::responseFor(const http::Request& request, const Failure& failure)
 {
     if (bringsRecords(request))
-        m_services.counters.countRefusal(int(failure.status()));
+        m_services.counters.countRefusal(request.source, failure);
     http::Response response = errorResponse(bringsRecords(request) ? refusalFor(request, failure) : failure);
     if (failure.status() == Status::MethodNotAllowed)
         response.headers.emplace_back("Allow", methodsAt(pathOf(request)).join(", "));

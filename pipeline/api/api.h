@@ -23,8 +23,8 @@ private:
     void run(const Route& route, const Call& call, const http::Respond& respond);
 
     Services m_services;
-    std::atomic<int> m_searches = 0;
-    std::atomic<int> m_uploads = 0;
+    SharedPool m_searches{limits::searchesAtOnce};
+    SharedPool m_uploads{limits::uploadsAtOnce};
     TaskPool m_scanning;
     TaskPool m_blocking;
     TaskPool m_lengthy;

@@ -1,6 +1,7 @@
 #include "api/body_records.h"
 
 #include "base/bytes.h"
+#include "base/date_time.h"
 #include "base/format.h"
 #include "scan/decoding.h"
 
@@ -56,7 +57,11 @@ ValidatedBody ValidatedBody::of(std::string_view text, SchemaSetPtr schemas, con
             throw Failure(Status::TooLarge, FailureCode::TooManyRecords,
                           "The body holds over 100,000 records. Nothing was stored: split it, or upload it as a file.");
         Verdict verdict = gate.judge(*scanned);
-        body.rejected += verdict.rejection ? 1 : 0;
+        if (verdict.rejection)
+            ++body.rejected;
+        else
+            body.newestTime = std::max(
+                body.newestTime, parseTime(gate.scanner().topLevelString("execution_timestamp"), TimeSyntax::Rfc3339));
         body.records.push_back(recordOf(seed.at(std::ssize(body.records)), scanned->text, origin, verdict.queryHash,
                                         std::move(verdict.rejection)));
         body.lines.push_back(scanned->line);

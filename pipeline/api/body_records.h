@@ -17,6 +17,8 @@ struct ValidatedBody
     std::vector<Record> records;
     std::vector<qint64> lines;
     qint64 rejected = 0;
+    // Of the valid records.
+    std::optional<Timestamp> newestTime;
 
     // Throws a Failure if there is no record, or too many.
     static ValidatedBody of(std::string_view text, SchemaSetPtr schemas, const RecordId& seed, const Origin& origin);

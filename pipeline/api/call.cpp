@@ -64,6 +64,15 @@ QByteArray Call::idempotencyKeyHash() const
     return key.empty() ? QByteArray() : sha256(view(principal->tokenHash + borrowed(key)));
 }
 
+void Call::auditIfPossible(const QString& action, const QJsonObject& detail) const
+{
+    try {
+        services.store.write([&](Database& database) { addAuditEntry(database, actor(), action, detail); });
+    } catch (const Failure& failure) {
+        log::warning("not_audited", {{"action", action}, {"actor", actor().name}, {"error", failure.message()}});
+    }
+}
+
 void Call::endIngestSpan(const std::optional<Span>& span, int status, bool failed, std::optional<qint64> records) const
 {
     const Span::Attribute code{"http.response.status_code", status};

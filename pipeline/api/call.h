@@ -57,6 +57,9 @@ struct Call
     // A hash of the token and the Idempotency-Key; empty if there is no key.
     QByteArray idempotencyKeyHash() const;
 
+    // For what must not wait for the store. The log stands in for the audit trail while that is away.
+    void auditIfPossible(const QString& action, const QJsonObject& detail) const;
+
     // For the routes that take records. An upload has not counted its `records` yet.
     void endIngestSpan(const std::optional<Span>& span, int status, bool failed, std::optional<qint64> records) const;
 };

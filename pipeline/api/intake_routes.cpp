@@ -3,6 +3,7 @@
 #include "api/shippers.h"
 #include "base/bytes.h"
 #include "crypto/crypto.h"
+#include "sources/containment.h"
 #include "spool/spool.h"
 #include "telemetry/counters.h"
 #include "telemetry/tracer.h"
@@ -28,22 +29,36 @@ struct Pending
     QByteArray traceparent;
     http::Response response;
     qint64 records = 0;
+    SourceStats::Answer stored;
+    std::optional<sources::Containment::Dropped> dropped;
+
+    void countStored()
+    {
+        call.services.counters.sources.countAnswer(call.request->source, stored);
+        if (dropped) {
+            call.services.counters.sampledOut += stored.sampledOut;
+            call.services.containment.countDropped(*dropped);
+        }
+    }
 
     void answer(const SubmitResult& result)
     {
         if (result.failure) {
             response = errorResponse(refusalFor(*call.request, *result.failure));
-            call.services.counters.countRefusal(int(result.failure->status()));
+            call.services.counters.countRefusal(call.request->source, *result.failure);
         } else if (result.firstReply) {
             response = {.status = result.firstReply->left(statusDigits).toInt(),
                         .body = result.firstReply->mid(statusDigits),
                         .headers = {{"Idempotent-Replayed", "true"}}};
+            call.services.counters.sources.countAnswer(call.request->source, {});
+        } else {
+            countStored();
         }
         if (!result.failure)
             response.status = storedStatusFor(*call.request, response.status);
         call.endIngestSpan(span, response.status, result.failure.has_value(), records);
         call.request->body.clear();
-        call.request->lease = {};
+        call.request->lease.release();
         respond(std::move(response));
     }
 };
@@ -61,6 +76,8 @@ void acceptPlans(const Call& call, http::Respond respond)
     else if (TraceContext::parse(incomingTrace))
         pending->traceparent = borrowed(incomingTrace);
 
+    services.containment.refuseIfOverLimit(request.source);
+    services.spool.refuseIfQueueIsClosedTo(request.source);
     const std::string_view text = decompressBody(request);
     std::optional<IdempotentRequest> idempotency;
     if (QByteArray keyHash = call.idempotencyKeyHash(); !keyHash.isEmpty())
@@ -73,17 +90,28 @@ void acceptPlans(const Call& call, http::Respond respond)
                                             .traceparent = view(pending->traceparent),
                                             .source = view(call.principal->name),
                                             .peerAddress = request.peerAddress});
-    const protocol::Receipt receipt = body.receipt(true);
-    pending->response = jsonResponse(receipt, body.status());
     pending->records = std::ssize(body.records);
+    pending->stored.newestTime = body.newestTime;
+    services.containment.admit(request.source, pending->records);
+
+    const int status = body.status();
+    protocol::Receipt receipt = body.receipt(true);
+    if ((pending->dropped = services.containment.sample(body.records))) {
+        receipt.sampledOut = pending->stored.sampledOut = pending->records - std::ssize(body.records);
+        receipt.accepted -= pending->stored.sampledOut;
+    }
+    pending->response = jsonResponse(receipt, status);
     if (idempotency)
         idempotency->reply = keptForRepeats(pending->response);
-    if (idempotency && body.rejected > 0)
-        idempotency->briefReply =
-            keptForRepeats(jsonResponse(protocol::Receipt{receipt.accepted, receipt.rejected}, body.status()));
-    services.spool.submit({std::move(body.records), {}, std::move(idempotency), [pending](const SubmitResult& synced) {
-                               pending->answer(synced);
-                           }});
+    if (idempotency && body.rejected > 0) {
+        receipt.rejections.clear();
+        idempotency->briefReply = keptForRepeats(jsonResponse(receipt, status));
+    }
+    services.spool.submit({std::move(body.records),
+                           {},
+                           std::move(idempotency),
+                           [pending](const SubmitResult& synced) { pending->answer(synced); },
+                           request.source});
 }
 
 http::Response validatePlans(const Call& call)

@@ -83,22 +83,12 @@ http::Response drainProgress(const Call& call)
     return jsonResponse(progress);
 }
 
-// What changes here must not wait for the store, so the log stands in for the audit trail while that is away.
-void auditIfPossible(const Call& call, const QString& action, const QJsonObject& detail)
-{
-    try {
-        call.services.store.write([&](Database& database) { addAuditEntry(database, call.actor(), action, detail); });
-    } catch (const Failure& failure) {
-        log::warning("not_audited", {{"action", action}, {"actor", call.actor().name}, {"error", failure.message()}});
-    }
-}
-
 template <bool Draining>
 http::Response setDraining(const Call& call)
 {
     if (call.services.lifecycle.setDraining(Draining)) {
         log::info(Draining ? "drain_started" : "drain_cancelled", {{"actor", call.actor().name}});
-        auditIfPossible(call, Draining ? "drain" : "cancel_drain", {});
+        call.auditIfPossible(Draining ? "drain" : "cancel_drain", {});
     }
     return jsonResponse(protocol::DrainState{Draining});
 }
@@ -117,8 +107,8 @@ http::Response acknowledgeDamage(const Call& call)
     const qint64 upTo = call.body<protocol::AcknowledgeRequest>().upTo.value_or(all);
     const qint64 count = call.services.damageLog.acknowledge(upTo);
     if (count > 0)
-        auditIfPossible(call, "acknowledge_damage",
-                        {{"count", count}, {"gateway_id", call.services.location.gatewayId}});
+        call.auditIfPossible("acknowledge_damage",
+                             {{"count", count}, {"gateway_id", call.services.location.gatewayId}});
     return jsonResponse(protocol::AcknowledgeResult{count});
 }
 

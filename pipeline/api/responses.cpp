@@ -37,7 +37,11 @@ http::Response errorResponse(const Failure& failure)
     http::Response response = jsonResponse(reply, reply.status);
     response.contentType = "application/problem+json";
     if (failure.status() == Status::Busy || failure.status() == Status::Unavailable)
-        response.headers.emplace_back("Retry-After", failure.status() == Status::Busy ? "1" : "2");
+        response.headers.emplace_back(
+            "Retry-After",
+            QByteArray::number(qint64(failure.retryAfter()
+                                          .value_or(std::chrono::seconds(failure.status() == Status::Busy ? 1 : 2))
+                                          .count())));
     if (failure.status() == Status::Unauthorized)
         response.headers.emplace_back("WWW-Authenticate", "Bearer");
     return response;

@@ -46,6 +46,8 @@ Routes configRoutes();
 Routes deadLetterRoutes();
 Routes jobRoutes();
 Routes callbackRoutes();
+Routes sourceRoutes();
+Routes incidentRoutes();
 
 // All of the above.
 const Routes& allRoutes();

@@ -26,6 +26,15 @@ class Archiver;
 class Replayer;
 } // namespace deadletters
 
+namespace incidents {
+class IncidentLog;
+} // namespace incidents
+
+namespace sources {
+class Containment;
+class Roster;
+} // namespace sources
+
 namespace jobs {
 class JobTable;
 class Runner;
@@ -54,6 +63,9 @@ struct Services
     jobs::Uploads& uploads;
     jobs::Runner& runner;
     callbacks::Sender& callbackSender;
+    sources::Containment& containment;
+    sources::Roster& roster;
+    incidents::IncidentLog& incidentLog;
     // Brings the figures that are kept of the store up to date.
     std::function<void()> onStoreChanged;
     // See proofOfToken().

@@ -39,7 +39,7 @@ Failure refusalFor(const http::Request& request, const Failure& failure)
     const Shipper shipper = shipperOf(request);
     if ((failure.status() == Status::Timeout && shipper.dropsOn408) ||
         (failure.status() == Status::Busy && shipper.dropsOn429))
-        return {Status::Unavailable, failure.code(), failure.message()};
+        return Failure(Status::Unavailable, failure.code(), failure.message()).withRetryAfter(failure.retryAfter());
     return failure;
 }
 

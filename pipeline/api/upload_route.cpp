@@ -6,6 +6,7 @@
 #include "http/multipart.h"
 #include "jobs/uploads.h"
 #include "scan/decoding.h"
+#include "telemetry/counters.h"
 #include "telemetry/tracer.h"
 
 namespace forebay::api {
@@ -84,7 +85,7 @@ void receiveForm(const Call& call, ReceivedForm& received)
             throw Failure::invalid("file", "An upload holds one file. Send each on its own.");
         if (part->name == "file") {
             received.fileName = part->fileName;
-            receiveFile(form, received.file.emplace(call.services.uploads).writer());
+            receiveFile(form, received.file.emplace(call.services.uploads, call.request->source).writer());
         } else if (protocol::fieldNames<UploadForm>().contains(part->name.toUtf8())) {
             if (const QByteArray value = readField(form, part->name); !value.isEmpty())
                 received.fields[part->name] = QString::fromUtf8(value);
@@ -143,6 +144,7 @@ http::Response uploadFile(const Call& call)
     try {
         http::Response response = storeUpload(call, span);
         status = response.status;
+        call.services.counters.sources.countAnswer(call.request->source, {});
         return response;
     } catch (const Failure& failure) {
         status = int(failure.status());

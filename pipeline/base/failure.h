@@ -2,6 +2,7 @@
 
 #include "base/failure_code.h"
 
+#include <chrono>
 #include <stdexcept>
 
 namespace forebay {
@@ -40,6 +41,15 @@ public:
     const QString& field() const { return m_field; }
     QString message() const { return QString::fromUtf8(what()); }
 
+    // When to try again, if that is known.
+    std::optional<std::chrono::seconds> retryAfter() const { return m_retryAfter; }
+    Failure withRetryAfter(std::optional<std::chrono::seconds> wait) const
+    {
+        Failure failure = *this;
+        failure.m_retryAfter = wait;
+        return failure;
+    }
+
     // The same failure, said of a file or a line: "plans.log: ...".
     Failure at(const QString& place) const { return {m_status, m_code, place + ": " + message(), m_field}; }
 
@@ -74,6 +84,7 @@ private:
     Status m_status;
     FailureCode m_code;
     QString m_field;
+    std::optional<std::chrono::seconds> m_retryAfter;
 };
 
 } // namespace forebay

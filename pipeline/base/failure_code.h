@@ -47,6 +47,7 @@
     CODE(MethodNotAllowed, "method_not_allowed")                                                                       \
     CODE(NameTaken, "name_taken")                                                                                      \
     CODE(NewerFormat, "newer_format")                                                                                  \
+    CODE(NoAlertUrl, "no_alert_url")                                                                                   \
     CODE(NoGateway, "no_gateway")                                                                                      \
     CODE(NoToken, "no_token")                                                                                          \
     CODE(NoValidRecords, "no_valid_records")                                                                           \
@@ -61,6 +62,7 @@
     CODE(PartitionLeaderless, "partition_leaderless")                                                                  \
     CODE(PayloadDamaged, "payload_damaged")                                                                            \
     CODE(QueueSaturated, "queue_saturated")                                                                            \
+    CODE(RateLimited, "rate_limited")                                                                                  \
     CODE(RecordTooLarge, "record_too_large")                                                                           \
     CODE(RecordsEvicted, "records_evicted")                                                                            \
     CODE(RepairFailing, "repair_failing")                                                                              \

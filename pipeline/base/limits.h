@@ -2,7 +2,7 @@
 // setting_declarations.cpp.
 #pragma once
 
-#include <QtGlobal>
+#include "base/shares.h"
 
 #include <chrono>
 
@@ -40,10 +40,16 @@ constexpr qint64 examinedValues = 1'000'000;
 // Bodies of routes that take a JSON document rather than records.
 constexpr qint64 documentBytes = 4 * MiB;
 
-// Request bodies held in memory. Small ones have a share of their own, so that large ones cannot crowd them out.
+// Requests' bodies and unread replies in memory. Small ones have a pool of their own, so that large ones cannot crowd
+// them out. The large pool holds one largest request, compressed and not.
 constexpr qint64 smallBodyBytes = 1 * MiB;
-constexpr qint64 smallBodiesBytes = 32 * MiB;
-constexpr qint64 largeBodiesBytes = 2 * requestBytes + 2 * MiB; // one largest request, compressed and not
+constexpr SharedBound smallBodies{32 * MiB, 8 * MiB};
+constexpr SharedBound largeBodies{2 * requestBytes + 2 * MiB, 32 * MiB};
+// Each has a thread of its own, so that neither can hold up the other routes.
+constexpr SharedBound uploadsAtOnce{16, 8};
+constexpr SharedBound searchesAtOnce{4, 2};
+// What a dead letter's row and index entries take, roughly, so that a flood of tiny records meets the cap too.
+constexpr qint64 deadLetterRowBytes = 400;
 
 constexpr int connections = 16'384;
 constexpr std::chrono::seconds stalledRequest{15};

@@ -2,70 +2,71 @@
 
 #include "base/failure.h"
 #include "base/limits.h"
+#include "base/shared_pool.h"
 
-#include <atomic>
 #include <utility>
 
 namespace forebay {
 
-// Bounds the bytes of request bodies in memory. Bytes are charged as they arrive, so a client that announces much and
-// sends little takes nothing from the others. Thread-safe.
+// Bounds the bytes of requests' bodies and of unread replies. Bytes are charged as they arrive, so a client that
+// announces much and sends little takes nothing from the others. Thread-safe.
 class MemoryBudget
 {
 public:
+    // What one request holds.
     class Lease
     {
     public:
         Lease() = default;
-        explicit Lease(MemoryBudget& budget) : m_budget(&budget) {}
-        Lease(Lease&& other) noexcept { *this = std::move(other); }
-        Lease& operator=(Lease&& other) noexcept
-        {
-            std::swap(m_budget, other.m_budget);
-            std::swap(m_small, other.m_small);
-            std::swap(m_large, other.m_large);
-            return *this;
-        }
-        Q_DISABLE_COPY(Lease)
+        ~Lease() { release(); }
+        Q_DISABLE_COPY_MOVE(Lease)
 
-        ~Lease()
+        void open(MemoryBudget& budget, const QByteArray& source)
         {
-            if (m_small + m_large > 0) {
-                m_budget->m_small -= m_small;
-                m_budget->m_large -= m_large;
-            }
+            m_budget = &budget;
+            m_source = source;
         }
 
-        // Throws a Failure if the budget is used up.
+        // Throws a Failure if its source has had its share.
         void grow(qint64 bytes)
         {
-            const bool small = m_small + m_large + bytes <= limits::smallBodyBytes;
-            if (!(small && take(m_budget->m_small, limits::smallBodiesBytes, m_small, bytes)) &&
-                !take(m_budget->m_large, limits::largeBodiesBytes, m_large, bytes))
-                throw Failure(
-                    Status::Busy, FailureCode::QueueSaturated,
-                    "Too many large requests are being read at once. Nothing was stored: send it again shortly.");
+            if (m_small + m_large + bytes <= limits::smallBodyBytes && m_budget->m_small.take(m_source, bytes))
+                m_small += bytes;
+            else if (m_budget->m_large.take(m_source, bytes))
+                m_large += bytes;
+            else
+                throw Failure(Status::Busy, FailureCode::QueueSaturated,
+                              "Too many large requests are being read at once, or their replies are not. Nothing was "
+                              "stored: send it again shortly.");
+        }
+
+        // For a reply that must be sent.
+        void growRegardless(qint64 bytes)
+        {
+            m_budget->m_large.charge(m_source, bytes);
+            m_large += bytes;
+        }
+
+        void release()
+        {
+            if (m_small > 0)
+                m_budget->m_small.giveBack(m_source, std::exchange(m_small, 0));
+            if (m_large > 0)
+                m_budget->m_large.giveBack(m_source, std::exchange(m_large, 0));
         }
 
     private:
-        static bool take(std::atomic<qint64>& pool, qint64 limit, qint64& held, qint64 bytes)
-        {
-            if ((pool += bytes) > limit) {
-                pool -= bytes;
-                return false;
-            }
-            held += bytes;
-            return true;
-        }
-
         MemoryBudget* m_budget = nullptr;
+        QByteArray m_source;
         qint64 m_small = 0;
         qint64 m_large = 0;
     };
 
+    bool isCrowdedBy(const QByteArray& source) const { return m_large.isCrowdedBy(source); }
+
 private:
-    std::atomic<qint64> m_small = 0;
-    std::atomic<qint64> m_large = 0;
+    SharedPool m_small{limits::smallBodies};
+    SharedPool m_large{limits::largeBodies};
 };
 
 } // namespace forebay

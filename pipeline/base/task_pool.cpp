@@ -1,5 +1,7 @@
 #include "base/task_pool.h"
 
+#include <algorithm>
+
 namespace forebay {
 
 TaskPool::~TaskPool()
@@ -13,12 +15,13 @@ TaskPool::~TaskPool()
         thread.join();
 }
 
-void TaskPool::post(std::function<void()> task)
+void TaskPool::post(const QByteArray& source, std::function<void()> task)
 {
     {
         const std::scoped_lock lock(m_mutex);
-        m_tasks.push_back(std::move(task));
-        if (m_tasks.size() > m_idle && m_threads.size() < m_limit)
+        const auto known = std::ranges::find(m_queues, source, &Queue::source);
+        (known == m_queues.end() ? m_queues.emplace_back(Queue{source, {}}) : *known).tasks.push_back(std::move(task));
+        if (++m_waiting > m_idle && m_threads.size() < m_limit)
             m_threads.emplace_back([this] { run(); });
     }
     m_posted.notify_one();
@@ -29,12 +32,18 @@ void TaskPool::run()
     while (true) {
         std::unique_lock lock(m_mutex);
         ++m_idle;
-        m_posted.wait(lock, [&] { return m_stopping || !m_tasks.empty(); });
+        m_posted.wait(lock, [&] { return m_stopping || m_waiting > 0; });
         --m_idle;
-        if (m_tasks.empty())
+        if (m_waiting == 0)
             return;
-        const std::function<void()> task = std::move(m_tasks.front());
-        m_tasks.pop_front();
+        --m_waiting;
+        std::deque<std::function<void()>>& tasks = m_queues.front().tasks;
+        const std::function<void()> task = std::move(tasks.front());
+        tasks.pop_front();
+        if (tasks.empty())
+            m_queues.pop_front();
+        else
+            m_queues.splice(m_queues.end(), m_queues, m_queues.begin());
         lock.unlock();
         task();
     }

@@ -121,6 +121,19 @@ std::optional<CallbackTarget> CallbackTarget::choose(const CallbackTarget& reque
                   settings);
 }
 
+std::optional<CallbackTarget> CallbackTarget::forAlerts(const Settings& settings)
+{
+    if (settings.alertUrl.isEmpty())
+        return std::nullopt;
+    try {
+        return choose({{settings.alertUrl, settings.alertSecret, settings.alertHeaders}, AllowedAddresses::Anywhere},
+                      settings);
+    } catch (const Failure& failure) {
+        throw Failure::usage("The setting " + QString(failure.field()).replace("callback_", "alert_") +
+                             " is wrong: " + failure.message().replace("callback_", "alert_"));
+    }
+}
+
 QString CallbackTarget::storedUrlOf(const QString& url, const Sealer& sealer)
 {
     if (!url.contains('?'))
@@ -128,10 +141,15 @@ QString CallbackTarget::storedUrlOf(const QString& url, const Sealer& sealer)
     return withoutQuery(url) + "?sealed=" + QString::fromLatin1(sealer.digest(view(url.toUtf8())).left(16).toHex());
 }
 
-QByteArray CallbackTarget::sealFor(const QString& jobId, const Sealer& sealer) const
+QString CallbackTarget::storedAlertUrlOf(const QString& url, const Sealer& sealer)
 {
-    return sealer.seal(view(protocol::encode<protocol::CallbackTarget>(*this)),
-                       targetContext(jobId, storedUrlOf(url, sealer)));
+    return storedUrlOf(QUrl(url).toString(QUrl::RemovePath | QUrl::RemoveQuery | QUrl::RemoveFragment) + "/?" + url,
+                       sealer);
+}
+
+QByteArray CallbackTarget::sealFor(const QString& jobId, const QString& storedUrl, const Sealer& sealer) const
+{
+    return sealer.seal(view(protocol::encode<protocol::CallbackTarget>(*this)), targetContext(jobId, storedUrl));
 }
 
 std::optional<CallbackTarget> CallbackTarget::open(const QString& storedUrl, AllowedAddresses allowed,

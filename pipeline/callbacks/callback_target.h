@@ -17,12 +17,17 @@ struct CallbackTarget : protocol::CallbackTarget
     // Throws a Failure that names the field at fault, and quotes no secret.
     static std::optional<CallbackTarget> choose(const CallbackTarget& requested, const Settings& settings);
 
+    // Nothing if alert_url is not set. Throws a Failure that names the setting at fault.
+    static std::optional<CallbackTarget> forAlerts(const Settings& settings);
+
     // A query often holds a token, so the store's columns have a digest in its place.
     static QString storedUrlOf(const QString& url, const Sealer& sealer);
+    // A chat channel's webhook has its token in the path, so that goes too.
+    static QString storedAlertUrlOf(const QString& url, const Sealer& sealer);
     static QString withoutQuery(const QString& url) { return url.section('?', 0, 0); }
 
     // All of it, tied to its job and its stored URL.
-    QByteArray sealFor(const QString& jobId, const Sealer& sealer) const;
+    QByteArray sealFor(const QString& jobId, const QString& storedUrl, const Sealer& sealer) const;
     static std::optional<CallbackTarget> open(const QString& storedUrl, AllowedAddresses allowed,
                                               const QByteArray& sealed, const QString& jobId, const Sealer& sealer);
 

@@ -57,7 +57,8 @@ void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timest
     database.execute(
         "INSERT INTO flyquery_callback_outbox (id, ingest_job_id, tenant_id, callback_url, event_type, status, "
         "next_attempt_at, created_at, "
-        "receiver, host, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?)",
+        "receiver, host, reach, sealed, body, traceparent) VALUES (?, ?, ?, ?, ?, 'PENDING', ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT DO NOTHING",
         {delivery.payload.id, delivery.payload.jobId, delivery.tenant, delivery.url, delivery.payload.eventType, due,
          now, delivery.receiver(), delivery.host(), int(delivery.allowed), delivery.sealed, delivery.payload.body,
          SqlValue::textOrNull(delivery.traceparent)});
@@ -68,6 +69,10 @@ std::vector<Delivery> claimDue(Database& database, const ClaimRequest& claim)
     Conditions due;
     due.add("status = 'PENDING' AND next_attempt_at <= ? AND (leased_until IS NULL OR leased_until <= ?)",
             {claim.now, claim.now});
+    // A receiver that heard of an incident's end first would take it to be open for ever.
+    due.add("(event_type <> 'alert.resolved' OR NOT EXISTS (SELECT 1 FROM flyquery_callback_outbox AS firing WHERE "
+            "firing.ingest_job_id = flyquery_callback_outbox.ingest_job_id AND firing.event_type = 'alert.firing' AND "
+            "firing.status || '' = 'PENDING'))");
     for (const QString& receiver : claim.skippedReceivers)
         due.add("receiver <> ?", {receiver});
     for (const QString& host : claim.skippedHosts)
@@ -122,12 +127,14 @@ void releaseAll(Database& database)
 
 void limitWaits(Database& database, Timestamp now, const std::vector<Millis>& backoff, Timestamp longestLease)
 {
+    // A wait that a receiver may have asked for stays, unless its attempt lies ahead too.
     for (qint64 attempts = 0; const Millis wait : backoff)
         database.execute(
             "UPDATE flyquery_callback_outbox SET next_attempt_at = ?, leased_until = CASE WHEN lease IS NULL "
             "THEN NULL ELSE coalesce(?, leased_until) END "
-            "WHERE status = 'PENDING' AND next_attempt_at > ? AND attempts = ?",
-            {now + wait, longestLease, now + wait + clockSlack, attempts++});
+            "WHERE status = 'PENDING' AND next_attempt_at > ? AND attempts = ? "
+            "AND (attempts = 0 OR coalesce(last_status_code, 0) NOT IN (429, 503) OR last_attempt_at > ?)",
+            {now + wait, longestLease, now + wait + clockSlack, attempts++, now + clockSlack});
 }
 
 Recorded record(Database& database, const Delivery& delivery, const Attempt& attempt,
@@ -149,7 +156,7 @@ Recorded record(Database& database, const Delivery& delivery, const Attempt& att
     std::optional<Timestamp> finishedAt = now;
     if (willRetry) {
         status = CallbackStatus::Pending;
-        nextAttemptAt = now + backoff[size_t(attempts)];
+        nextAttemptAt = now + std::clamp(attempt.retryAfter, backoff[size_t(attempts)], std::ranges::max(backoff));
         finishedAt.reset();
     }
 

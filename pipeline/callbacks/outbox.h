@@ -1,7 +1,7 @@
 // The table flyquery_callback_outbox. Each function works within the caller's transaction.
 #pragma once
 
-#include "callbacks/callback_target.h"
+#include "callbacks/attempt_runner.h"
 #include "protocol/status.h"
 #include "store/audit.h"
 #include "telemetry/counters.h"
@@ -23,15 +23,7 @@ struct Delivery
     QString host() const;
 };
 
-struct Attempt
-{
-    Timestamp startedAt;
-    Millis duration{};
-    std::optional<int> statusCode;
-    QString error; // empty if it was delivered
-    QByteArray reply;
-};
-
+// Does nothing if a row has its id.
 void enqueue(Database& database, const Delivery& delivery, Timestamp now, Timestamp due);
 
 struct ClaimRequest

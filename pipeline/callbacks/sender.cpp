@@ -3,8 +3,6 @@
 #include "base/bytes.h"
 #include "base/json.h"
 
-#include <QHostInfo>
-
 namespace forebay::callbacks {
 namespace {
 
@@ -15,8 +13,6 @@ constexpr int attemptsPerHost = 64;
 // Beyond an attempt's deadline, for recording it and for clocks that differ.
 constexpr auto leaseMargin = 5s;
 constexpr auto stopTimeout = 1500ms;
-// Read past what is kept, so that a secret across the cut is still found.
-constexpr qint64 replyReadBytes = limits::callbackReplyBytes + 8 * KiB;
 
 // Attempts under way, by receiver or by host.
 class Load
@@ -41,7 +37,7 @@ private:
 } // namespace
 
 Sender::Sender(const Settings& settings, Store& store, Counters& counters, Tracer& tracer)
-    : m_settings(settings), m_store(store), m_counters(counters), m_tracer(tracer), m_guard(settings.callbackAllow)
+    : m_settings(settings), m_store(store), m_counters(counters), m_tracer(tracer)
 {
     log::info("callback_worker_started", {{"poll_interval_s", toSeconds(settings.callbackPollInterval)},
                                           {"batch", settings.callbackBatchSize},
@@ -146,68 +142,20 @@ void Sender::begin(const Delivery& delivery)
     const QString id = delivery.payload.id;
     const std::optional<CallbackTarget> target =
         CallbackTarget::open(delivery.url, delivery.allowed, delivery.sealed, delivery.payload.jobId, m_store.sealer());
-    InFlightCallback& inFlight = m_inFlight[id] = {delivery, target.value_or(CallbackTarget()), now(), Steady::now(),
-                                                   m_tracer.begin(view(delivery.traceparent.toLatin1()))};
-    const QUrl url(delivery.url);
-    if (!target) {
-        finish(id, {.error = "its secret and headers cannot be opened: the row is damaged, or its URL was changed"});
-        return;
-    }
-    if (const std::optional<QHostAddress> address = literalAddress(url)) {
-        post(id, {*address});
-        return;
-    }
-
-    inFlight.lookingUp = true;
-    const auto endsLookUp = [this, id, lease = delivery.lease] {
-        const auto found = m_inFlight.find(id);
-        return found != m_inFlight.end() && found->second.delivery.lease == lease &&
-               std::exchange(found->second.lookingUp, false);
-    };
-    QHostInfo::lookupHost(url.host(), m_worker.context(), [this, id, endsLookUp](const QHostInfo& host) {
-        m_worker.post([this, id, endsLookUp, addresses = host.addresses(),
-                       error = "looking up " + host.hostName() + ": " + host.errorString()] {
-            if (!endsLookUp())
-                return;
-            if (addresses.isEmpty())
-                finish(id, {.error = error});
-            else
-                post(id, addresses);
-        });
-    });
-    m_worker.after(m_settings.callbackRequestTimeout, [this, id, endsLookUp, host = url.host()] {
-        if (endsLookUp())
-            finish(id, {.error = "looking up " + host + ": timed out"});
-    });
+    m_inFlight[id] = {delivery, m_tracer.begin(view(delivery.traceparent.toLatin1()))};
+    if (target)
+        m_attempts.start(*target, delivery.payload, now(), [this, id](const Attempt& attempt) { finish(id, attempt); });
+    else
+        finish(id, {.startedAt = now(),
+                    .error = "its secret and headers cannot be opened: the row is damaged, or its URL was changed"});
 }
 
-void Sender::post(const QString& id, const QList<QHostAddress>& addresses)
-{
-    const InFlightCallback& inFlight = m_inFlight.at(id);
-    const QUrl url(inFlight.target.url);
-    const QList<QHostAddress> permitted = m_guard.permitted(url, inFlight.target.allowed, addresses);
-    if (permitted.isEmpty()) {
-        finish(id, {.error = TargetGuard::refusal(url)});
-        return;
-    }
-    m_poster.send({url, permitted, signedHeaders(inFlight.target, inFlight.delivery.payload, inFlight.startedAt),
-                   inFlight.delivery.payload.body, inFlight.start + m_settings.callbackRequestTimeout},
-                  replyReadBytes, [this, id](const http::PostResult& result) {
-                      m_worker.post([this, id, result] { finish(id, result); });
-                  });
-}
-
-void Sender::finish(const QString& id, const http::PostResult& result)
+void Sender::finish(const QString& id, const Attempt& attempt)
 {
     const InFlightCallback inFlight = std::move(m_inFlight.extract(id).mapped());
-    Attempt attempt{inFlight.startedAt, std::chrono::round<Millis>(Steady::now() - inFlight.start), result.status,
-                    result.error, inFlight.target.withoutSecrets(result.reply).left(limits::callbackReplyBytes)};
-    if (const int status = result.status.value_or(0); result.status && status / 100 != 2)
-        attempt.error = "the receiver answered " + QString::number(status) +
-                        (status / 100 == 3 ? ", and redirects are not followed" : "");
     m_tracer.end(inFlight.span, "callback_delivery", Span::Kind::Client, !attempt.error.isEmpty(),
                  {{"forebay.job.id", view(inFlight.delivery.payload.jobId.toLatin1())},
-                  {"http.response.status_code", result.status.value_or(0)}});
+                  {"http.response.status_code", attempt.statusCode.value_or(0)}});
     m_finished.emplace_back(inFlight.delivery, attempt);
     m_workSoon();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "callbacks/outbox.h"
-#include "http/poster.h"
 #include "store/store.h"
 #include "telemetry/tracer.h"
 
@@ -24,11 +23,7 @@ private:
     struct InFlightCallback
     {
         Delivery delivery;
-        CallbackTarget target;
-        Timestamp startedAt;
-        Steady::time_point start;
         std::optional<Span> span;
-        bool lookingUp = false;
     };
 
     Timestamp now() const { return wallClock() + m_offsetToStore; }
@@ -38,15 +33,13 @@ private:
     bool claimBatch();
     void scheduleNext();
     void begin(const Delivery& delivery);
-    void post(const QString& id, const QList<QHostAddress>& addresses);
-    void finish(const QString& id, const http::PostResult& result);
+    void finish(const QString& id, const Attempt& attempt);
     void report(const Delivery& delivery, const Attempt& attempt, const Recorded& recorded);
 
     const Settings& m_settings;
     Store& m_store;
     Counters& m_counters;
     Tracer& m_tracer;
-    const TargetGuard m_guard;
 
     // Only the worker's thread uses these.
     std::map<QString, InFlightCallback> m_inFlight;
@@ -59,7 +52,7 @@ private:
 
     Worker m_worker{"callbacks"};
     Wakeup m_workSoon{m_worker, [this] { work(); }};
-    http::Poster m_poster;
+    AttemptRunner m_attempts{m_settings, m_worker};
 };
 
 } // namespace forebay::callbacks

@@ -1,5 +1,7 @@
 #include "client/alerts.h"
 
+#include "base/format.h"
+
 namespace forebay::client {
 namespace {
 
@@ -48,6 +50,13 @@ QList<Alert> alertsIn(const protocol::GatewayStatus& status)
         addProblem(alerts, problem);
     std::ranges::stable_sort(alerts, {}, &Alert::severity);
     return alerts;
+}
+
+QString forecastInWords(const protocol::GatewayStatus& status)
+{
+    if (status.drainedInS)
+        return "drained in " + formatDuration(*status.drainedInS);
+    return status.fullInS > 0 ? "full in " + formatDuration(status.fullInS.value_or(0)) : QString();
 }
 
 double thresholdOf(const protocol::GatewayStatus& status, protocol::ObjectiveName name)

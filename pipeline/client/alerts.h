@@ -23,6 +23,9 @@ struct Alert
 // The most severe first, and each cause once.
 QList<Alert> alertsIn(const protocol::GatewayStatus& status);
 
+// "full in 12 min", "drained in 40 s", or nothing.
+QString forecastInWords(const protocol::GatewayStatus& status);
+
 double thresholdOf(const protocol::GatewayStatus& status, protocol::ObjectiveName name);
 
 } // namespace forebay::client

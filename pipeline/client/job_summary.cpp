@@ -13,7 +13,9 @@ QString describeProgress(const protocol::Job& job)
         return progress.unit == protocol::ProgressUnit::Bytes ? formatBytes(number.value_or(0))
                                                               : formatCount(number.value_or(0));
     };
-    return nameOf(*progress.phase) + ", " + amount(progress.done) + " of " + amount(progress.total);
+    return nameOf(*progress.phase) +
+           (progress.total ? ", " + amount(progress.done) + " of " + amount(progress.total) : "") +
+           (progress.waitingFor ? ": " + *progress.waitingFor : "");
 }
 
 QString describeResult(const protocol::Job& job)

@@ -241,6 +241,43 @@ Request<protocol::List<protocol::AuditEntry>> listAudit(const protocol::PageQuer
     return get<protocol::List<protocol::AuditEntry>>("audit", page);
 }
 
+Request<protocol::List<protocol::Source>> listSources(const protocol::SourceFilter& filter,
+                                                      const protocol::PageQuery& page)
+{
+    return get<protocol::List<protocol::Source>>("sources", filter, page);
+}
+
+Request<protocol::Source> changeSource(const QString& name, const protocol::SourceChange& change)
+{
+    return raw<protocol::Source>("PATCH", "sources/" + segment(name), protocol::encode(change));
+}
+
+Request<protocol::List<protocol::Sampling>> listSampling(const protocol::PageQuery& page)
+{
+    return get<protocol::List<protocol::Sampling>>("sampling", page);
+}
+
+Request<protocol::SamplingRule> setSampling(const QString& queryHash, const protocol::SamplingRequest& request)
+{
+    return raw<protocol::SamplingRule>("PUT", "sampling/" + segment(queryHash), protocol::encode(request));
+}
+
+Request<NoValue> clearSampling(const QString& queryHash)
+{
+    return raw<NoValue>("DELETE", "sampling/" + segment(queryHash));
+}
+
+Request<protocol::List<protocol::Incident>> listIncidents(const protocol::IncidentFilter& filter,
+                                                          const protocol::PageQuery& page)
+{
+    return get<protocol::List<protocol::Incident>>("incidents", filter, page);
+}
+
+Request<protocol::TestAlertReceipt> testAlert()
+{
+    return raw<protocol::TestAlertReceipt>("POST", "alerts:test");
+}
+
 Request<protocol::GatewayStatus> readStatus(Timestamp historySince)
 {
     return polled(get<protocol::GatewayStatus>("status", protocol::StatusQuery{epochMillis(historySince)}));

@@ -4,10 +4,12 @@
 #include "client/request.h"
 #include "protocol/access.h"
 #include "protocol/dead_letters.h"
+#include "protocol/incidents.h"
 #include "protocol/intake.h"
 #include "protocol/jobs.h"
 #include "protocol/operations.h"
 #include "protocol/schemas.h"
+#include "protocol/sources.h"
 #include "protocol/status.h"
 #include "protocol/topics.h"
 
@@ -64,6 +66,19 @@ Request<protocol::CreatedToken> createToken(const protocol::TokenRequest& reques
 Request<NoValue> revokeToken(const QString& idOrName);
 Request<protocol::Identity> whoAmI();
 Request<protocol::List<protocol::AuditEntry>> listAudit(const protocol::PageQuery& page);
+
+// Sources
+Request<protocol::List<protocol::Source>> listSources(const protocol::SourceFilter& filter,
+                                                      const protocol::PageQuery& page);
+Request<protocol::Source> changeSource(const QString& name, const protocol::SourceChange& change);
+Request<protocol::List<protocol::Sampling>> listSampling(const protocol::PageQuery& page);
+Request<protocol::SamplingRule> setSampling(const QString& queryHash, const protocol::SamplingRequest& request);
+Request<NoValue> clearSampling(const QString& queryHash);
+
+// Incidents
+Request<protocol::List<protocol::Incident>> listIncidents(const protocol::IncidentFilter& filter,
+                                                          const protocol::PageQuery& page);
+Request<protocol::TestAlertReceipt> testAlert();
 
 // Operations
 Request<protocol::GatewayStatus> readStatus(Timestamp historySince);

@@ -53,6 +53,13 @@ Apply asPath(QString Settings::* member)
     };
 }
 
+Apply asJsonObject(QJsonObject Settings::* member)
+{
+    return [=](Settings& settings, const QString& value) {
+        settings.*member = parseJsonObject(value.toUtf8(), "its value");
+    };
+}
+
 Apply asKafkaName(QString Settings::* member)
 {
     return [=](Settings& settings, const QString& value) {
@@ -246,10 +253,7 @@ std::vector<SettingDeclaration> callbackSettings()
         {"default_callback_secret", "", "Signs callbacks to the default URL", asText(&Settings::defaultCallbackSecret),
          Form::Value, alwaysSecret},
         {"default_callback_headers", "{}", "JSON object of headers for the default URL",
-         [](Settings& s, const QString& value) {
-             s.defaultCallbackHeaders = parseJsonObject(value.toUtf8(), "its value");
-         },
-         Form::Value, alwaysSecret},
+         asJsonObject(&Settings::defaultCallbackHeaders), Form::Value, alwaysSecret},
     };
     for (SettingDeclaration& declaration : declarations)
         declaration.alsoFlyquery = true;
@@ -269,13 +273,25 @@ std::vector<SettingDeclaration> callbackSettings()
     return declarations;
 }
 
+std::vector<SettingDeclaration> alertSettings()
+{
+    return {
+        {"alert_url", "", "Receiver of an alert when an incident opens and ends, such as a chat channel's webhook",
+         asText(&Settings::alertUrl)},
+        {"alert_secret", "", "Signs alerts", asText(&Settings::alertSecret), Form::Value, alwaysSecret},
+        {"alert_headers", "{}", "JSON object of headers for alerts", asJsonObject(&Settings::alertHeaders), Form::Value,
+         alwaysSecret},
+    };
+}
+
 } // namespace
 
 const std::vector<SettingDeclaration>& settingDeclarations()
 {
     static const std::vector<SettingDeclaration> all = [] {
         std::vector<SettingDeclaration> declarations;
-        for (const auto& group : {gatewaySettings(), deliverySettings(), storageSettings(), callbackSettings()})
+        for (const auto& group :
+             {gatewaySettings(), deliverySettings(), storageSettings(), callbackSettings(), alertSettings()})
             declarations.insert(declarations.end(), group.begin(), group.end());
         return declarations;
     }();

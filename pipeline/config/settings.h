@@ -58,6 +58,9 @@ struct Settings
     QJsonObject defaultCallbackHeaders;
     std::vector<Millis> callbackBackoff;
     QStringList callbackAllow;
+    QString alertUrl;
+    QString alertSecret;
+    QJsonObject alertHeaders;
 
     log::Format logFormat = log::Format::Text;
 

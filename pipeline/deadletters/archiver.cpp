@@ -81,7 +81,11 @@ void Archiver::moveSlice()
 void Archiver::publishUsage()
 {
     const qint64 bytes = m_store.read(&Totals::read).openBytes;
-    m_spool.changeDownstream([&](DownstreamUsage& downstream) { downstream.openDeadLetterBytes = bytes; });
+    const Shares shares = bytes > m_settings.dlqMaxBytes / 16 ? m_store.read(&readShares) : Shares();
+    m_spool.changeDownstream([&](DownstreamUsage& downstream) {
+        downstream.openDeadLetterBytes = bytes;
+        downstream.deadLetterShares = shares;
+    });
 }
 
 void Archiver::reclaim(qint64 bytes)

@@ -11,8 +11,6 @@ namespace {
 
 constexpr qint64 partBytes = MiB;
 constexpr qint64 partsPerLetter = 128;
-// What a row and its index entries take, roughly, so that a flood of tiny records meets the cap too.
-constexpr qint64 rowBytes = 400;
 
 std::string payloadContext(const QString& id, qint64 part)
 {
@@ -55,6 +53,14 @@ Totals Totals::read(Database& database)
         }
     }
     return totals;
+}
+
+Shares readShares(Database& database)
+{
+    Shares shares;
+    for (Rows rows = database.query("SELECT source, stored_bytes FROM dead_letter_shares"); rows.next();)
+        shares.add(rows.text(0).toUtf8(), rows.integer(1));
+    return shares;
 }
 
 SealedRejection SealedRejection::of(const Record& record, const Sealer& sealer)
@@ -126,7 +132,7 @@ void DeadLetterTable::add(const std::vector<SealedRejection>& rejections)
             continue;
         }
         known += sealed.id;
-        qint64 stored = rowBytes;
+        qint64 stored = limits::deadLetterRowBytes;
         for (qint64 partId = ++seq * partsPerLetter; const QByteArray& part : sealed.sealedParts) {
             parts.insert(parts.end(), {partId++, part});
             stored += part.size();
@@ -181,11 +187,20 @@ void DeadLetterTable::addToTotals(const QString& where, int sign)
                 "excluded.letters, stored_bytes = dead_letter_totals.stored_bytes + excluded.stored_bytes")
             .arg(QString::number(sign), where);
     m_database.execute(add);
+    // The state is made an expression, so that the rows are found by their keys and not through its index.
+    m_database.execute(QString("INSERT INTO dead_letter_shares SELECT %1 * sum(stored_bytes), source FROM dead_letters "
+                               "%2 AND state || '' = 'open' GROUP BY source ON CONFLICT (source) DO UPDATE SET "
+                               "stored_bytes = dead_letter_shares.stored_bytes + excluded.stored_bytes")
+                           .arg(QString::number(sign), where));
     // Tenants come and go, and each would leave its rows for ever.
-    if (sign < 0)
-        m_database.execute("DELETE FROM dead_letter_totals WHERE letters = 0 AND (tenant_id, state, reason) IN "
-                           "(SELECT tenant_id, state, reason FROM dead_letters" +
-                           where + ')');
+    if (sign > 0)
+        return;
+    m_database.execute(
+        "DELETE FROM dead_letter_shares WHERE stored_bytes = 0 AND source IN (SELECT source FROM dead_letters" + where +
+        ')');
+    m_database.execute("DELETE FROM dead_letter_totals WHERE letters = 0 AND (tenant_id, state, reason) IN "
+                       "(SELECT tenant_id, state, reason FROM dead_letters" +
+                       where + ')');
 }
 
 void DeadLetterTable::note(const Seqs& seqs, const Event& event)

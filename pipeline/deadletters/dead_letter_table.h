@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/rejection.h"
+#include "base/shares.h"
 #include "crypto/sealer.h"
 #include "protocol/dead_letters.h"
 #include "spool/record.h"
@@ -30,6 +31,9 @@ struct Totals
 
     static Totals read(Database& database);
 };
+
+// The bytes of each source's open ones.
+Shares readShares(Database& database);
 
 // A rejected record with its payload sealed, in parts, so that no statement grows with the payload.
 struct SealedRejection

@@ -9,6 +9,7 @@
 #include "gateway/maintenance.h"
 #include "gateway/status_collector.h"
 #include "gateway/store_watcher.h"
+#include "incidents/incident_log.h"
 #include "jobs/runner.h"
 #include "telemetry/monitor.h"
 
@@ -70,7 +71,9 @@ struct Gateway::Stages
     std::unique_ptr<Broker> broker;
     std::optional<Dispatcher> dispatcher;
 
+    sources::Containment containment;
     std::optional<SharedConfig> sharedConfig;
+    std::optional<sources::Roster> roster;
     std::optional<deadletters::Archiver> archiver;
     std::optional<deadletters::Replayer> replayer;
     std::optional<callbacks::Sender> sender;
@@ -84,6 +87,7 @@ struct Gateway::Stages
     std::optional<LagWatcher> lagWatcher;
     std::optional<Worker> schemaWatcher;
     std::optional<StatusCollector> statusCollector;
+    std::optional<incidents::IncidentLog> incidentLog;
     std::optional<Monitor> monitor;
 
     std::optional<api::Api> api;
@@ -129,16 +133,18 @@ void Gateway::Stages::startDelivery()
 void Gateway::Stages::startStoreUsers()
 {
     sharedConfig.emplace(*store, settings.dataDir, directories->firstToken(),
-                         [this](const SchemaTexts& texts) { registry->setStored(texts); });
+                         SharedConfig::Listeners{[this](const SchemaTexts& texts) { registry->setStored(texts); },
+                                                 [this](const SourceRules& rules) { containment.setRules(rules); }});
+    roster.emplace(*store, *sharedConfig, containment, counters->sources);
     archiver.emplace(settings, *spool, *store);
     replayer.emplace(*store, *spool, location.dataDirId);
     sender.emplace(settings, *store, *counters, *tracer);
     jobTable.emplace(settings, *store, [this] { sender->wake(); });
     uploads.emplace(settings, *store, location.dataDirId, [this] { maintenance->reclaimDisk(); });
     const auto breakerIsClosed = [this] { return dispatcher->breakerState() == BreakerState::Closed; };
-    runner.emplace(
-        jobs::JobContext{settings, *store, *spool, *registry, *jobTable, *uploads, *replayer, breakerIsClosed},
-        location.dataDirId);
+    runner.emplace(jobs::JobContext{settings, *store, *spool, *registry, *jobTable, *uploads, *replayer, containment,
+                                    breakerIsClosed},
+                   location.dataDirId);
     maintenance.emplace(Maintenance::Stages{settings, *damageLog, *broker, *store, *archiver, *uploads});
 }
 
@@ -153,9 +159,14 @@ void Gateway::Stages::startMonitoring()
     });
     lagWatcher.emplace(settings, *broker);
     schemaWatcher.emplace("schema-watch").every(1s, [this] { registry->reload(); });
-    statusCollector.emplace(StatusCollector::Sources{settings, *lifecycle, *registry, *spool, *broker, *dispatcher,
-                                                     *store, *archiver, *runner, *sender, *storeCounter, *lagWatcher});
-    monitor.emplace(settings, *counters, location.gatewayId, [this] { return statusCollector->snapshot(); });
+    statusCollector.emplace(StatusCollector::Stages{settings, *lifecycle, *registry, *spool, *broker, *dispatcher,
+                                                    *store, *archiver, *runner, *sender, *storeCounter, *lagWatcher,
+                                                    counters->sources, containment, *roster});
+    incidentLog.emplace(settings, *store, location.gatewayId, [this] { sender->wake(); });
+    monitor.emplace(settings, *counters, location.gatewayId,
+                    Monitor::Hooks{[this] { return statusCollector->snapshot(); },
+                                   [this] { return roster->listAsKnown(); },
+                                   [this](const Observation& seen) { incidentLog->observe(seen); }});
 }
 
 void Gateway::Stages::startServing()
@@ -182,6 +193,9 @@ void Gateway::Stages::startServing()
                          .uploads = *uploads,
                          .runner = *runner,
                          .callbackSender = *sender,
+                         .containment = containment,
+                         .roster = *roster,
+                         .incidentLog = *incidentLog,
                          .onStoreChanged = [this] { storeCounter->recount(); },
                          .proveFirstToken = proveFirstToken});
     server->start(*api);

@@ -61,6 +61,7 @@ void furnishConfigDir(const Settings& settings)
 ExistingData ExistingData::of(const Settings& settings)
 {
     checkKafkaOptions(settings);
+    callbacks::CallbackTarget::forAlerts(settings);
     try {
         callbacks::CallbackTarget::choose({}, settings);
     } catch (const Failure& failure) {

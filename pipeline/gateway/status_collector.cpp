@@ -14,28 +14,38 @@ double ageOf(std::optional<Timestamp> time, Timestamp now)
     return std::max(0.0, toSeconds(now - time.value_or(now)));
 }
 
+QString majorHolderOf(const Shares& shares, qint64 total)
+{
+    const Shares::Holder heaviest = shares.heaviest();
+    return heaviest.amount > total / 2 ? QString::fromUtf8(heaviest.source) : QString();
+}
+
 } // namespace
 
 protocol::GatewayState StatusCollector::state() const
 {
     using protocol::GatewayState;
-    if (m_sources.lifecycle.stopping)
+    if (m_stages.lifecycle.stopping)
         return GatewayState::Stopping;
-    return m_sources.lifecycle.isDraining() ? GatewayState::Draining : GatewayState::Running;
+    return m_stages.lifecycle.isDraining() ? GatewayState::Draining : GatewayState::Running;
 }
 
 std::vector<StoreUsageWithAdvice> StatusCollector::storeUses(const std::vector<Lane>& lanes,
                                                              const StoreCounter::Counts& counts,
                                                              const BrokerHealth& broker) const
 {
-    const Settings& settings = m_sources.settings;
+    const Settings& settings = m_stages.settings;
     const qint64 spoolBytes = std::max(backlogOf(lanes, {LaneKind::Main}).bytes, mirrorOnlyBytesIn(lanes));
-    const qint64 deadLetterBytes = counts.openDeadLetterBytes + backlogOf(lanes, {LaneKind::DlqTable}).bytes;
+    const qint64 deadLetterBytes = counts.openDeadLetterBytes + pendingDeadLetterBytes(lanes);
     std::vector<StoreUsageWithAdvice> uses = {
-        {{CappedStore::Spool, spoolBytes, settings.spoolMaxBytes}},
+        {{CappedStore::Spool, spoolBytes, settings.spoolMaxBytes},
+         {},
+         {},
+         majorHolderOf(m_stages.spool.shares().accepted, spoolBytes)},
         {{CappedStore::DeadLetters, deadLetterBytes, settings.dlqMaxBytes},
          "Replay or discard dead letters, or raise dlq_max_bytes.",
-         Action::ReviewDeadLetters},
+         Action::ReviewDeadLetters,
+         majorHolderOf(m_stages.spool.downstream().deadLetterShares, deadLetterBytes)},
         {{CappedStore::Uploads, counts.uploadBytes, settings.uploadsMaxBytes},
          "Send or delete the files that were not ingested to their end, or raise uploads_max_bytes."},
     };
@@ -56,24 +66,24 @@ std::vector<StoreUsageWithAdvice> StatusCollector::storeUses(const std::vector<L
 std::vector<Problem> StatusCollector::problems() const
 {
     std::vector<Problem> found;
-    for (const auto& [topic, error] : m_sources.dispatcher.errors())
+    for (const auto& [topic, error] : m_stages.dispatcher.errors())
         found.push_back({FailureCode::DeliveryFailing, true,
                          "The broker does not take records for " +
-                             (topic == TopicRole::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic) +
-                             ": " + error,
+                             (topic == TopicRole::Main ? m_stages.settings.topic : m_stages.settings.dlqTopic) + ": " +
+                             error,
                          "Fix that; records wait in the spool meanwhile."});
-    if (const std::optional<Failure> refusalReason = m_sources.spool.refusalReason()) {
+    if (const std::optional<Failure> refusalReason = m_stages.spool.refusalReason()) {
         found.push_back({refusalReason->code(), true, "Senders are being told to retry.", refusalReason->message()});
         if (refusalReason->code() == FailureCode::DeadLettersFull)
             found.back().action = Action::ReviewDeadLetters;
     }
-    if (const std::optional<Failure> outage = m_sources.store.outage())
+    if (const std::optional<Failure> outage = m_stages.store.outage())
         found.push_back(
             {outage->code(), false, outage->message(),
              "Intake goes on, and dead letters wait in the spool. Jobs and callbacks resume when the store is back."});
-    for (const std::optional<Failure>& failure : {m_sources.spool.repairFailure(), m_sources.store.repairFailure()})
+    for (const std::optional<Failure>& failure : {m_stages.spool.repairFailure(), m_stages.store.repairFailure()})
         std::ranges::move(problemsOfRepair(failure), std::back_inserter(found));
-    const SchemaSetPtr schemas = m_sources.registry.current();
+    const SchemaSetPtr schemas = m_stages.registry.current();
     for (const auto& [name, version] : *schemas) {
         if (!version.error.isEmpty())
             found.push_back({FailureCode::SchemaBroken, false,
@@ -89,7 +99,7 @@ QString StatusCollector::destinationOf(LaneKind kind) const
 {
     if (kind == LaneKind::DlqTable)
         return "the table of dead letters";
-    return kind == LaneKind::Main ? m_sources.settings.topic : m_sources.settings.dlqTopic;
+    return kind == LaneKind::Main ? m_stages.settings.topic : m_stages.settings.dlqTopic;
 }
 
 // A stall is a problem of its own only where no other explains it.
@@ -104,7 +114,7 @@ void StatusCollector::addStalls(StatusSnapshot& now, const std::vector<Lane>& la
                  what + (error ? " The last error: " + error->message : " No error was reported."),
                  "Fix what the error or the log names, or else restart the gateway. What waits is kept."});
     };
-    const bool brokerExplains = now.breaker != BreakerState::Closed || !m_sources.dispatcher.errors().empty() ||
+    const bool brokerExplains = now.breaker != BreakerState::Closed || !m_stages.dispatcher.errors().empty() ||
                                 std::ranges::any_of(now.broker.problems, &Problem::blocking);
     const StallWatch::Stalls stalls = m_stalls.look(lanes, Steady::now());
     for (const LaneKind kind : {LaneKind::Main, LaneKind::DlqTopic, LaneKind::DlqTable}) {
@@ -114,11 +124,11 @@ void StatusCollector::addStalls(StatusSnapshot& now, const std::vector<Lane>& la
             add(toSeconds(time), toStore ? !now.storeAvailable : brokerExplains,
                 "Records for " + destinationOf(kind) + " are not moving: " + formatCount(records) +
                     " wait in the spool.",
-                toStore ? m_sources.archiver.persistentFailure() : m_sources.dispatcher.persistentFailure());
+                toStore ? m_stages.archiver.persistentFailure() : m_stages.dispatcher.persistentFailure());
     }
     for (const auto& [what, failure] :
-         {std::pair{"Jobs are not moving.", m_sources.runner.persistentFailure()},
-          std::pair{"Callbacks are not being sent.", m_sources.sender.persistentFailure()}}) {
+         {std::pair{"Jobs are not moving.", m_stages.runner.persistentFailure()},
+          std::pair{"Callbacks are not being sent.", m_stages.sender.persistentFailure()}}) {
         if (failure && now.storeAvailable)
             add(toSeconds(failure->duration), false, what, failure);
     }
@@ -126,19 +136,22 @@ void StatusCollector::addStalls(StatusSnapshot& now, const std::vector<Lane>& la
 
 StatusSnapshot StatusCollector::snapshot() const
 {
-    const std::vector<Lane> lanes = m_sources.spool.lanes();
+    const std::vector<Lane> lanes = m_stages.spool.lanes();
     const Backlog backlog = backlogOf(lanes, {LaneKind::Main});
-    const StoreCounter::Counts counts = m_sources.storeCounter.counts();
-    const Offsets lag = m_sources.lagWatcher.lag();
+    const StoreCounter::Counts counts = m_stages.storeCounter.counts();
+    const Offsets lag = m_stages.lagWatcher.lag();
 
     StatusSnapshot now{.time = wallClock(), .state = state(), .problems = problems()};
-    now.ready = now.state == protocol::GatewayState::Running && !m_sources.spool.refusalReason();
-    now.queueDepth = m_sources.spool.queue().depth();
+    now.ready = now.state == protocol::GatewayState::Running && !m_stages.spool.refusalReason();
+    now.queueDepth = m_stages.spool.queueDepth();
     now.spoolRecords = backlog.records;
     now.spoolBytes = backlog.bytes;
     now.spoolOldestAgeSeconds = ageOf(backlog.oldest, now.time);
-    now.breaker = m_sources.dispatcher.breakerState();
-    now.broker = m_sources.broker.health();
+    now.spoolRoomBytes = std::max<qint64>(
+        0, std::min(spoolBound(m_stages.settings, m_stages.spool.shares().accepted).common - backlog.bytes,
+                    freeDiskBytes(m_stages.settings.dataDir) - m_stages.settings.diskReserveBytes));
+    now.breaker = m_stages.dispatcher.breakerState();
+    now.broker = m_stages.broker.health();
     for (const Lane& lane : lanes) {
         if (lane.kind == LaneKind::Main && !lane.retired)
             now.partitions.push_back(
@@ -146,15 +159,19 @@ StatusSnapshot StatusCollector::snapshot() const
                  lag.contains(lane.partition) ? std::optional(lag.at(lane.partition)) : std::nullopt});
     }
     now.stores = storeUses(lanes, counts, now.broker);
-    now.storeAvailable = !m_sources.store.outage();
+    now.storeAvailable = !m_stages.store.outage();
     now.deadLetters = counts.deadLetters;
     now.deadLetters.toStore = backlogOf(lanes, {LaneKind::DlqTable}).records;
     now.deadLetters.toMirror = backlogOf(lanes, {LaneKind::DlqTopic}).records;
 
     now.callbacks = counts.callbacks;
     now.jobs = counts.jobs;
-    now.lastRejection = m_sources.archiver.lastRejection();
-    now.damage = m_sources.store.damageLog().summaries();
+    now.lastRejection = m_stages.archiver.lastRejection();
+    now.damage = m_stages.store.damageLog().summaries();
+    now.silentSources = m_stages.roster.silent();
+    now.culprits = m_stages.sourceStats.culprits();
+    now.limitedSources = m_stages.containment.limitedSources();
+    now.sampledFingerprints = std::ssize(m_stages.containment.sampling());
     addStalls(now, lanes);
     return now;
 }

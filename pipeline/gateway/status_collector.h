@@ -9,6 +9,7 @@
 #include "gateway/stall_watch.h"
 #include "gateway/store_counter.h"
 #include "jobs/runner.h"
+#include "sources/roster.h"
 
 namespace forebay {
 
@@ -16,7 +17,7 @@ namespace forebay {
 class StatusCollector
 {
 public:
-    struct Sources
+    struct Stages
     {
         const Settings& settings;
         const Lifecycle& lifecycle;
@@ -30,9 +31,12 @@ public:
         callbacks::Sender& sender;
         const StoreCounter& storeCounter;
         const LagWatcher& lagWatcher;
+        const SourceStats& sourceStats;
+        const sources::Containment& containment;
+        const sources::Roster& roster;
     };
 
-    explicit StatusCollector(Sources sources) : m_sources(sources) {}
+    explicit StatusCollector(Stages stages) : m_stages(stages) {}
 
     // Does not block.
     StatusSnapshot snapshot() const;
@@ -45,8 +49,8 @@ private:
     QString destinationOf(LaneKind kind) const;
     void addStalls(StatusSnapshot& now, const std::vector<Lane>& lanes) const;
 
-    const Sources m_sources;
-    mutable StallWatch m_stalls{m_sources.settings.flushInterval};
+    const Stages m_stages;
+    mutable StallWatch m_stalls{m_stages.settings.flushInterval};
 };
 
 } // namespace forebay

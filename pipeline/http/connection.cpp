@@ -85,7 +85,10 @@ Async<> Connection::serve()
 
 void Connection::expireIfLate(Steady::time_point now)
 {
-    if (now < m_deadline)
+    // A trickle may keep its memory for hours, but not while others go without.
+    const bool mustGiveWay =
+        m_deadline != never && m_holdsMemorySince < now - limits::stalledRequest && m_loop.budget.isCrowdedBy(m_source);
+    if (now < m_deadline && !mustGiveWay)
         return;
     m_late = true;
     ErrorCode ignored;
@@ -117,6 +120,9 @@ Respond Connection::responder()
 RequestHandling Connection::admit(Request& request, RequestParser& parser)
 {
     RequestHandling handling = m_loop.application->accept(request);
+    m_source = request.source = handling.source;
+    request.lease.open(m_loop.budget, m_source);
+    m_holdsMemorySince = handling.streams ? never : Steady::now();
     parser.maxBodyBytes = handling.maxBodyBytes;
     if (parser.content_length().value_or(0) > std::uint64_t(handling.maxBodyBytes))
         throw tooLarge(handling.maxBodyBytes);
@@ -127,16 +133,31 @@ RequestHandling Connection::admit(Request& request, RequestParser& parser)
     return handling;
 }
 
+void Connection::chargeReply(Request& request, Response& response, bool changesNothing)
+{
+    request.body.clear();
+    request.lease.release();
+    try {
+        if (changesNothing)
+            request.lease.grow(response.body.size());
+        else
+            request.lease.growRegardless(response.body.size());
+    } catch (const Failure& failure) {
+        response = m_loop.application->responseFor(request, failure);
+    }
+}
+
 // One request and its response. It is one coroutine, since each further one costs an allocation.
 Async<bool> Connection::exchange()
 {
     const auto request = std::make_shared<Request>();
     request->peerAddress = m_peerAddress;
-    request->lease = MemoryBudget::Lease(m_loop.budget);
+    bool changesNothing = false;
     RequestParser parser(*request);
     std::shared_ptr<BodyPipe> pipe;
     bool counted = false;
     const auto finish = qScopeGuard([&] {
+        m_holdsMemorySince = never;
         m_loop.requestsUnderWay -= counted ? 1 : 0;
         if (pipe)
             pipe->end(cutOff());
@@ -148,6 +169,7 @@ Async<bool> Connection::exchange()
         ++m_loop.requestsUnderWay;
         counted = true;
         const RequestHandling handling = admit(*request, parser);
+        changesNothing = handling.changesNothing;
         if (!parser.bodyIsComplete() && equalsIgnoringCase(request->header("expect"), "100-continue"))
             co_await m_transport.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
 
@@ -175,8 +197,10 @@ Async<bool> Connection::exchange()
     m_response.reset();
     if (!readToItsEnd && !pipe) {
         request->body.clear();
-        request->lease = {};
+        request->lease.release();
     }
+    if (readToItsEnd && size_t(response.body.size()) > firstReadBytes && m_holdsMemorySince != never)
+        chargeReply(*request, response, changesNothing);
     const bool sent = co_await send(*request, std::move(response), keepAlive);
     m_loop.requestsUnderWay -= std::exchange(counted, false) ? 1 : 0;
     if (sent && !readToItsEnd && !m_late)

@@ -36,6 +36,8 @@ public:
     // The loop looks at its deadlines once a second, which is cheaper than a timer for each read.
     void expireIfLate(Steady::time_point now);
     bool isIdle() const { return m_idle; }
+    // Of its last request.
+    const QByteArray& source() const { return m_source; }
     void close();
 
 private:
@@ -49,6 +51,7 @@ private:
     Async<> streamBody(RequestParser& parser, Request& request, BodyPipe& pipe);
     Async<> linger();
     RequestHandling admit(Request& request, RequestParser& parser);
+    void chargeReply(Request& request, Response& response, bool changesNothing);
     Respond responder();
     void wake();
 
@@ -61,6 +64,8 @@ private:
     Timer m_signal; // never expires: cancelling it is how other threads' news arrives
     std::optional<Response> m_response;
     Steady::time_point m_deadline = Steady::time_point::max();
+    Steady::time_point m_holdsMemorySince = Steady::time_point::max();
+    QByteArray m_source;
     bool m_late = false;
     bool m_idle = false;
 };

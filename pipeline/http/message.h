@@ -16,6 +16,8 @@ public:
     std::string method;
     std::string target;
     std::string peerAddress;
+    // Who is charged for what it takes. Empty for a route that needs no token.
+    QByteArray source;
 
     // The whole body, or, for a route that streams, a source whose next() blocks.
     QByteArray body;

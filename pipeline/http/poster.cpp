@@ -70,6 +70,10 @@ public:
     {
         if (!m_result.status)
             m_result.error = describe(code);
+        curl_off_t retryAfter = 0;
+        curl_easy_getinfo(m_easy.get(), CURLINFO_RETRY_AFTER, &retryAfter);
+        constexpr curl_off_t year = curl_off_t(366) * 86'400;
+        m_result.retryAfter = std::chrono::seconds(std::clamp<curl_off_t>(retryAfter, 0, year));
         m_done(std::move(m_result));
     }
 

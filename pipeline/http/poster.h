@@ -26,6 +26,7 @@ struct PostResult
     // The start of the reply's body, as far as it came.
     QByteArray reply;
     QString error;
+    std::chrono::seconds retryAfter{};
 };
 
 // Sends each POST exactly once, on a connection of its own. It follows no redirect, keeps no cookie, uses no proxy and

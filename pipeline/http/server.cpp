@@ -56,6 +56,18 @@ size_t raisedConnectionLimit()
         std::max(files.rlim_cur / 2, files.rlim_cur - std::min(files.rlim_cur, reservedDescriptors)));
 }
 
+// An idle one, or else the oldest of the source that has the most.
+Connection& firstToGiveWay(const std::list<Connection*>& connections)
+{
+    Shares shares;
+    for (Connection* each : connections) {
+        if (each->isIdle())
+            return *each;
+        shares.add(each->source(), 1);
+    }
+    return **std::ranges::find(connections, shares.heaviest().source, &Connection::source);
+}
+
 Async<> serveConnection(std::shared_ptr<Connection> connection)
 {
     co_await connection->serve();
@@ -103,11 +115,8 @@ struct Server::State
         if (closing)
             return;
         if (loop.connections.size() >= connectionsPerLoop) {
-            const auto idle = std::ranges::find_if(loop.connections, &Connection::isIdle);
             log::warning("too_many_connections", {{"limit", qint64(connectionsPerLoop * loops.size())}});
-            if (idle == loop.connections.end())
-                return;
-            (*idle)->close();
+            firstToGiveWay(loop.connections).close();
         }
         asio::co_spawn(loop.context.get_executor(),
                        serveConnection(std::make_shared<Connection>(loop, std::move(socket), std::move(context))),

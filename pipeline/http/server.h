@@ -14,6 +14,9 @@ struct RequestHandling
     bool streams = false;
     // Called on a thread that serves other connections too, so it must not block.
     std::function<void(const RequestPtr&, Respond)> handle;
+    // Its reply may then be replaced by a refusal, if there is no memory to hold it.
+    bool changesNothing = false;
+    QByteArray source;
 };
 
 class Application

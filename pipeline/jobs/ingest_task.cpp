@@ -14,6 +14,7 @@ constexpr qint64 aheadBytes = 16 * MiB;
 constexpr qint64 batchBytes = 2 * MiB;
 // Of what is only passed over, a step reads this much.
 constexpr qint64 skimBytes = 8 * MiB;
+constexpr auto longestPause = 200ms;
 
 bool namesEnvelopeField(std::string_view text)
 {
@@ -78,8 +79,12 @@ Step IngestTask::step()
             m_atEnd = true;
         }
     }
-    if (!m_batch.empty())
+    if (!m_batch.empty()) {
+        const std::optional<Millis> wait = m_context.containment.take(m_job.actor.toUtf8(), std::ssize(m_batch));
+        if (m_isLimited = wait.has_value(); wait)
+            return {.wait = std::min<Millis>(*wait, 1s)};
         storeBatch();
+    }
     if (m_atEnd) {
         m_verifier.reset();
         m_file.reset();
@@ -138,8 +143,11 @@ void IngestTask::readBatch()
     const Origin origin{view(m_originTexts[0]), view(m_originTexts[1]), view(m_originTexts[2]),
                         view(m_originTexts[3]), view(m_originTexts[4]), view(m_originTexts[5])};
     m_file->gate().use(m_context.registry.current());
-    for (const qint64 until = m_file->textBytes() + skimBytes;
-         m_batchBytes < std::min(batchBytes, m_flightBytes / 2) && m_file->textBytes() < until;) {
+    // Half, so that the source's requests get some too.
+    const qint64 mostRecords = m_context.containment.burstOf(m_job.actor.toUtf8()) / 2;
+    for (const qint64 until = m_file->textBytes() + skimBytes; m_batchBytes < std::min(batchBytes, m_flightBytes / 2) &&
+                                                               std::ssize(m_batch) < mostRecords &&
+                                                               m_file->textBytes() < until;) {
         const qint64 position = m_file->count();
         const std::optional<ScannedRecord> scanned = m_file->next();
         m_bytesRead = m_file->bytesRead();
@@ -161,8 +169,10 @@ void IngestTask::storeBatch()
 {
     const qint64 furthest = std::max(m_furthest, m_read.next);
     m_context.spool.submitAndWait(
-        m_batch, {{positionKey(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
-                  {fileKey(m_job.fileId), QByteArray::number(furthest)}});
+        m_batch,
+        {{positionKey(m_job.id), toJsonText(QJsonArray{m_read.next, m_read.accepted, m_read.rejected})},
+         {fileKey(m_job.fileId), QByteArray::number(furthest)}},
+        m_job.actor.toUtf8());
     std::vector<bool> usedPartitions(size_t(m_context.settings.partitions));
     for (const Record& record : m_batch) {
         if (!record.rejection)
@@ -208,7 +218,6 @@ qint64 IngestTask::bytesInFlight()
 
 Step IngestTask::waitForBroker()
 {
-    constexpr auto longestPause = 200ms;
     m_pause = std::min<Millis>(m_pause + 1ms + m_pause / 16, longestPause);
     if (m_pause == longestPause) {
         if (const std::optional<Failure> failure = loss())
@@ -277,8 +286,13 @@ protocol::JobProgress IngestTask::progress() const
     using protocol::JobPhase;
     if (m_verifier)
         return progressInFile(JobPhase::Verifying, m_verifier->bytesRead(), m_fileSize);
-    return progressInFile(m_phase == Phase::Delivering ? JobPhase::Delivering : JobPhase::Reading, m_bytesRead,
-                          m_fileSize);
+    protocol::JobProgress progress = progressInFile(
+        m_phase == Phase::Delivering ? JobPhase::Delivering : JobPhase::Reading, m_bytesRead, m_fileSize);
+    if (m_pause == longestPause)
+        progress.waitingFor = "The records that it has read are still in the spool.";
+    else if (m_isLimited)
+        progress.waitingFor = "Its source has a rate limit.";
+    return progress;
 }
 
 protocol::JobResult IngestTask::resultSoFar() const

@@ -81,6 +81,7 @@ private:
 
     std::deque<Checkpoint> m_checkpoints;
     Millis m_pause{};
+    bool m_isLimited = false;
 };
 
 } // namespace forebay::jobs

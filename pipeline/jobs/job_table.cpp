@@ -36,8 +36,10 @@ protocol::Job jobIn(const Rows& row)
         job.tenantId = "default";
     if (job.jobKind == JobKind::Replay)
         job.requestJson = withoutSetValues(job.requestJson); // format 1 stored the values
-    if (job.finishedAt)
+    if (job.finishedAt) {
         job.progress.phase = protocol::JobPhase::Ended;
+        job.progress.waitingFor.reset();
+    }
     if (job.startedAt)
         job.elapsedMs = std::max(0ms, job.finishedAt.value_or(wallClock()) - *job.startedAt).count();
     return job;
@@ -103,10 +105,11 @@ void JobTable::insert(Database& database, const Job& job,
                      {job.id, job.tenant, job.workspace, orNull(job.dataset), orNull(job.tableId), orNull(job.fileId),
                       job.kind, JobStatus::Pending, request, secretRequest, wallClock(), job.location.dataDirId,
                       job.location.gatewayId, job.actor, orNull(job.peerAddress), orNull(job.traceparent)});
-    if (callback)
+    if (callback) {
+        const QString url = callbacks::CallbackTarget::storedUrlOf(callback->url, sealer);
         database.execute("UPDATE jobs SET callback_url = ?, callback_reach = ?, callback_sealed = ? WHERE id = ?",
-                         {callbacks::CallbackTarget::storedUrlOf(callback->url, sealer), int(callback->allowed),
-                          callback->sealFor(job.id, sealer), job.id});
+                         {url, int(callback->allowed), callback->sealFor(job.id, url, sealer), job.id});
+    }
     addEvent(database, job.id, JobEventKind::Created, "Created by " + job.actor + ".");
 }
 
@@ -160,10 +163,13 @@ protocol::List<protocol::JobEvent> JobTable::events(const QString& id, protocol:
 
 std::vector<Job> JobTable::unfinished(const QString& dataDirId, int limit)
 {
-    const QString select = QString("SELECT id, job_kind, tenant_id, workspace_id, dataset_id, table_id, file_id, "
-                                   "request_json, request_sealed, gateway_id, actor, peer_address, traceparent "
-                                   "FROM jobs WHERE %1 AND holder = ? ORDER BY seq LIMIT ?")
-                               .arg(isUnfinished);
+    const QString select =
+        QString("SELECT id, job_kind, tenant_id, workspace_id, dataset_id, table_id, file_id, "
+                "request_json, request_sealed, gateway_id, actor, peer_address, traceparent "
+                "FROM jobs WHERE seq IN (SELECT seq FROM (SELECT seq, job_kind <> 'REPLAY' AS is_later, row_number() "
+                "OVER (PARTITION BY actor, job_kind = 'REPLAY' ORDER BY seq) AS turn FROM jobs WHERE %1 AND holder = "
+                "?) AS waiting ORDER BY turn, is_later, seq LIMIT ?) ORDER BY seq")
+            .arg(isUnfinished);
     return m_store.read([&](Database& database) {
         std::vector<Job> found;
         for (Rows rows = database.query(select, {dataDirId, limit}); rows.next();) {
@@ -258,9 +264,15 @@ void JobTable::enqueueCallback(Database& database, const QString& id, CallbackEv
     callbacks::enqueue(database, delivery, now, now + m_settings.callbackBackoff.front());
 }
 
-void JobTable::noteWaiting(const QString& id, const QString& why)
+void JobTable::noteWaiting(const QString& id, const QString& why, protocol::JobProgress progress)
 {
-    m_store.write([&](Database& database) { addEvent(database, id, JobEventKind::Waiting, why); });
+    progress.phase = protocol::JobPhase::Waiting;
+    progress.waitingFor = why;
+    m_store.write([&](Database& database) {
+        const QString update = QString("UPDATE jobs SET progress_json = ? WHERE id = ? AND ") + isUnfinished;
+        if (database.execute(update, {QString::fromUtf8(protocol::encode(progress)), id}) > 0)
+            addEvent(database, id, JobEventKind::Waiting, why);
+    });
 }
 
 } // namespace forebay::jobs

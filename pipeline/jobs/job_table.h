@@ -49,7 +49,7 @@ public:
     protocol::List<protocol::Job> list(const AccessScope& scope, const std::optional<QString>& workspace,
                                        const protocol::JobFilter& filter, protocol::Page page);
     protocol::List<protocol::JobEvent> events(const QString& id, protocol::Page page);
-    // Pending and running, oldest first.
+    // Pending and running, oldest first. If there are more than `limit`, sources take turns, and so do their replays.
     std::vector<Job> unfinished(const QString& dataDirId, int limit);
     // Of all gateways, unless a `dataDirId` is given.
     static protocol::JobCounts countUnfinished(Database& database, const std::optional<QString>& dataDirId = {});
@@ -63,7 +63,8 @@ public:
     bool end(const QString& id, JobStatus status, const QString& message,
              const std::function<void(Database&)>& inSameTransaction = {});
 
-    void noteWaiting(const QString& id, const QString& why);
+    // Until its next report.
+    void noteWaiting(const QString& id, const QString& why, protocol::JobProgress progress);
 
 private:
     void insert(Database& database, const Job& job, const std::optional<callbacks::CallbackTarget>& callback) const;

@@ -163,7 +163,8 @@ Step ReplayTask::backOff(const QString& why)
 {
     const std::chrono::seconds wait(1 << std::min(m_backOffs, longestBackOffPower));
     if (m_backOffs <= longestBackOffPower)
-        m_context.table.noteWaiting(m_job.id, QString("Waiting %1 s: %2").arg(wait.count()).arg(why));
+        m_context.table.noteWaiting(m_job.id, QString("Waiting %1 s: %2").arg(wait.count()).arg(why), progress());
+    m_waitingFor = why;
     ++m_backOffs;
     return {.wait = wait};
 }
@@ -203,8 +204,7 @@ Step ReplayTask::replayBatch(const deadletters::ReplayOptions& options)
 {
     if (!m_context.breakerIsClosed())
         return backOff("the breaker is not closed.");
-    if (const std::optional<Failure> refusalReason =
-            m_context.spool.queue().isSaturated() ? queueSaturated() : m_context.spool.refusalReason())
+    if (const std::optional<Failure> refusalReason = m_context.spool.refusalReason())
         return backOff(refusalReason->message());
 
     const auto started = Steady::now();
@@ -223,6 +223,7 @@ Step ReplayTask::replayBatch(const deadletters::ReplayOptions& options)
         return backOff(failure.message());
     }
     m_backOffs = 0;
+    m_waitingFor.reset();
     // Lost time is made up only a little, so that a pause is not followed by a burst.
     m_nextBatchAt = std::max(m_nextBatchAt, started - 20ms) +
                     std::chrono::microseconds(std::ssize(m_batch) * 1'000'000 / m_spec.rate);
@@ -238,7 +239,7 @@ protocol::JobProgress ReplayTask::progressWith(const ReplayCounts& outcome) cons
         phase = JobPhase::Counting;
     else if (m_backOffs > 0)
         phase = JobPhase::Waiting;
-    return {phase, outcome.passed + outcome.failed(), m_total, protocol::ProgressUnit::DeadLetters};
+    return {phase, outcome.passed + outcome.failed(), m_total, protocol::ProgressUnit::DeadLetters, m_waitingFor};
 }
 
 protocol::JobResult ReplayTask::resultWith(const ReplayCounts& outcome) const

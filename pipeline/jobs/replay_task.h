@@ -50,6 +50,7 @@ private:
     bool m_outcomeIsStale = true;
     deadletters::Seqs m_batch;
     int m_backOffs = 0;
+    std::optional<QString> m_waitingFor;
     Steady::time_point m_nextBatchAt;
 };
 

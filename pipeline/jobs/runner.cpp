@@ -11,7 +11,10 @@ namespace {
 // Later ones wait their turn in the store.
 constexpr int activeJobs = 100;
 // Each holds buffers for its file.
-constexpr int analysesAtOnce = 2;
+constexpr SharedBound analysesAtOnce{2, 4};
+constexpr qsizetype readersAtOnce = 8;
+// A shorter wait for its turn is not worth an event.
+constexpr auto notedWait = 2s;
 constexpr auto reportInterval = 250ms;
 constexpr auto retryPause = 1s;
 constexpr int ticksBetweenOrphanChecks = 10;
@@ -20,26 +23,37 @@ constexpr int ticksBetweenOrphanChecks = 10;
 class RoundResources
 {
 public:
-    bool areFreeFor(const Job& job, bool readsFile) const
+    // Nothing if it may run.
+    std::optional<QString> obstacleTo(const Job& job, bool readsFile) const
     {
-        if (job.sendsFile())
-            return !m_filesBeingSent.contains(job.fileId) && !(readsFile && m_isReaderTaken);
-        return job.kind == JobKind::Replay || m_analyses < analysesAtOnce;
+        if (!job.sendsFile()) {
+            const bool isFree = job.kind == JobKind::Replay || m_analyses.allows(job.actor, 1, analysesAtOnce);
+            return isFree ? std::nullopt : std::optional<QString>("Earlier analyses are running.");
+        }
+        if (m_senderOfFile.contains(job.fileId))
+            return "The job " + m_senderOfFile[job.fileId] + " is sending the same file.";
+        if (readsFile && m_readerOfSource.contains(job.actor))
+            return "The job " + m_readerOfSource[job.actor] + ", of the same source, reads its file first.";
+        if (readsFile && m_readerOfSource.size() >= readersAtOnce)
+            return "The files of other sources are being read.";
+        return std::nullopt;
     }
 
-    void take(const Job& job, bool readsFile)
+    void take(const Job& job, bool readsFile, bool isRunning)
     {
-        m_isReaderTaken = m_isReaderTaken || readsFile;
-        if (job.sendsFile())
-            m_filesBeingSent += job.fileId;
-        else if (job.kind != JobKind::Replay)
-            ++m_analyses;
+        // One that waits keeps its source's later files behind it.
+        if (readsFile && !m_readerOfSource.contains(job.actor))
+            m_readerOfSource[job.actor] = job.id;
+        if (job.sendsFile() && !m_senderOfFile.contains(job.fileId))
+            m_senderOfFile[job.fileId] = job.id;
+        if (!job.sendsFile() && job.kind != JobKind::Replay && isRunning)
+            m_analyses.add(job.actor, 1);
     }
 
 private:
-    QSet<QString> m_filesBeingSent;
-    bool m_isReaderTaken = false;
-    int m_analyses = 0;
+    QHash<QString, QString> m_senderOfFile;
+    QHash<QString, QString> m_readerOfSource;
+    SharesOf<QString> m_analyses;
 };
 
 } // namespace
@@ -127,13 +141,16 @@ void Runner::runRound()
     RoundResources resources;
     bool anyEnded = false;
     for (auto active = m_active.begin(); active != m_active.end();) {
-        const bool mustWait = !resources.areFreeFor(active->job, active->readsFile());
+        const std::optional<QString> obstacle = resources.obstacleTo(active->job, active->readsFile());
+        const bool mustWait = obstacle.has_value();
+        if (obstacle && Steady::now() - active->seenAt > notedWait && !std::exchange(active->hasWaitedForTurn, true))
+            noteWaiting(*active, *obstacle);
         if (!mustWait && Steady::now() >= active->nextStepAt && !advance(*active)) {
             active = m_active.erase(active);
             anyEnded = true;
             continue;
         }
-        resources.take(active->job, active->readsFile());
+        resources.take(active->job, active->readsFile(), !mustWait);
         if (!mustWait)
             earliest = std::min(earliest.value_or(active->nextStepAt), active->nextStepAt);
         ++active;
@@ -204,10 +221,17 @@ void Runner::retryLater(Active& active, const Failure& failure)
         m_worker.noteFailure(failure.message());
     if (std::exchange(active.lastDelay, failure.code()) == failure.code())
         return;
-    m_worker.post([this, id = active.job.id, message = failure.message()] {
-        log::warning("job_delayed", {{"job_id", id}, {"error", message}});
+    log::warning("job_delayed", {{"job_id", active.job.id}, {"error", failure.message()}});
+    noteWaiting(active, failure.message());
+}
+
+void Runner::noteWaiting(Active& active, const QString& why)
+{
+    active.reported = {};
+    const protocol::JobProgress progress = active.task ? active.task->progress() : protocol::JobProgress();
+    m_worker.post([this, id = active.job.id, why, progress] {
         if (!m_context.store.outage())
-            m_context.table.noteWaiting(id, message);
+            m_context.table.noteWaiting(id, why, progress);
     });
 }
 
@@ -217,6 +241,7 @@ void Runner::takeStep(Active& active)
         if (!active.task)
             active.task = taskFor(active.job);
         Step step = active.task->step();
+
         active.end = std::move(step.end);
         active.nextStepAt = Steady::now() + step.wait;
     } catch (const Failure& failure) {
@@ -241,6 +266,7 @@ bool Runner::report(Active& active)
     const bool running = m_context.store.write(
         [&](Database& database) { return JobTable::report(database, active.job.id, latest.first, latest.second); });
     active.reported = std::move(latest);
+    active.lastDelay.reset();
     return running;
 }
 

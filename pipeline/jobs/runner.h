@@ -30,6 +30,8 @@ private:
         std::optional<JobEnd> end;
         Steady::time_point nextStepAt;
         Steady::time_point nextReportAt;
+        Steady::time_point seenAt = Steady::now();
+        bool hasWaitedForTurn = false;
         bool begun = false;
         std::optional<FailureCode> lastDelay;
         std::pair<protocol::JobProgress, protocol::JobResult> reported;
@@ -46,6 +48,7 @@ private:
     bool report(Active& active);
     void recordEnd(const Active& active);
     void retryLater(Active& active, const Failure& failure);
+    void noteWaiting(Active& active, const QString& why);
     void scheduleRound(Steady::time_point at);
     std::unique_ptr<Task> taskFor(const Job& job);
 

@@ -3,6 +3,7 @@
 #include "deadletters/replayer.h"
 #include "jobs/job_table.h"
 #include "jobs/uploads.h"
+#include "sources/containment.h"
 
 namespace forebay::jobs {
 
@@ -16,6 +17,7 @@ struct JobContext
     JobTable& table;
     Uploads& uploads;
     deadletters::Replayer& replayer;
+    sources::Containment& containment;
     std::function<bool()> breakerIsClosed;
 };
 
@@ -54,7 +56,7 @@ public:
 
     virtual protocol::JobProgress progress() const = 0;
     virtual protocol::JobResult resultSoFar() const = 0;
-    // Files are read into the spool one at a time, in the order of their jobs, to keep each fingerprint's order.
+    // A source's files are read one at a time, in the order of their jobs, to keep each fingerprint's order.
     virtual bool isReadingFile() const { return false; }
 };
 

@@ -26,12 +26,12 @@ bool deleteRow(Database& database, const QString& id)
 
 } // namespace
 
-Uploads::Incoming::Incoming(Uploads& uploads) : m_uploads(uploads), m_id(newUuid())
+Uploads::Incoming::Incoming(Uploads& uploads, const QByteArray& source) : m_uploads(uploads), m_id(newUuid())
 {
     uploads.m_incoming.change([&](QSet<QString>& ids) {
         m_writer = std::make_unique<SealedFileWriter>(uploads.pathOf(m_id), m_id, uploads.m_store.sealer(),
-                                                      [this](qint64 bytes) {
-                                                          m_uploads.reserve(bytes, m_reserved);
+                                                      [this, source](qint64 bytes) {
+                                                          m_uploads.reserve(source, bytes, m_reserved);
                                                           m_reserved += bytes;
                                                       });
         ids += m_id;
@@ -83,23 +83,42 @@ qint64 Uploads::sizeOf(const QString& id)
 }
 
 // Like an empty spool, a store with nothing else in it takes a file of any size.
-void Uploads::reserve(qint64 bytes, qint64 ownSoFar)
+void Uploads::reserve(const QByteArray& source, qint64 bytes, qint64 ownSoFar)
 {
     const auto diskIsFull = [&] { return freeDiskBytes(m_directory) - bytes < m_settings.diskReserveBytes; };
     if (diskIsFull())
         m_onDiskShort();
-    while ((m_bytes + bytes > m_settings.uploadsMaxBytes && m_bytes > ownSoFar) || diskIsFull()) {
+    const SharedBound bound = SharedBound::within(m_settings.uploadsMaxBytes);
+    while ((m_bytes + bytes > bound.common && m_bytes > ownSoFar) || diskIsFull()) {
         if (reclaimOne())
             continue;
         if (diskIsFull())
             throw diskFull(m_settings);
+        Shares shares = storedShares();
+        shares.add(source, ownSoFar);
+        if (shares.reserveAllows(source, bytes, bound, m_bytes))
+            break;
         throw Failure(Status::Unavailable, FailureCode::UploadsFull,
-                      QString("Uploads have reached uploads_max_bytes (%1). Nothing was stored: wait for jobs to end, "
+                      QString("Uploads have reached this sender's share of uploads_max_bytes (%1). Nothing was stored: "
+                              "wait for jobs to end, "
                               "delete files that were "
                               "not ingested (DELETE /api/v1/files/ID), or raise uploads_max_bytes.")
                           .arg(formatBytes(m_settings.uploadsMaxBytes)));
     }
     m_bytes += bytes;
+}
+
+Shares Uploads::storedShares()
+{
+    return m_store.read([&](Database& database) {
+        Shares shares;
+        for (Rows rows = database.query(
+                 "SELECT source, CAST(sum(stored_bytes) AS BIGINT) FROM files WHERE holder = ? GROUP BY source",
+                 {m_dataDirId});
+             rows.next();)
+            shares.add(rows.text(0).toUtf8(), rows.integer(1));
+        return shares;
+    });
 }
 
 bool Uploads::reclaimOne()

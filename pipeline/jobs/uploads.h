@@ -19,7 +19,7 @@ public:
     class Incoming
     {
     public:
-        explicit Incoming(Uploads& uploads);
+        Incoming(Uploads& uploads, const QByteArray& source);
         ~Incoming();
         Q_DISABLE_COPY_MOVE(Incoming)
 
@@ -63,7 +63,8 @@ public:
 
 private:
     QString pathOf(const QString& id) const { return m_directory + '/' + id; }
-    void reserve(qint64 bytes, qint64 ownSoFar);
+    void reserve(const QByteArray& source, qint64 bytes, qint64 ownSoFar);
+    Shares storedShares();
     void removeFromDisk(const QString& id);
 
     const Settings& m_settings;

@@ -7,7 +7,8 @@
 namespace forebay::protocol {
 
 // Where the advice leads. The command line names the command for it, and the console offers a button.
-BOOST_DEFINE_ENUM_CLASS(Action, ReviewDeadLetters, ReviewCallbacks, ReviewPartitions, ReviewSchemas, AcknowledgeDamage)
+BOOST_DEFINE_ENUM_CLASS(Action, ReviewDeadLetters, ReviewCallbacks, ReviewPartitions, ReviewSchemas, AcknowledgeDamage,
+                        ReviewSources)
 
 struct Problem
 {
@@ -17,13 +18,15 @@ struct Problem
     QString what;
     QString remedy;
     Optional<Action> action;
+    Optional<QString> source;
 };
-BOOST_DESCRIBE_STRUCT(Problem, (), (code, blocking, what, remedy, action))
+BOOST_DESCRIBE_STRUCT(Problem, (), (code, blocking, what, remedy, action, source))
 
 // Each is defined in telemetry/objectives.cpp, and is the alert of the same name in resources/prometheus/rules.yml.
 BOOST_DEFINE_ENUM_CLASS(ObjectiveName, SpoolDamaged, StoreDamaged, SpoolEvicting, BreakerOpen, StoreNearlyFull,
                         SpoolBacklogOld, PipelineStalled, IngestionQueueSaturation, IngestionValidationFailureRate,
-                        IngestionFlushLatencyP99, DeadLettersGrowing, PartitionSkew, ConsumerLagGrowing, CallbackDead)
+                        IngestionFlushLatencyP99, DeadLettersGrowing, PartitionSkew, ConsumerLagGrowing, CallbackDead,
+                        SourceSilent)
 
 constexpr Spelling spellingOf(ObjectiveName /*name*/)
 {
@@ -47,7 +50,9 @@ struct Objective
     Optional<QString> cause;
     Optional<QString> nextStep;
     Optional<Action> action;
+    Optional<QString> source;
 };
-BOOST_DESCRIBE_STRUCT(Objective, (), (name, severity, threshold, forS, state, since, summary, cause, nextStep, action))
+BOOST_DESCRIBE_STRUCT(Objective, (),
+                      (name, severity, threshold, forS, state, since, summary, cause, nextStep, action, source))
 
 } // namespace forebay::protocol

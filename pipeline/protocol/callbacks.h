@@ -12,7 +12,7 @@ constexpr Spelling spellingOf(CallbackStatus /*status*/)
     return {Spelling::Case::Upper};
 }
 
-BOOST_DEFINE_ENUM_CLASS(CallbackEvent, IngestSucceeded, IngestFailed, IngestCancelled)
+BOOST_DEFINE_ENUM_CLASS(CallbackEvent, IngestSucceeded, IngestFailed, IngestCancelled, AlertFiring, AlertResolved)
 
 constexpr Spelling spellingOf(CallbackEvent /*event*/)
 {
@@ -31,7 +31,7 @@ BOOST_DESCRIBE_STRUCT(CallbackTarget, (), (url, secret, headers))
 struct Callback
 {
     QString id;
-    QString ingestJobId;
+    QString ingestJobId; // for an alert, its incident's id
     QString callbackUrl;
     CallbackEvent eventType{};
     CallbackStatus status{};
@@ -42,6 +42,11 @@ struct Callback
     Nullable<Timestamp> nextAttemptAt;
     Timestamp createdAt;
     Nullable<Timestamp> finishedAt;
+
+    bool isAlert() const
+    {
+        return eventType == CallbackEvent::AlertFiring || eventType == CallbackEvent::AlertResolved;
+    }
 };
 BOOST_DESCRIBE_STRUCT(Callback, (),
                       (id, ingestJobId, callbackUrl, eventType, status, attempts, lastAttemptAt, lastStatusCode,

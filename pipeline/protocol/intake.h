@@ -23,8 +23,12 @@ struct Receipt
     qint64 accepted = 0;
     qint64 rejected = 0;
     std::vector<RejectedRecord> rejections;
+    // There while any fingerprint is being sampled.
+    Optional<qint64> sampledOut;
+
+    qint64 records() const { return accepted + rejected + sampledOut.value_or(0); }
 };
-BOOST_DESCRIBE_STRUCT(Receipt, (), (accepted, rejected, rejections))
+BOOST_DESCRIBE_STRUCT(Receipt, (), (accepted, rejected, rejections, sampledOut))
 
 struct ValidationQuery
 {

@@ -35,8 +35,10 @@ struct JobProgress
     Optional<qint64> done;
     Optional<qint64> total;
     Optional<ProgressUnit> unit;
+    // Why it does not move, while that lasts.
+    Optional<QString> waitingFor;
 };
-BOOST_DESCRIBE_STRUCT(JobProgress, (), (phase, done, total, unit))
+BOOST_DESCRIBE_STRUCT(JobProgress, (), (phase, done, total, unit, waitingFor))
 
 // Also the body of its callback. Its fields are columns of the table jobs, but for those that jobColumns() in
 // jobs/job_table.cpp names.

@@ -33,10 +33,12 @@ struct IntakeStatus
     qint64 queueDepth = 0;
     qint64 queueCapacity = 0;
     double queueHighWatermark = 0;
+    // Requests that were told to retry, but not by a rate limit.
+    qint64 refusedTotal = 0;
 };
 BOOST_DESCRIBE_STRUCT(IntakeStatus, (),
                       (acceptedTotal, rejectedTotal, acceptedPerS, rejectedPerS, queueDepth, queueCapacity,
-                       queueHighWatermark))
+                       queueHighWatermark, refusedTotal))
 
 struct SpoolStatus
 {
@@ -89,8 +91,10 @@ struct HotFingerprint
     qint64 records = 0;
     // Of its partition's records.
     double share = 0;
+    // The one that sends most of it, if one does.
+    Optional<QString> source;
 };
-BOOST_DESCRIBE_STRUCT(HotFingerprint, (), (queryHash, records, share))
+BOOST_DESCRIBE_STRUCT(HotFingerprint, (), (queryHash, records, share, source))
 
 struct PartitionStatus
 {
@@ -158,6 +162,17 @@ struct CallbackCounts
 };
 BOOST_DESCRIBE_STRUCT(CallbackCounts, (), (pending, delivered, dead))
 
+// What operators' rules hold back.
+struct ContainmentStatus
+{
+    qint64 limitedSources = 0;
+    qint64 sampledFingerprints = 0;
+    qint64 limitedRequestsTotal = 0;
+    qint64 sampledOutTotal = 0;
+};
+BOOST_DESCRIBE_STRUCT(ContainmentStatus, (),
+                      (limitedSources, sampledFingerprints, limitedRequestsTotal, sampledOutTotal))
+
 struct StatusHistory
 {
     // One value a second in each of these.
@@ -165,6 +180,7 @@ struct StatusHistory
     std::vector<double> acceptedPerS;
     std::vector<double> rejectedPerS;
     std::vector<double> deliveredPerS;
+    std::vector<double> refusedPerS;
     std::vector<qint64> queueDepth;
     std::vector<qint64> spoolRecords;
     std::vector<qint64> spoolBytes;
@@ -174,8 +190,8 @@ struct StatusHistory
     std::vector<std::vector<qint64>> partitionRecords;
 };
 BOOST_DESCRIBE_STRUCT(StatusHistory, (),
-                      (timeMs, acceptedPerS, rejectedPerS, deliveredPerS, queueDepth, spoolRecords, spoolBytes,
-                       slowestFlushMs, partitionTimeMs, partitionRecords))
+                      (timeMs, acceptedPerS, rejectedPerS, deliveredPerS, refusedPerS, queueDepth, spoolRecords,
+                       spoolBytes, slowestFlushMs, partitionTimeMs, partitionRecords))
 
 struct GatewayStatus
 {
@@ -186,6 +202,10 @@ struct GatewayStatus
     std::vector<Problem> problems;
     IntakeStatus intake;
     SpoolStatus spool;
+    // At the rate of the last seconds.
+    Nullable<double> fullInS;
+    Nullable<double> drainedInS;
+    ContainmentStatus containment;
     DamageStatus damage;
     BrokerStatus broker;
     std::vector<PartitionStatus> partitions;
@@ -198,7 +218,7 @@ struct GatewayStatus
     StatusHistory history;
 };
 BOOST_DESCRIBE_STRUCT(GatewayStatus, (),
-                      (time, gateway, breaches, objectives, problems, intake, spool, damage, broker, partitions, skew,
-                       store, stores, deadLetters, jobs, callbacks, history))
+                      (time, gateway, breaches, objectives, problems, intake, spool, fullInS, drainedInS, containment,
+                       damage, broker, partitions, skew, store, stores, deadLetters, jobs, callbacks, history))
 
 } // namespace forebay::protocol

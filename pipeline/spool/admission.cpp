@@ -13,19 +13,24 @@ IntakeQueue::IntakeQueue(qint64 capacity, double highWatermark)
 {
 }
 
-bool IntakeQueue::tryAdd(qint64 records)
+bool IntakeQueue::allows(const QByteArray& source, qint64 records) const
 {
-    if (m_saturated)
+    return !m_saturated || m_shares.reserveAllows(source, records, {m_high, 2 * m_high}, depth());
+}
+
+bool IntakeQueue::tryAdd(const QByteArray& source, qint64 records)
+{
+    if (!allows(source, records))
         return false;
-    m_depth += records;
-    m_saturated = m_depth >= m_high;
+    m_shares.add(source, records);
+    m_saturated = m_saturated || depth() >= m_high;
     return true;
 }
 
-void IntakeQueue::remove(qint64 records)
+void IntakeQueue::remove(const QByteArray& source, qint64 records)
 {
-    m_depth -= records;
-    m_saturated = m_saturated && m_depth > m_high / 2;
+    m_shares.add(source, -records);
+    m_saturated = m_saturated && depth() > m_high / 2;
 }
 
 Failure queueSaturated()
@@ -54,15 +59,29 @@ qint64 diskShortfall(const Settings& settings)
     return settings.diskReserveBytes + headroom - freeDiskBytes(settings.dataDir);
 }
 
-CapacityCheck::CapacityCheck(const Settings& settings, const std::vector<Lane>& lanes, DownstreamUsage downstream,
-                             qint64 freeDisk, Timestamp now)
-    : m_settings(settings), m_downstream(std::move(downstream)), m_diskIsFull(freeDisk < settings.diskReserveBytes)
+qint64 pendingDeadLetterBytes(const std::vector<Lane>& lanes)
+{
+    const Backlog waiting = backlogOf(lanes, {LaneKind::DlqTable});
+    return waiting.bytes + waiting.records * limits::deadLetterRowBytes;
+}
+
+SharedBound spoolBound(const Settings& settings, const Shares& accepted)
+{
+    return accepted.holders() > 1 ? SharedBound::within(settings.spoolMaxBytes) : SharedBound{settings.spoolMaxBytes};
+}
+
+CapacityCheck::CapacityCheck(const Settings& settings, const std::vector<Lane>& lanes, SpoolShares shares,
+                             DownstreamUsage downstream, qint64 freeDisk, Timestamp now)
+    : m_settings(settings),
+      m_shares(std::move(shares)),
+      m_downstream(std::move(downstream)),
+      m_diskIsFull(freeDisk < settings.diskReserveBytes)
 {
     const Backlog main = backlogOf(lanes, {LaneKind::Main});
     m_spoolBytes = main.bytes;
     m_spoolIsMoving = now - main.oldest.value_or(now) < settings.flushInterval + 1s;
     m_mirrorBytes = mirrorOnlyBytesIn(lanes);
-    m_deadLetterBytes = m_downstream.openDeadLetterBytes + backlogOf(lanes, {LaneKind::DlqTable}).bytes;
+    m_deadLetterBytes = m_downstream.openDeadLetterBytes + pendingDeadLetterBytes(lanes);
 }
 
 BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
@@ -73,7 +92,7 @@ BytesNeeded BytesNeeded::of(const std::vector<Record>& records)
     return needed;
 }
 
-std::optional<Failure> CapacityCheck::checkAccepted(qint64 bytes) const
+std::optional<Failure> CapacityCheck::checkAccepted(const QByteArray& source, qint64 bytes) const
 {
     if (m_downstream.brokerFull)
         return m_downstream.brokerFull;
@@ -81,25 +100,35 @@ std::optional<Failure> CapacityCheck::checkAccepted(qint64 bytes) const
     // draining.
     const qint64 half = m_settings.spoolMaxBytes / 2;
     const bool countsAsEmpty = m_spoolBytes == 0 || (bytes > half && m_spoolBytes < half && m_spoolIsMoving);
-    if (m_spoolBytes + bytes > m_settings.spoolMaxBytes && !countsAsEmpty &&
-        m_settings.spoolWhenFull == WhenFull::Refuse)
-        return Failure(
-            Status::Unavailable, FailureCode::SpoolFull,
-            QString("The spool has reached spool_max_bytes (%1), because the broker is not taking records. Nothing was "
-                    "stored: retry once it is, or raise spool_max_bytes.")
-                .arg(formatBytes(m_settings.spoolMaxBytes)));
-    return std::nullopt;
+    const SharedBound bound = spoolBound(m_settings, m_shares.accepted);
+    if (m_spoolBytes + bytes <= bound.common || countsAsEmpty || m_settings.spoolWhenFull != WhenFull::Refuse)
+        return std::nullopt;
+    Shares shares = m_shares.accepted;
+    shares.add(m_taken.accepted);
+    if (m_spoolBytes + bytes <= m_settings.spoolMaxBytes && shares.reserveAllows(source, bytes, bound, m_spoolBytes))
+        return std::nullopt;
+    return Failure(
+        Status::Unavailable, FailureCode::SpoolFull,
+        QString("The spool has reached spool_max_bytes (%1)%2, because the broker is not taking records. Nothing was "
+                "stored: retry once it is, or raise spool_max_bytes.")
+            .arg(formatBytes(m_settings.spoolMaxBytes), bound.reserve > 0 ? ", or this sender's share of it" : ""));
 }
 
-std::optional<Failure> CapacityCheck::checkRejected(qint64 bytes) const
+std::optional<Failure> CapacityCheck::checkRejected(const QByteArray& source, qint64 bytes) const
 {
-    if (m_deadLetterBytes > 0 && m_deadLetterBytes + bytes > m_settings.dlqMaxBytes)
-        return Failure(
-            Status::Unavailable, FailureCode::DeadLettersFull,
-            QString(
-                "This request has records that would be rejected, and dead letters have reached dlq_max_bytes (%1). "
-                "Nothing was stored: replay or discard some, or raise dlq_max_bytes.")
-                .arg(formatBytes(m_settings.dlqMaxBytes)));
+    const SharedBound bound = SharedBound::within(m_settings.dlqMaxBytes);
+    const auto fitsInReserve = [&] {
+        Shares shares = m_downstream.deadLetterShares;
+        shares.add(m_shares.rejected);
+        shares.add(m_taken.rejected);
+        return shares.reserveAllows(source, bytes, bound, m_deadLetterBytes);
+    };
+    if (m_deadLetterBytes > 0 && m_deadLetterBytes + bytes > bound.common && !fitsInReserve())
+        return Failure(Status::Unavailable, FailureCode::DeadLettersFull,
+                       QString("This request has records that would be rejected, and dead letters have reached this "
+                               "sender's share of dlq_max_bytes (%1). "
+                               "Nothing was stored: replay or discard some, or raise dlq_max_bytes.")
+                           .arg(formatBytes(m_settings.dlqMaxBytes)));
     // Valid records do not pay for the mirror, so a DLQ topic that takes nothing cannot stop them.
     if (m_mirrorBytes > m_settings.spoolMaxBytes)
         return Failure(Status::Unavailable, FailureCode::SpoolFull,
@@ -110,17 +139,21 @@ std::optional<Failure> CapacityCheck::checkRejected(qint64 bytes) const
     return std::nullopt;
 }
 
-std::optional<Failure> CapacityCheck::take(BytesNeeded needed)
+std::optional<Failure> CapacityCheck::take(const QByteArray& source, BytesNeeded needed)
 {
     const auto [accepted, rejected] = needed;
     if (m_diskIsFull && accepted + rejected > 0)
         return diskFull(m_settings);
-    if (std::optional<Failure> refusal = accepted > 0 ? checkAccepted(accepted) : std::nullopt)
+    if (std::optional<Failure> refusal = accepted > 0 ? checkAccepted(source, accepted) : std::nullopt)
         return refusal;
-    if (std::optional<Failure> refusal = rejected > 0 ? checkRejected(rejected) : std::nullopt)
+    if (std::optional<Failure> refusal = rejected > 0 ? checkRejected(source, rejected) : std::nullopt)
         return refusal;
     m_spoolBytes += accepted;
     m_deadLetterBytes += rejected;
+    if (accepted > 0)
+        m_taken.accepted.add(source, accepted);
+    if (rejected > 0)
+        m_taken.rejected.add(source, rejected);
     return std::nullopt;
 }
 

@@ -8,7 +8,6 @@
 #include "telemetry/counters.h"
 
 #include <QScopeGuard>
-#include <ranges>
 
 namespace forebay {
 
@@ -22,11 +21,14 @@ void Spool::Commit::write()
     m_byPartition.resize(size_t(m_spool.m_settings.partitions));
     file().transaction([&] {
         applyReleases();
-        CapacityCheck capacity(m_spool.m_settings, file().lanes(), m_spool.m_downstream.get(),
+        CapacityCheck capacity(m_spool.m_settings, file().lanes(), m_spool.shares(), m_spool.m_downstream.get(),
                                freeDiskBytes(m_spool.m_settings.dataDir), m_now);
         for (Submission& submission : m_submissions)
             m_results.push_back(admit(submission, capacity));
+        m_taken = capacity.taken();
+        const qint64 before = backlogOf(file().lanes(), {LaneKind::Main}).bytes;
         appendChunks();
+        m_sealedBytes = backlogOf(file().lanes(), {LaneKind::Main}).bytes - before;
         evictOverflow();
         m_spool.m_keys->write(IdempotencyKeys::expiryTime());
     });
@@ -60,7 +62,7 @@ SubmitResult Spool::Commit::admit(Submission& submission, CapacityCheck& capacit
         }
     }
     const BytesNeeded needed = BytesNeeded::of(submission.records);
-    if (std::optional<Failure> refusal = capacity.take(needed)) {
+    if (std::optional<Failure> refusal = capacity.take(submission.source, needed)) {
         if (needed.rejected == 0 && needed.accepted <= limits::ordinaryRequestBytes)
             m_spool.m_refusedBytes = std::max(m_spool.m_refusedBytes.load(), needed.accepted);
         return {.failure = std::move(refusal)};
@@ -72,7 +74,7 @@ SubmitResult Spool::Commit::admit(Submission& submission, CapacityCheck& capacit
     }
     file().setProgress(submission.progress);
     if (submission.idempotency)
-        m_spool.m_keys->add(*submission.idempotency, latestNow());
+        m_spool.m_keys->add(*submission.idempotency, submission.source, latestNow());
     return {};
 }
 
@@ -137,11 +139,20 @@ void Spool::Commit::publish()
     for (int partition = 0; const std::vector<const Record*>& records : m_byPartition) {
         counters.accepted += qint64(records.size());
         if (!records.empty())
-            counters.traffic.add(partition, now, records | std::views::transform(&Record::queryHash));
+            counters.traffic.add(partition, now, records);
         ++partition;
+    }
+    for (size_t i = 0; i < m_submissions.size(); ++i) {
+        if (!m_submissions[i].source.isEmpty() && !m_results[i].failure && !m_results[i].firstReply)
+            counters.sources.countStored(m_submissions[i].source, m_submissions[i].records, now);
     }
     for (const Record* record : m_rejected)
         countDeadLetter(*record);
+    m_spool.m_shares.change([&](SpoolShares& shares) {
+        shares.accepted.add(m_taken.accepted,
+                            double(m_sealedBytes) / double(std::max<qint64>(1, m_taken.accepted.total())));
+        shares.rejected.add(m_taken.rejected);
+    });
     counters.evicted += m_evicted;
     if (m_evicted > 0)
         log::error("spool_evicted", {{"records", m_evicted}, {"total", counters.evicted.load()}});

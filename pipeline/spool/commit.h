@@ -36,6 +36,8 @@ private:
     std::vector<std::vector<const Record*>> m_byPartition;
     std::vector<const Record*> m_rejected;
     std::vector<Chunk> m_chunks;
+    SpoolShares m_taken;
+    qint64 m_sealedBytes = 0;
     qint64 m_heldBytes = 0;
     qint64 m_evicted = 0;
 };

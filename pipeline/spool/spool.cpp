@@ -20,6 +20,12 @@ constexpr auto releaseDelay = 20ms;
 constexpr qint64 keptFreeBytes = 32 * MiB;
 constexpr qint64 leastOrdinaryRequestBytes = 64 * KiB;
 
+Failure refusedByQueue(const QByteArray& source, qint64 depth)
+{
+    log::warning("backpressure_threshold_exceeded", {{"queue_depth", depth}, {"source", QString::fromUtf8(source)}});
+    return queueSaturated();
+}
+
 } // namespace
 
 Spool::Spool(const Settings& settings, const Sealer& sealer, Counters& counters, DamageLog& damageLog)
@@ -89,10 +95,10 @@ void Spool::submit(Submission submission)
     const auto records = qint64(submission.records.size());
     qint64 depth = 0;
     const bool queued = m_waiting.change([&](Waiting& waiting) {
-        const bool added = waiting.queue.tryAdd(records);
+        const bool added = waiting.queue.tryAdd(submission.source, records);
         depth = waiting.queue.depth();
         if (added) {
-            waiting.queuedRecords += records;
+            submission.isInQueue = true;
             waiting.submissions.push_back(std::move(submission));
             m_counters.deepestQueue = std::max(m_counters.deepestQueue.load(), depth);
         }
@@ -102,16 +108,22 @@ void Spool::submit(Submission submission)
         m_commitSoon();
         return;
     }
-    log::warning("backpressure_threshold_exceeded", {{"queue_depth", depth}});
-    submission.done({.failure = queueSaturated()}); // NOLINT(bugprone-use-after-move): moved only if queued
+    submission.done(
+        {.failure = refusedByQueue(submission.source, depth)}); // NOLINT(bugprone-use-after-move): moved only if queued
 }
 
-void Spool::submitAndWait(std::vector<Record> records, ProgressEntries progress)
+void Spool::refuseIfQueueIsClosedTo(const QByteArray& source) const
+{
+    if (!m_waiting.with([&](const Waiting& waiting) { return waiting.queue.allows(source, 1); }))
+        throw refusedByQueue(source, queueDepth());
+}
+
+void Spool::submitAndWait(std::vector<Record> records, ProgressEntries progress, const QByteArray& source)
 {
     const auto result = std::make_shared<std::promise<SubmitResult>>();
     m_waiting.change([&](Waiting& waiting) {
         waiting.submissions.push_back({std::move(records), std::move(progress), std::nullopt,
-                                       [result](SubmitResult given) { result->set_value(std::move(given)); }});
+                                       [result](SubmitResult given) { result->set_value(std::move(given)); }, source});
     });
     m_commitSoon();
     if (const std::optional<Failure> failure = result->get_future().get().failure)
@@ -170,10 +182,9 @@ void Spool::commitWaiting()
 {
     std::vector<Submission> submissions;
     Releases releases;
-    const qint64 queuedRecords = m_waiting.change([&](Waiting& waiting) {
+    m_waiting.change([&](Waiting& waiting) {
         submissions.swap(waiting.submissions);
         std::swap(releases, waiting.releases);
-        return std::exchange(waiting.queuedRecords, 0);
     });
     if (submissions.empty() && releases.isEmpty() && !(m_keys && m_keys->hasExpired(IdempotencyKeys::expiryTime())))
         return;
@@ -192,7 +203,10 @@ void Spool::commitWaiting()
     requireInvariant(failure || commit.results().size() == submissions.size(), "A submission has no result.");
 
     m_waiting.change([&](Waiting& waiting) {
-        waiting.queue.remove(queuedRecords);
+        for (const Submission& submission : submissions) {
+            if (submission.isInQueue)
+                waiting.queue.remove(submission.source, std::ssize(submission.records));
+        }
         if (!failure)
             return;
         // What was to be released is tried again, by runMaintenance() at the latest.
@@ -247,6 +261,10 @@ void Spool::runMaintenance()
         });
     }
     commitWaiting();
+    m_shares.change([all = lanes()](SpoolShares& shares) {
+        shares.accepted.shrinkTo(backlogOf(all, {LaneKind::Main}).bytes);
+        shares.rejected.shrinkTo(pendingDeadLetterBytes(all));
+    });
     if (!refusalReason())
         m_refusedBytes = 0;
 
@@ -283,9 +301,9 @@ ProgressEntries Spool::progress(const QString& prefix)
     });
 }
 
-IntakeQueue Spool::queue() const
+qint64 Spool::queueDepth() const
 {
-    return m_waiting.with([](const Waiting& waiting) { return waiting.queue; });
+    return m_waiting.with([](const Waiting& waiting) { return waiting.queue.depth(); });
 }
 
 std::optional<Failure> Spool::refusalReason() const
@@ -294,8 +312,9 @@ std::optional<Failure> Spool::refusalReason() const
         return failure;
     // Requests of the size that was last refused keep coming, though smaller ones would fit.
     const qint64 ordinaryBytes = std::max(m_refusedBytes.load(), leastOrdinaryRequestBytes);
-    return CapacityCheck(m_settings, lanes(), m_downstream.get(), freeDiskBytes(m_settings.dataDir), wallClock())
-        .take({.accepted = ordinaryBytes});
+    return CapacityCheck(m_settings, lanes(), shares(), m_downstream.get(), freeDiskBytes(m_settings.dataDir),
+                         wallClock())
+        .take("(new)", {.accepted = ordinaryBytes});
 }
 
 std::shared_ptr<void> Spool::listen(Listener listener)

@@ -37,6 +37,10 @@ struct Submission
     std::optional<IdempotentRequest> idempotency;
     // Called on the spool's thread, after the sync. What the records point to must live until then.
     std::function<void(SubmitResult)> done;
+    // Who is charged for it. Empty for a replay.
+    QByteArray source;
+    // Set by submit(), for a request.
+    bool isInQueue = false;
 };
 
 // The one way in. A single thread commits whatever has queued up in one transaction, so that one sync serves many
@@ -53,8 +57,10 @@ public:
 
     // For requests, which the intake queue may turn away at once, on the caller's thread.
     void submit(Submission submission);
+    // Throws what submit() would answer to even one record, so that a flood is not validated for nothing.
+    void refuseIfQueueIsClosedTo(const QByteArray& source) const;
     // For jobs, which pace themselves by waiting. Throws the Failure if the commit was refused or failed.
-    void submitAndWait(std::vector<Record> records, ProgressEntries progress);
+    void submitAndWait(std::vector<Record> records, ProgressEntries progress, const QByteArray& source = {});
 
     // Lets go of a lane's records up to `upTo`, with the next commit. `refused` are those among them, now rejected,
     // that become dead letters in the same transaction.
@@ -71,11 +77,13 @@ public:
     std::optional<Chunk> chunkAfter(const Lane& lane, Sequence after);
     std::vector<Lane> lanes() const { return m_lanes.get(); }
     ProgressEntries progress(const QString& prefix);
-    IntakeQueue queue() const;
-    // Why an ordinary request of valid records would be refused now, if it would.
+    qint64 queueDepth() const;
+    SpoolShares shares() const { return m_shares.get(); }
+    // Why an ordinary request of valid records, from a source that holds nothing, would be refused now.
     std::optional<Failure> refusalReason() const;
     std::optional<Failure> repairFailure() const { return m_storage.repairFailure(); }
 
+    DownstreamUsage downstream() const { return m_downstream.get(); }
     template <typename Change>
     void changeDownstream(Change change)
     {
@@ -100,7 +108,7 @@ private:
     {
         IntakeQueue queue;
         std::vector<Submission> submissions;
-        qint64 queuedRecords = 0; // of `submissions`, those that `queue` counts
+
         Releases releases;
     };
 
@@ -122,6 +130,7 @@ private:
     Guarded<Waiting> m_waiting;
     Guarded<std::vector<Lane>> m_lanes;
     Guarded<ChunkCache> m_chunkCache;
+    Guarded<SpoolShares> m_shares;
     Guarded<DownstreamUsage> m_downstream;
     Guarded<std::optional<Failure>> m_writeFailure;
     Guarded<std::list<Listener>> m_listeners;

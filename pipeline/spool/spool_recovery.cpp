@@ -130,13 +130,15 @@ private:
                 m_storedAcknowledged[LaneId(*row.rowId)] = row.integer(4);
             else if (progress.matches(row))
                 progress.insert(m_fresh, row);
-            else if (keys.matches(row)) // these two differ only in the size of their ids
-                (*row.rowId > lastSequence ? quarantine : keys).insert(m_fresh, row);
+            else if (quarantine.matches(row) && *row.rowId > lastSequence) // a key of format 1 differs only in its id
+                quarantine.insert(m_fresh, row);
+            else if (keys.matches(row) && *row.rowId <= lastSequence)
+                keys.insert(m_fresh, row);
         });
         // Their ids must have no gaps.
         m_fresh.execute("CREATE TABLE found_keys AS SELECT * FROM idempotency_keys ORDER BY id");
         m_fresh.execute("DELETE FROM idempotency_keys");
-        m_fresh.execute("INSERT INTO idempotency_keys SELECT rowid, tag, created_at, answer FROM found_keys");
+        m_fresh.execute("INSERT INTO idempotency_keys SELECT rowid, tag, created_at, answer, source FROM found_keys");
         m_fresh.execute("DROP TABLE found_keys");
     }
 

@@ -20,6 +20,11 @@ void readColumn(const Rows& row, int column, qint64& value)
     value = row.integer(column);
 }
 
+void readColumn(const Rows& row, int column, double& value)
+{
+    value = row.text(column).toDouble();
+}
+
 void readColumn(const Rows& row, int column, QString& value)
 {
     value = row.text(column);

@@ -21,6 +21,7 @@ QString columnsOf(const ColumnOverrides& overrides = {})
 
 void readColumn(const Rows& row, int column, int& value);
 void readColumn(const Rows& row, int column, qint64& value);
+void readColumn(const Rows& row, int column, double& value); // from text
 void readColumn(const Rows& row, int column, QString& value);
 void readColumn(const Rows& row, int column, Timestamp& value);
 void readColumn(const Rows& row, int column, QJsonObject& value);

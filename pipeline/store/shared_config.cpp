@@ -28,17 +28,25 @@ struct LocalCopy
     int format = 0;
     std::vector<CopiedToken> tokens;
     std::map<QString, QString> schemas;
+    protocol::Optional<SourceRules> rules; // not in format 1
 };
-BOOST_DESCRIBE_STRUCT(LocalCopy, (), (format, tokens, schemas))
+BOOST_DESCRIBE_STRUCT(LocalCopy, (), (format, tokens, schemas, rules))
 
 namespace {
 
-constexpr int copyFormat = 1;
+constexpr int copyFormat = 2;
+constexpr size_t tokensCopiedAtOnce = 200;
 constexpr const char* firstTokenName = "operator";
 
 QString copyPath(const QString& dataDir)
 {
     return dataDir + "/shared.json";
+}
+
+std::shared_ptr<const Principal> principalOf(const CopiedToken& token)
+{
+    return std::make_shared<Principal>(Principal{QByteArray::fromHex(token.hash.toLatin1()), token.name.toUtf8(),
+                                                 token.role, token.tenantId.value_or("").toUtf8()});
 }
 
 // Nothing if it is missing, damaged or of another format.
@@ -48,19 +56,18 @@ std::optional<LocalCopy> readCopy(const QString& dataDir)
     const QJsonObject saved = QFile::exists(path) ? protocol::objectIn(readFile(path)) : QJsonObject();
     const auto copy = protocol::decode<LocalCopy>(saved);
     // Every field must have been there: a token whose tenant_id is lost would otherwise reach all tenants.
-    const bool isWhole = copy.format == copyFormat && protocol::encodeObject(copy) == saved;
+    const bool isWhole = copy.format >= 1 && copy.format <= copyFormat && protocol::encodeObject(copy) == saved;
     return isWhole ? std::optional(copy) : std::nullopt;
 }
 
 } // namespace
 
-SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
-                           std::function<void(const SchemaTexts&)> onSchemas)
+SharedConfig::SharedConfig(Store& store, const QString& dataDir, const QString& firstToken, Listeners listeners)
     : m_store(store),
       m_path(copyPath(dataDir)),
       m_first(std::make_shared<Principal>(
           Principal{sha256(view(firstToken.toUtf8())), firstTokenName, Role::Operator, {}})),
-      m_onSchemas(std::move(onSchemas))
+      m_listeners(std::move(listeners))
 {
     // It is only a copy, so one that cannot be used is rewritten from the store.
     const LocalCopy copy = readCopy(dataDir).value_or(LocalCopy());
@@ -93,22 +100,43 @@ std::shared_ptr<const Principal> SharedConfig::authenticate(std::string_view tok
     return m_principals.with([hash = sha256(token)](const auto& principals) { return principals.value(hash); });
 }
 
+QHash<QByteArray, std::shared_ptr<const Principal>> SharedConfig::senders() const
+{
+    QHash<QByteArray, std::shared_ptr<const Principal>> byName;
+    for (const std::shared_ptr<const Principal>& principal : m_principals.get()) {
+        if (principal->role != Role::Viewer)
+            byName.insert(principal->name, principal);
+    }
+    return byName;
+}
+
+// With thousands of tokens, rewriting the copy for each new one would take ever longer. The next poll does it for many.
+void SharedConfig::adoptNewToken(const protocol::CreatedToken& created)
+{
+    if (!m_isSlowToRefresh)
+        return tryRefresh();
+    const std::scoped_lock lock(m_refreshing);
+    const auto principal = principalOf({hashOfToken(created.token), created.name, created.role, created.tenantId});
+    m_principals.change([&](auto& principals) { principals.insert(principal->tokenHash, principal); });
+    m_savedText.clear();
+}
+
 void SharedConfig::adopt(const LocalCopy& copy)
 {
     QHash<QByteArray, std::shared_ptr<const Principal>> principals = {{m_first->tokenHash, m_first}};
     for (const CopiedToken& token : copy.tokens) {
         if (token.role == unknownEnumerator<Role>())
             continue;
-        const Principal principal{QByteArray::fromHex(token.hash.toLatin1()), token.name.toUtf8(), token.role,
-                                  token.tenantId.value_or("").toUtf8()};
-        principals[principal.tokenHash] = std::make_shared<Principal>(principal);
+        const auto principal = principalOf(token);
+        principals[principal->tokenHash] = principal;
     }
     m_principals.set(principals);
 
     SchemaTexts texts;
     for (const auto& [version, text] : copy.schemas)
         texts[version] = text.toUtf8();
-    m_onSchemas(texts);
+    m_listeners.onSchemas(texts);
+    m_listeners.onRules(copy.rules.value_or(SourceRules()));
 }
 
 void SharedConfig::refresh()
@@ -119,7 +147,9 @@ void SharedConfig::refresh()
         copy.tokens = selectAll<CopiedToken>(database, "FROM tokens ORDER BY hash");
         for (Rows rows = database.query("SELECT version, body FROM schemas"); rows.next();)
             copy.schemas[rows.text(0)] = QString::fromUtf8(rows.bytes(1));
+        copy.rules = source_table::readRules(database);
     });
+    m_isSlowToRefresh = copy.tokens.size() > tokensCopiedAtOnce;
     const QByteArray text = protocol::encode(copy);
     if (text == m_savedText)
         return;
@@ -161,7 +191,7 @@ protocol::CreatedToken SharedConfig::createToken(const Actor& actor, const proto
                        {"role", nameOf(created.role)},
                        {"tenant_id", textOrNull(created.tenantId.value_or(""))}});
     });
-    tryRefresh();
+    adoptNewToken(created);
     return created;
 }
 
@@ -183,6 +213,7 @@ void SharedConfig::revokeToken(const Actor& actor, const QString& idOrName)
             database.texts("DELETE FROM tokens WHERE id = ? OR name = ? RETURNING name", {idOrName, idOrName});
         if (names.isEmpty())
             throw Failure::notFound("token with the id or name " + escapeControls(idOrName));
+        source_table::forget(database, names[0]);
         addAuditEntry(database, actor, "revoke_token", {{"name", names[0]}});
     });
     tryRefresh();

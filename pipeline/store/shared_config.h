@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/audit.h"
+#include "store/source_table.h"
 #include "store/store.h"
 
 namespace forebay {
@@ -20,14 +20,19 @@ using SchemaTexts = QMap<QString, QByteArray>;
 
 struct LocalCopy;
 
-// Tokens and schemas, which are kept in the store but read from a copy in the data directory, so that they work while
-// the store is away. Thread-safe.
+// Tokens, schemas and sources' rules, which are kept in the store but read from a copy in the data directory, so that
+// they work while the store is away. Thread-safe.
 class SharedConfig
 {
 public:
-    // `onSchemas` is called now, and whenever they change.
-    SharedConfig(Store& store, const QString& dataDir, const QString& firstToken,
-                 std::function<void(const SchemaTexts&)> onSchemas);
+    // Each is called now, and whenever the copy changes.
+    struct Listeners
+    {
+        std::function<void(const SchemaTexts&)> onSchemas;
+        std::function<void(const SourceRules&)> onRules;
+    };
+
+    SharedConfig(Store& store, const QString& dataDir, const QString& firstToken, Listeners listeners);
 
     // Puts the copy's tokens and schemas in a store that is being rebuilt, in place of its own. So no agent loses its
     // token, and no token that was revoked comes back.
@@ -35,6 +40,8 @@ public:
 
     // Null for a token that is not known.
     std::shared_ptr<const Principal> authenticate(std::string_view token) const;
+    // By name, those that may send.
+    QHash<QByteArray, std::shared_ptr<const Principal>> senders() const;
     // Renews the copy from the store.
     void refresh();
     // Only logs a failure: the copy serves until the store does.
@@ -47,14 +54,16 @@ public:
 
 private:
     void adopt(const LocalCopy& copy);
+    void adoptNewToken(const protocol::CreatedToken& created);
 
     Store& m_store;
     const QString m_path;
     const std::shared_ptr<const Principal> m_first;
-    const std::function<void(const SchemaTexts&)> m_onSchemas;
+    const Listeners m_listeners;
     Guarded<QHash<QByteArray, std::shared_ptr<const Principal>>> m_principals;
     std::mutex m_refreshing;
     QByteArray m_savedText;
+    std::atomic<bool> m_isSlowToRefresh = false;
 };
 
 } // namespace forebay

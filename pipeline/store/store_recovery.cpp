@@ -120,6 +120,9 @@ qint64 recountDeadLetters(Database& fresh, const HighWaterMark& mark)
     fresh.execute("DELETE FROM dead_letter_events WHERE seq NOT IN (SELECT seq FROM dead_letters)");
     fresh.execute("DELETE FROM dead_letter_totals");
     fresh.execute(QString("INSERT INTO dead_letter_totals ") + countedTotals);
+    fresh.execute("DELETE FROM dead_letter_shares");
+    fresh.execute("INSERT INTO dead_letter_shares SELECT sum(stored_bytes), source FROM dead_letters WHERE state = "
+                  "'open' GROUP BY source");
     fresh.execute("DELETE FROM dead_letter_clock");
     fresh.execute("INSERT INTO dead_letter_clock VALUES (?, ?)", {revision + 1, std::max(lastSeq, known.lastSeq)});
     // The last term covers a file that rolled back: newer letters are lost, though its open count may not have fallen.

@@ -10,10 +10,13 @@ size_t refusalIndex(int status)
 
 } // namespace
 
-void Counters::countRefusal(int status)
+void Counters::countRefusal(const QByteArray& source, const Failure& failure)
 {
-    if (const size_t index = refusalIndex(status); index < refusals.size())
+    limitedRequests += failure.code() == FailureCode::RateLimited ? 1 : 0;
+    if (const size_t index = refusalIndex(int(failure.status())); index < refusals.size())
         ++refusals[index];
+    if (!source.isEmpty())
+        sources.countAnswer(source, {.isRefusal = true});
 }
 
 qint64 Counters::refusedWith(int status) const

@@ -1,8 +1,9 @@
 // What the stages count as they work. Any thread may add.
 #pragma once
 
+#include "base/failure.h"
 #include "base/rejection.h"
-#include "telemetry/traffic.h"
+#include "telemetry/source_stats.h"
 
 #include <prometheus/histogram.h>
 
@@ -21,18 +22,26 @@ struct Counters
 {
     explicit Counters(int partitions) : delivered(size_t(partitions)), traffic(partitions) {}
 
-    void countRefusal(int status);
+    // `source` is empty if the token was not known.
+    void countRefusal(const QByteArray& source, const Failure& failure);
     void countFlush(qint64 bytes, double seconds);
     qint64 refusedWith(int status) const;
+    // For lack of room.
+    qint64 throttledRequests() const { return std::max<qint64>(0, -limitedRequests + refusedWith(429)); }
+    qint64 refusedRequests() const { return throttledRequests() + refusedWith(503); }
 
     Counter accepted = 0;
     Counter rejected = 0;
     Counter evicted = 0;
+    Counter sampledOut = 0;
+    // Of the refusals with 429, those under a source's rate limit.
+    Counter limitedRequests = 0;
     std::array<Counter, enumeratorCount<Reason>> deadLetters{};
     std::array<Counter, refusalStatuses.size()> refusals{};
     std::array<Counter, enumeratorCount<CallbackOutcome>> callbackAttempts{};
     std::vector<Counter> delivered; // by partition
     Traffic traffic;
+    SourceStats sources;
 
     prometheus::Histogram batchBytes{{1024, 4096, 16'384, 65'536, 262'144, 1'048'576, 5'242'880, 16'777'216}};
     prometheus::Histogram flushSeconds{

@@ -26,11 +26,13 @@ Sample Sample::take(Counters& counters, const StatusSnapshot& snapshot)
                   counters.accepted,
                   counters.rejected,
                   sumOf(counters.delivered),
-                  counters.refusedWith(429),
+                  counters.throttledRequests(),
+                  counters.refusedRequests(),
                   sumOf(counters.deadLetters),
                   counters.evicted,
                   counters.flushes,
                   counters.slowFlushes,
+                  snapshot.blockingProblem() || snapshot.breaker != BreakerState::Closed ? 1 : 0,
                   std::max(counters.deepestQueue.exchange(0), snapshot.queueDepth),
                   snapshot.spoolRecords,
                   snapshot.spoolBytes,
@@ -42,7 +44,7 @@ Sample Sample::take(Counters& counters, const StatusSnapshot& snapshot)
     return sample;
 }
 
-void History::add(const Sample& sample, const std::vector<Counter>& delivered)
+void History::add(Sample sample, const std::vector<Counter>& delivered)
 {
     // After the clock was set back, what seems to lie ahead is dropped.
     std::erase_if(m_deliveredByPartition, [&](const auto& entry) {
@@ -50,6 +52,7 @@ void History::add(const Sample& sample, const std::vector<Counter>& delivered)
     });
     while (!m_samples.empty() && m_samples.back().time >= sample.time)
         m_samples.pop_back();
+    sample.heldUpSeconds += m_samples.empty() ? 0 : m_samples.back().heldUpSeconds;
     m_samples.push_back(sample);
     while (sample.time - m_samples.front().time > span + 1s)
         m_samples.pop_front();
@@ -77,6 +80,12 @@ qint64 History::deepestQueue(Millis age) const
     return deepest;
 }
 
+Millis History::sinceLastIncrease(qint64 Sample::* total) const
+{
+    const auto reached = std::ranges::lower_bound(m_samples, latest().*total, {}, total);
+    return reached == m_samples.begin() ? Millis(span) : latest().time - reached->time;
+}
+
 protocol::StatusHistory History::since(Timestamp start) const
 {
     protocol::StatusHistory history;
@@ -90,6 +99,7 @@ protocol::StatusHistory History::since(Timestamp start) const
         history.acceptedPerS.push_back(perSecond(sample.accepted - previous.accepted, elapsed));
         history.rejectedPerS.push_back(perSecond(sample.rejected - previous.rejected, elapsed));
         history.deliveredPerS.push_back(perSecond(sample.delivered - previous.delivered, elapsed));
+        history.refusedPerS.push_back(perSecond(sample.refusedRequests - previous.refusedRequests, elapsed));
         history.queueDepth.push_back(sample.deepestQueue);
         history.spoolRecords.push_back(sample.spoolRecords);
         history.spoolBytes.push_back(sample.spoolBytes);

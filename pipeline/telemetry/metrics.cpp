@@ -76,6 +76,9 @@ void addIntake(Exposition& out, const StatusSnapshot& now, const Counters& count
     out.gauge("pipeline_queue_capacity", "The setting queue_capacity.", double(settings.queueCapacity));
     out.counters("pipeline_requests_refused_total", "Requests with records of which nothing was stored.", "status",
                  counts.refusals, [](size_t i) { return std::to_string(refusalStatuses.at(i)); });
+    out.counter("pipeline_requests_limited_total",
+                "Of those refused with 429, the ones over their source's rate limit.", counts.limitedRequests);
+    out.counter("pipeline_sampled_out_total", "Valid records that a sampling rule dropped.", counts.sampledOut);
     out.histogram("pipeline_batch_size_bytes", "Bytes of records in one batch for one partition.", counts.batchBytes);
     out.histogram("ingest_flush_duration_seconds", "From a batch's hand-over to the broker's acknowledgement.",
                   counts.flushSeconds);
@@ -144,17 +147,53 @@ void addStores(Exposition& out, const StatusSnapshot& now, const Counters& count
     out.add(now.callbacks.pending, protocol::CallbackStatus::Pending);
 }
 
+// Each source is five series, so only so many get a label: the first of the list,
+// and those that have had the most rejected or refused.
+std::vector<protocol::Source> labelledSources(std::vector<protocol::Source> sources)
+{
+    constexpr ptrdiff_t byList = 40;
+    constexpr ptrdiff_t byFaults = 10;
+    if (std::ssize(sources) > byList + byFaults) {
+        std::ranges::partial_sort(sources.begin() + byList, sources.begin() + byList + byFaults, sources.end(),
+                                  std::greater(),
+                                  [](const protocol::Source& source) { return source.rejected + source.refused; });
+        sources.resize(byList + byFaults);
+    }
+    return sources;
+}
+
+void addSources(Exposition& out, const StatusSnapshot& now, const std::vector<protocol::Source>& sources)
+{
+    const auto add = [&](const char* name, MetricType type, const char* help, auto valueOf) {
+        out.family(name, type, help, "source");
+        for (const protocol::Source& source : sources)
+            out.add(double(std::invoke(valueOf, source)), source.name.toStdString());
+    };
+    using protocol::Source;
+    add("pipeline_source_accepted_total", MetricType::Counter, "A source's records that were accepted.",
+        &Source::accepted);
+    add("pipeline_source_rejected_total", MetricType::Counter, "Those that were rejected.", &Source::rejected);
+    add("pipeline_source_sampled_out_total", MetricType::Counter, "Those that were sampled out.", &Source::sampledOut);
+    add("pipeline_source_refused_total", MetricType::Counter, "Its requests that were refused.", &Source::refused);
+    add("pipeline_source_last_seen_seconds", MetricType::Gauge,
+        "When it last sent, since 1970; 0 if that is not known.",
+        [](const Source& source) { return toSeconds(source.lastSeenAt.value_or(Timestamp()).time_since_epoch()); });
+    out.gauge("pipeline_sources_silent", "Sources that have sent nothing for longer than expected.",
+              double(std::ranges::count_if(now.silentSources, &SilentSource::isCertain)));
+}
+
 } // namespace
 
 QByteArray Monitor::metrics() const
 {
-    const StatusSnapshot now = m_gather();
+    const StatusSnapshot now = m_hooks.gather();
     Exposition out;
 
     addIntake(out, now, m_counters, m_settings);
     addBacklog(out, now, m_counters);
     addPartitions(out, now, m_counters);
     addStores(out, now, m_counters);
+    addSources(out, now, labelledSources(m_hooks.listSources()));
     return out.text();
 }
 

@@ -25,12 +25,11 @@ protocol::DamageStatus damageStatus(const DamageLog::Summaries& summaries)
 
 } // namespace
 
-Monitor::Monitor(const Settings& settings, Counters& counters, const QString& gatewayId,
-                 std::function<StatusSnapshot()> gather)
+Monitor::Monitor(const Settings& settings, Counters& counters, const QString& gatewayId, Hooks hooks)
     : m_settings(settings),
       m_counters(counters),
       m_identity{gatewayId, QSysInfo::machineHostName(), FOREBAY_VERSION, wallClock()},
-      m_gather(std::move(gather))
+      m_hooks(std::move(hooks))
 {
     sample();
     m_worker.every(1s, [this] { sample(); });
@@ -38,12 +37,14 @@ Monitor::Monitor(const Settings& settings, Counters& counters, const QString& ga
 
 void Monitor::sample()
 {
-    const StatusSnapshot now = m_gather();
+    const StatusSnapshot now = m_hooks.gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
-    m_state.change([&](State& state) {
+    m_hooks.onObserved(m_state.change([&](State& state) {
         state.history.add(Sample::take(m_counters, now), m_counters.delivered);
-        state.watch.update({m_settings, now, state.history, traffic});
-    });
+        const ObjectiveInputs inputs{m_settings, now, state.history, traffic};
+        state.watch.update(inputs);
+        return Observation::of(inputs, state.watch);
+    }));
 }
 
 protocol::IntakeStatus Monitor::intakeStatus(const ObjectiveInputs& now) const
@@ -54,7 +55,8 @@ protocol::IntakeStatus Monitor::intakeStatus(const ObjectiveInputs& now) const
             .rejectedPerS = now.history.rate(&Sample::rejected, rateSpan),
             .queueDepth = now.snapshot.queueDepth,
             .queueCapacity = m_settings.queueCapacity,
-            .queueHighWatermark = m_settings.queueHighWatermark};
+            .queueHighWatermark = m_settings.queueHighWatermark,
+            .refusedTotal = m_counters.refusedRequests()};
 }
 
 protocol::SpoolStatus Monitor::spoolStatus(const StatusSnapshot& now) const
@@ -96,20 +98,22 @@ protocol::PartitionStatus Monitor::partitionStatus(const ObjectiveInputs& now, s
                                      .leader = index < leaders.size() ? leaders[index] : std::nullopt,
                                      .consumerLag = lane.consumerLag};
     for (const HotFingerprints::Entry& hot : traffic.hottest)
-        status.hotFingerprints.push_back(
-            {textOf(hot.queryHash.text()), hot.records, double(hot.records) / double(traffic.records)});
+        status.hotFingerprints.push_back({textOf(hot.queryHash.text()), hot.records,
+                                          double(hot.records) / double(traffic.records),
+                                          protocol::nullIfEmpty(textOf(hot.source))});
     return status;
 }
 
 protocol::GatewayStatus Monitor::status(Timestamp historySince)
 {
-    const StatusSnapshot now = m_gather();
+    const StatusSnapshot now = m_hooks.gather();
     const std::vector<Traffic::Partition> traffic = m_counters.traffic.recent(Steady::now());
     protocol::GatewayStatus status{
         .time = now.time,
         .gateway = m_identity,
         .problems = now.broker.problems,
         .spool = spoolStatus(now),
+        .containment = {now.limitedSources, now.sampledFingerprints, m_counters.limitedRequests, m_counters.sampledOut},
         .damage = damageStatus(now.damage),
         .skew = skewOf(traffic),
         .store = {m_settings.usesPostgres() ? protocol::StoreKind::Postgresql : protocol::StoreKind::Sqlite,
@@ -126,6 +130,9 @@ protocol::GatewayStatus Monitor::status(Timestamp historySince)
         const ObjectiveInputs inputs{m_settings, now, state.history, traffic};
         state.watch.update(inputs);
         status.objectives = state.watch.all();
+        const auto forecast = Forecast::of(now, state.history, m_settings.flushInterval);
+        status.fullInS = forecast.fullIn;
+        status.drainedInS = forecast.drainedIn;
         status.intake = intakeStatus(inputs);
         status.broker = brokerStatus(inputs);
         for (size_t index = 0; index < now.partitions.size(); ++index)

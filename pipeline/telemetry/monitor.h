@@ -1,6 +1,6 @@
 #pragma once
 
-#include "telemetry/objectives.h"
+#include "telemetry/causes.h"
 
 namespace forebay {
 
@@ -8,11 +8,18 @@ namespace forebay {
 class Monitor
 {
 public:
-    // `gather` must not block.
-    Monitor(const Settings& settings, Counters& counters, const QString& gatewayId,
-            std::function<StatusSnapshot()> gather);
+    // None may block.
+    struct Hooks
+    {
+        std::function<StatusSnapshot()> gather;
+        // The busiest first.
+        std::function<std::vector<protocol::Source>()> listSources;
+        // Told each second.
+        std::function<void(const Observation&)> onObserved;
+    };
 
-    StatusSnapshot snapshot() const { return m_gather(); }
+    Monitor(const Settings& settings, Counters& counters, const QString& gatewayId, Hooks hooks);
+
     protocol::GatewayStatus status(Timestamp historySince);
     QByteArray metrics() const;
 
@@ -32,7 +39,7 @@ private:
     const Settings& m_settings;
     Counters& m_counters;
     const protocol::GatewayInfo m_identity;
-    const std::function<StatusSnapshot()> m_gather;
+    const Hooks m_hooks;
     Guarded<State> m_state;
     Worker m_worker{"monitor"};
 };

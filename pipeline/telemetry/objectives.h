@@ -3,7 +3,9 @@
 #pragma once
 
 #include "config/settings.h"
-#include "telemetry/history.h"
+#include "telemetry/forecast.h"
+
+#include <span>
 
 namespace forebay {
 
@@ -21,7 +23,18 @@ struct Finding
     QString cause;
     QString nextStep;
     std::optional<protocol::Action> action;
+    QString source;
+    // Findings and problems of one cause have the same, and make one incident. By default it is the objective's name.
+    QString causeKey;
+    // Its cause is over, and the gateway is catching up.
+    bool isAftermath = false;
+    // For one that judges a rate over minutes: the time since the last event that it counts.
+    Millis quietFor{};
 };
+
+// See Finding::causeKey.
+constexpr const char* deliveryCause = "delivery";
+QString causeKeyOf(const Problem& problem);
 
 struct ObjectiveRule
 {
@@ -35,6 +48,8 @@ struct ObjectiveRule
 
 const std::vector<ObjectiveRule>& objectiveRules();
 
+QString describeSilence(std::span<const SilentSource> sources, Timestamp now);
+
 double skewOf(const std::vector<Traffic::Partition>& traffic);
 
 // Remembers since when each objective has been missed.
@@ -46,15 +61,20 @@ public:
 
     std::vector<protocol::Objective> all() const;
 
-private:
-    struct OpenBreach
+    struct Miss
     {
         Timestamp since;
         bool breached = false;
         Finding finding;
+
+        protocol::ObjectiveState state() const;
     };
 
-    std::map<const ObjectiveRule*, OpenBreach> m_misses;
+    // In the order of objectiveRules().
+    const std::map<const ObjectiveRule*, Miss>& misses() const { return m_misses; }
+
+private:
+    std::map<const ObjectiveRule*, Miss> m_misses;
 };
 
 } // namespace forebay

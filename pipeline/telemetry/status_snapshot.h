@@ -5,6 +5,7 @@
 #include "base/failure.h"
 #include "protocol/status.h"
 #include "recovery/damage_log.h"
+#include "telemetry/source_stats.h"
 
 namespace forebay {
 
@@ -34,6 +35,17 @@ struct StoreUsageWithAdvice : protocol::StoreUsage
     // For when it is nearly full.
     QString remedy;
     std::optional<protocol::Action> action;
+    // The one that holds most of it, if that is known.
+    QString source;
+};
+
+struct SilentSource
+{
+    QString name;
+    Timestamp since;
+    std::chrono::seconds expected;
+    // False just after a start, and while the rest of the fleet cannot be asked.
+    bool isCertain = false;
 };
 
 struct StatusSnapshot
@@ -54,6 +66,8 @@ struct StatusSnapshot
     qint64 spoolRecords = 0;
     qint64 spoolBytes = 0;
     double spoolOldestAgeSeconds = 0;
+    // Until the first sender is refused.
+    qint64 spoolRoomBytes = 0;
     // The longest that waiting records, jobs or callbacks have not moved at all.
     double stalledSeconds = 0;
     DamageLog::Summaries damage;
@@ -68,6 +82,21 @@ struct StatusSnapshot
     protocol::JobCounts jobs;
     // The reason and detail of the latest rejection.
     QString lastRejection;
+
+    std::vector<SilentSource> silentSources;
+    SourceStats::Culprits culprits;
+    qint64 limitedSources = 0;
+    qint64 sampledFingerprints = 0;
+
+    // The first problem that holds something up; null if there is none.
+    const Problem* blockingProblem() const
+    {
+        for (const auto* list : {&broker.problems, &problems}) {
+            if (const auto found = std::ranges::find_if(*list, &Problem::blocking); found != list->end())
+                return &*found;
+        }
+        return nullptr;
+    }
 };
 
 } // namespace forebay

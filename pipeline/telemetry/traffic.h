@@ -2,6 +2,7 @@
 
 #include "base/worker.h"
 #include "crypto/ids.h"
+#include "telemetry/recent_count.h"
 
 namespace forebay {
 
@@ -14,10 +15,18 @@ public:
     {
         QueryHash queryHash;
         qint64 records = 0;
+        // If one source sent most of them, it is this one (Boyer and Moore), and it leads the rest by so many.
+        std::string source;
+        qint64 sourceLead = 0;
     };
 
-    void add(const QueryHash& queryHash);
+    void add(const QueryHash& queryHash, std::string_view source = {});
+    // So that what is old fades.
+    void halve();
     std::vector<Entry> entries() const;
+    // Null if there is none.
+    const Entry* hottest() const;
+    const Entry* find(const QueryHash& queryHash) const;
 
 private:
     static constexpr size_t capacity = 16;
@@ -26,11 +35,11 @@ private:
     {
         size_t tag = 0;
         qint64 lead = 0; // a slot with none is free
-        qint64 seen = 0; // since it took the slot
     };
 
     std::array<Slot, capacity> m_slots{};
-    std::array<QueryHash, capacity> m_hashes{};
+    // Each counts since it took its slot.
+    std::array<Entry, capacity> m_entries{};
 };
 
 // The `count` highest of `entries`, with those of one fingerprint added up.
@@ -49,19 +58,22 @@ public:
     {
         qint64 records = 0;
         std::vector<HotFingerprints::Entry> hottest;
+        // In the last seconds.
+        double recordsPerSecond = 0;
     };
 
-    explicit Traffic(int partitions) : m_buckets(std::vector<std::deque<Bucket>>(size_t(partitions))) {}
+    explicit Traffic(int partitions) : m_partitions(std::vector<Counts>(size_t(partitions))) {}
 
-    template <typename Hashes>
-    void add(int partition, Steady::time_point now, Hashes&& hashes)
+    template <typename RecordPointers>
+    void add(int partition, Steady::time_point now, const RecordPointers& records)
     {
-        m_buckets.change([&](auto& all) {
-            Bucket& bucket = currentBucket(all[size_t(partition)], now);
-            for (const QueryHash& queryHash : hashes) {
-                ++bucket.records;
-                bucket.hot.add(queryHash);
-            }
+        m_partitions.change([&](std::vector<Counts>& all) {
+            Counts& counts = all[size_t(partition)];
+            Bucket& bucket = currentBucket(counts.buckets, now);
+            counts.lately.add(std::ssize(records), now);
+            bucket.records += std::ssize(records);
+            for (const auto* record : records)
+                bucket.hot.add(record->queryHash, record->origin.source);
         });
     }
 
@@ -75,9 +87,15 @@ private:
         HotFingerprints hot;
     };
 
+    struct Counts
+    {
+        std::deque<Bucket> buckets;
+        RecentCount<10> lately;
+    };
+
     static Bucket& currentBucket(std::deque<Bucket>& buckets, Steady::time_point now);
 
-    Guarded<std::vector<std::deque<Bucket>>> m_buckets;
+    Guarded<std::vector<Counts>> m_partitions;
 };
 
 } // namespace forebay

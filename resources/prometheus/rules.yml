@@ -11,7 +11,8 @@ groups:
       - alert: IngestionQueueSaturation
         expr: >
           pipeline_queue_depth / pipeline_queue_capacity > 0.85
-          or sum without (status) (irate(pipeline_requests_refused_total{status="429"}[2m])) > 0
+          or sum without (status) (irate(pipeline_requests_refused_total{status="429"}[2m]))
+          - irate(pipeline_requests_limited_total[2m]) > 0
         for: 1m
         labels: {severity: page}
         annotations:
@@ -20,12 +21,17 @@ groups:
         expr: >
           rate(pipeline_validation_failure_total[2m])
           / (rate(pipeline_validation_failure_total[2m]) + rate(pipeline_validation_success_total[2m])) > 0.05
+          and increase(pipeline_validation_failure_total[2m]) >= 10
         for: 5m
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.instance }} rejects {{ $value | humanizePercentage }} of its records."
       - alert: IngestionFlushLatencyP99
-        expr: histogram_quantile(0.99, rate(ingest_flush_duration_seconds_bucket[2m])) > 0.15
+        expr: >
+          histogram_quantile(0.99, rate(ingest_flush_duration_seconds_bucket[2m])) > 0.15
+          and ignoring (le) (increase(ingest_flush_duration_seconds_bucket{le="+Inf"}[2m])
+          - ignoring (le) increase(ingest_flush_duration_seconds_bucket{le="0.15"}[2m])) >= 5
+          unless max_over_time(pipeline_breaker_state[2m]) > 0
         for: 5m
         labels: {severity: warn}
         annotations:
@@ -69,7 +75,9 @@ groups:
         annotations:
           summary: "Work has waited {{ $value | humanizeDuration }} on {{ $labels.instance }} without moving."
       - alert: DeadLettersGrowing
-        expr: sum without (reason) (increase(pipeline_dead_letters_total[5m])) > 0
+        expr: >
+          sum without (reason) (increase(pipeline_dead_letters_total[5m])) > 0
+          and sum without (reason) (increase(pipeline_dead_letters_total[5m])) >= 10
         for: 10m
         labels: {severity: warn}
         annotations:
@@ -80,7 +88,9 @@ groups:
         annotations:
           summary: "One partition gets {{ $value | humanize }} times the mean from {{ $labels.instance }}."
       - alert: ConsumerLagGrowing
-        expr: sum without (partition) (pipeline_consumer_lag - pipeline_consumer_lag offset 5m) > 0
+        expr: >
+          sum without (partition) (pipeline_consumer_lag - pipeline_consumer_lag offset 5m) > 0
+          and sum without (partition) (pipeline_consumer_lag) >= 100
         for: 10m
         labels: {severity: warn}
         annotations:
@@ -90,3 +100,8 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: "{{ $value }} callbacks have failed every attempt."
+      - alert: SourceSilent
+        expr: pipeline_sources_silent > 0
+        labels: {severity: warn}
+        annotations:
+          summary: "{{ $value }} sources have sent nothing for longer than expected; `forebay sources` names them."

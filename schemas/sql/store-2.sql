@@ -18,3 +18,35 @@ CREATE TABLE purged_discards (
 );
 
 DELETE FROM dead_letter_totals WHERE letters = 0;
+
+-- The bytes of each source's open dead letters, kept as dead_letter_totals is.
+CREATE TABLE dead_letter_shares (
+    stored_bytes BIGINT NOT NULL,     -- first, so that recovery can tell these rows from those of sqlite_sequence
+    source TEXT PRIMARY KEY
+);
+INSERT INTO dead_letter_shares SELECT sum(stored_bytes), source FROM dead_letters WHERE state = 'open' GROUP BY source;
+
+-- A source is a token's name. It has a row once it has been seen, or has a rule.
+CREATE TABLE sources (
+    rate_limit BIGINT,
+    expect_every_s BIGINT,
+    expected_since {time},
+    last_seen_at {time},
+    name TEXT PRIMARY KEY             -- last, so that recovery can tell these rows from those of sqlite_sequence
+);
+
+CREATE TABLE sampling (
+    query_hash TEXT PRIMARY KEY,
+    keep TEXT NOT NULL,               -- a number from 0 to 1
+    expires_at {time} NOT NULL,
+    created_by TEXT NOT NULL
+);
+
+CREATE TABLE incidents (
+    id TEXT PRIMARY KEY,
+    gateway_id TEXT NOT NULL,
+    started_at {time} NOT NULL,
+    ended_at {time},
+    incident_json TEXT NOT NULL
+);
+CREATE INDEX incidents_by_start ON incidents (started_at);

@@ -16,9 +16,9 @@ private Q_SLOTS:
     void theStoryOfAgentsThatUpgradeBeforeTheGateway()
     {
         Desk desk;
+        desk.open();
         desk.send(envelopes(50'000, "v3"), desk.newToken({protocol::Role::Ingest, "orders-db"}));
         desk.send({"junk"});
-        desk.open();
         TRY_SHOWS(desk.shownText(), "of records are being rejected");
         desk.goTo("Dead letters");
         TRY_SHOWS(desk.rowText("Groups", 0), R"(50,000|plan_version "v3" has no schema|orders-db)");
@@ -83,15 +83,15 @@ private Q_SLOTS:
     void anUnknownVersionLeadsToANewSchema()
     {
         Desk desk;
-        desk.send(envelopes(1, "v7"));
         desk.open();
+        desk.send(envelopes(20, "v7"));
         TRY_SHOWS(desk.shownText(), "Group the dead letters by cause");
         desk.goTo("Dead letters");
         desk.clickRow("Dead letter list", 0);
         desk.click("Open in Schemas");
         QTRY_COMPARE(desk.find<QLineEdit>("Version name").text(), "v7");
         desk.click("See how many would pass");
-        TRY_SHOWS(desk.label("Replay outcome"), "1 would pass");
+        TRY_SHOWS(desk.label("Replay outcome"), "20 would pass");
     }
 
     void aFaultIsMarkedEditedAndResubmittedWithItsNumbersExact()

@@ -239,3 +239,13 @@ def test_secrets_that_overlap_or_spell_their_own_replacement_are_hidden_once(gat
 
 def test_an_empty_filter_value_redelivers_nothing(gateway):
     gateway.post("callbacks:redeliver", {"filter": {"job_id": "", "status": "DELIVERED"}}, expect=422)
+
+
+def test_retry_after_lengthens_the_wait_up_to_the_longest_of_the_schedule(new_gateway, either_store, receiver):
+    gateway = new_gateway(callback_backoff_s="0,0.1,6", callback_poll_interval_s=0.3, **either_store).start()
+    for seconds in (4, 86400):
+        gateway.upload([envelope()], callback_url=receiver.url(f"/busy/{seconds}"))
+    posts = receiver.wait(4)
+    for path, wait in [("/busy/4", 4), ("/busy/86400", 6)]:
+        first, second = [post.time for post in posts if post.path == path][:2]
+        assert second - first > wait - 0.1

@@ -199,7 +199,10 @@ def test_an_export_that_has_spoiled_its_plans_sends_none(wrap):
 
 def test_colours_and_unbreakable_spaces_of_a_copy_change_nothing(wrap):
     log = "".join(f"db-1  | {line}\n" for line in text_entry(1) + text_entry("'a\xa0b'"))
-    for copy in (log.replace("db-1  | ", "\x1b[36mdb-1  | \x1b[0m"), log.replace("  | ", "\xa0 |\xa0").replace("ms ", "ms\xa0")):
+    for copy in (
+        log.replace("db-1  | ", "\x1b[36mdb-1  | \x1b[0m"),
+        log.replace("  | ", "\xa0 |\xa0").replace("ms ", "ms\xa0"),
+    ):
         assert wrap(copy.encode()).envelopes == wrap(log.encode()).envelopes
 
 
@@ -213,7 +216,14 @@ PSQL_ROWS = [
 
 
 def test_rows_that_a_terminal_broke_are_joined_at_any_width(wrap):
-    lines = ["QUERY PLAN".center(108).rstrip(), "-" * 108, *(" " + row for row in PSQL_ROWS), "(5 rows)", "", "shop=# select 1;"]
+    lines = [
+        "QUERY PLAN".center(108).rstrip(),
+        "-" * 108,
+        *(" " + row for row in PSQL_ROWS),
+        "(5 rows)",
+        "",
+        "shop=# select 1;",
+    ]
     widths = range(60, 108)
     text = "".join(line[at : at + w] + "\n" for w in widths for line in lines for at in range(0, len(line) or 1, w))
     assert dict(zip(widths, wrap(text.encode()).plans)) == {w: "\n".join(PSQL_ROWS) for w in widths}

@@ -81,6 +81,8 @@ class Victim:
             "groups": ["readers"],
             "schemas": ["strict"],
             "tokens": ["nobody"],
+            "sources": ["canary-source"],
+            "sampling": ["0123456789abcdef"],
         }
         self.ids = [
             each for name in ("ingest-jobs", "dead-letters", "callbacks", "files") for each in self.values[name]

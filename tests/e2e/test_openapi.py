@@ -168,7 +168,7 @@ def visit_jobs_and_callbacks(call, receiver):
     call("redeliverCallback", callback["id"])
     call("redeliverCallbacks", body={"filter": {"status": "PENDING"}, "as_of": call("listCallbacks")["as_of"]})
     webhook = expanded(DOCUMENT["webhooks"]["jobEnded"]["post"])
-    for post in receiver.wait(5):
+    for post in [each for each in receiver.wait(5) if each.path != "/alerts"]:
         validate(json.loads(post.body), webhook["requestBody"]["content"]["application/json"]["schema"])
         for header in webhook["parameters"]:
             if header.get("required") or header["name"] in post.headers:
@@ -198,6 +198,20 @@ def visit_schemas_and_tokens(call):
     call("listAudit")
 
 
+def visit_sources_and_incidents(call, receiver):
+    queried = json.loads(GOOD)["query_hash"]
+    call("changeSource", "operator", body={"rate_limit": 100_000, "expect_every_s": None})
+    call("setSampling", queried, body={"keep": 0.5, "for_s": 60})
+    call("sendPlans", body=GOOD, expect=202)
+    call("listSampling")
+    call("clearSampling", queried, expect=204)
+    call("listSources", name="oper", query_hash=queried)
+    call("testAlert", expect=202)
+    post = wait_for(lambda: next((each for each in receiver.posts if each.path == "/alerts"), None))
+    validate(json.loads(post.body), expanded(DOCUMENT["components"]["schemas"]["Alert"]))
+    call("listIncidents", since="2026-03-01T10:00:00Z")
+
+
 def visit_operation(call):
     for operation_id in ("readHealth", "readReadiness", "readMetrics", "readOpenApi", "readDrain", "startDrain"):
         call(operation_id)
@@ -219,12 +233,13 @@ def visit_damage(call):
 
 
 def test_every_operation_answers_as_documented(new_gateway, either_store, receiver):
-    call = Tour(new_gateway(**either_store).start())
+    call = Tour(new_gateway(alert_url=receiver.url("/alerts"), **either_store).start())
     visit_intake(call)
     visit_dead_letters(call)
     visit_jobs_and_callbacks(call, receiver)
     visit_topics(call)
     visit_schemas_and_tokens(call)
+    visit_sources_and_incidents(call, receiver)
     visit_operation(call)
     visit_damage(call)
     assert call.succeeded == {operation["operationId"] for operation in OPERATIONS.values()}

@@ -35,6 +35,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def on_fail(self):
         self.answer(500, b"<b>broken</b>")
 
+    def on_busy(self):
+        self.answer(429, extra=f"Retry-After: {self.path.split('/')[2]}\r\n")
+
     def on_hang(self):
         self.server.closing.wait(60)
 

@@ -1,12 +1,14 @@
 #include "base/bytes.h"
 #include "base/files.h"
 #include "base/format.h"
+#include "base/shares.h"
 #include "crypto/ids.h"
 #include "crypto/sealer.h"
 #include "harness/samples.h"
 #include "harness/suites.h"
 #include "scan/decoding.h"
 
+#include <QRandomGenerator>
 #include <QTemporaryDir>
 
 namespace forebay::test {
@@ -30,6 +32,24 @@ private Q_SLOTS:
             RC_ASSERT(partitionOf(QueryHash(view(digits)).text(), partitions) == expected);
             digits[random.bounded(digits.size())] = "/:`gA \xE9"[random.bounded(7)];
             RC_ASSERT(QueryHash(view(digits)).isEmpty());
+        });
+    }
+
+    void greedySourcesKeepWithinABoundAndLeaveRoomForANewOne()
+    {
+        checkProperty(100, [](Random& seeds) {
+            QRandomGenerator random(seeds.generate());
+            const SharedBound bound = SharedBound::within(800'000);
+            const int greedy = 1 + random.bounded(4);
+            SharesOf<int> shares;
+            for (int step = 0; step < 2000; ++step) {
+                const int source = random.bounded(1 + step * greedy / 2000);
+                if (const qint64 wanted = 1 + random.bounded(20'000); shares.allows(source, wanted, bound))
+                    shares.add(source, wanted);
+                RC_ASSERT(shares.total() <= bound.common + bound.reserve);
+                RC_ASSERT(shares.allows(greedy, 500, bound));
+            }
+            RC_ASSERT(shares.total() > bound.common - 1000);
         });
     }
 

@@ -193,7 +193,7 @@ private Q_SLOTS:
         const std::optional<SubmitResult> refused = submit({"", tooLarge});
         QVERIFY(refused && refused->failure);
         QCOMPARE(refused->failure->status(), Status::Unavailable);
-        QCOMPARE(spool.queue().depth(), 0);
+        QCOMPARE(spool.queueDepth(), 0);
         const std::optional<SubmitResult> stored = submit("{}");
         QVERIFY(stored && !stored->failure);
         QCOMPARE(backlogOf(spool.lanes(), {LaneKind::Main}).records, 1);
@@ -209,12 +209,12 @@ private Q_SLOTS:
         std::optional<IdempotencyKeys> keys(std::in_place, *database, 10);
         for (int number = 0; number < 45; ++number) {
             database->transaction([&] {
-                keys->add({keyOf(number), QByteArray(16, 'c'), QByteArray::number(number)}, start);
+                keys->add({keyOf(number), QByteArray(16, 'c'), QByteArray::number(number)}, "agent", start);
                 keys->write(start);
             });
             keys->endTransaction(true);
         }
-        keys->add({keyOf(45), QByteArray(16, 'c'), "never committed"}, start);
+        keys->add({keyOf(45), QByteArray(16, 'c'), "never committed"}, "agent", start);
         keys->endTransaction(false);
 
         for (int run = 0; run < 2; ++run, keys.emplace(*database, 10)) {
@@ -228,14 +228,40 @@ private Q_SLOTS:
         QCOMPARE(database->integer("SELECT count(*) FROM idempotency_keys"), 0);
     }
 
-    void theQueueClosesAtOneMarkAndOpensAtALowerOne()
+    void aFloodOfKeysLeavesThoseOfOtherSources()
+    {
+        const Scratch scratch;
+        const Sealer sealer(MasterKey::generate());
+        const std::unique_ptr<Database> database = openSpoolDatabase(scratch, sealer);
+        const auto keyOf = [](int number) { return sha256(view(QByteArray::number(number))); };
+        const auto isQuiet = [](int number) { return number < 300 && number % 10 == 0; };
+        std::optional<IdempotencyKeys> keys;
+        for (int number = 0; number < 2000; ++number) {
+            if (number % 700 == 0)
+                keys.emplace(*database, 100);
+            database->transaction([&] {
+                keys->add({keyOf(number), QByteArray(16, 'c'), "reply"}, isQuiet(number) ? "quiet" : "flood",
+                          wallClock());
+                keys->write(wallClock());
+            });
+            keys->endTransaction(true);
+        }
+        for (int number = 0; number < 1700; ++number)
+            QCOMPARE(keys->find(keyOf(number), wallClock()).has_value(), isQuiet(number));
+        QVERIFY(database->integer("SELECT count(*) FROM idempotency_keys") <= 200);
+    }
+
+    void theQueueClosesAtOneMarkAndOpensAtALowerOneButNotToOthers()
     {
         IntakeQueue queue(100, 0.85);
-        QVERIFY(queue.tryAdd(84) && queue.tryAdd(1000) && !queue.tryAdd(1));
-        queue.remove(1041);
-        QVERIFY(!queue.tryAdd(1));
-        queue.remove(1);
-        QVERIFY(queue.tryAdd(1));
+        QVERIFY(queue.tryAdd("a", 84) && queue.tryAdd("a", 1000) && !queue.tryAdd("a", 1));
+        QVERIFY(queue.tryAdd("b", 100) && !queue.tryAdd("b", 100) && queue.tryAdd("c", 1));
+        queue.remove("b", 100);
+        queue.remove("c", 1);
+        queue.remove("a", 1041);
+        QVERIFY(!queue.tryAdd("a", 1));
+        queue.remove("a", 1);
+        QVERIFY(queue.tryAdd("a", 1));
     }
 };
 

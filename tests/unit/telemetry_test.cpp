@@ -38,7 +38,9 @@ private Q_SLOTS:
     void objectivesWaitAsLongAsTheySay()
     {
         QCOMPARE(secondOfBreach(Name::IngestionQueueSaturation,
-                                [](Counters& counters, StatusSnapshot&, int) { counters.countRefusal(429); }),
+                                [](Counters& counters, StatusSnapshot&, int) {
+                                    counters.countRefusal({}, {Status::Busy, FailureCode::Busy, {}});
+                                }),
                  61);
         QCOMPARE(secondOfBreach(
                      Name::IngestionQueueSaturation,
@@ -59,6 +61,30 @@ private Q_SLOTS:
         QCOMPARE(secondOfBreach(Name::ConsumerLagGrowing, [](Counters&, StatusSnapshot& now,
                                                              int second) { now.partitions[0].consumerLag = second; }),
                  901);
+    }
+
+    void theBatchesThatAnOutageCaughtAreNotSlowOnes()
+    {
+        QCOMPARE(secondOfBreach(Name::IngestionFlushLatencyP99,
+                                [](Counters& counters, StatusSnapshot& now, int second) {
+                                    now.breaker = second % 60 < 50 ? BreakerState::Open : BreakerState::Closed;
+                                    counters.countFlush(1, second % 60 < 53 ? 50 : 0.01);
+                                }),
+                 -1);
+    }
+
+    void aShrinkingBacklogIsForecastToDrain()
+    {
+        Counters counters(1);
+        History history;
+        StatusSnapshot now{.spoolRecords = 10000, .spoolOldestAgeSeconds = 60};
+        for (int second = 0; second < 10; ++second) {
+            now.time += 1s;
+            now.spoolRecords -= 200;
+            history.add(Sample::take(counters, now), counters.delivered);
+        }
+        const auto forecast = Forecast::of(now, history, 200ms);
+        QVERIFY(forecast.drainedIn == 40 && !forecast.fullIn);
     }
 
     void historyKeepsAnHour()

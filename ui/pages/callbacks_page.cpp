@@ -117,7 +117,7 @@ private:
             m_attempts->setSource({}, {m_callbacks->total() > 0 ? "Select a callback" : ""});
         const QString whyNot = session().denialReason(Permission::Operate);
         enableUnless(m_redeliver, whyNot, chosen.has_value());
-        m_showJob->setEnabled(chosen.has_value());
+        m_showJob->setEnabled(chosen && !chosen->isAlert());
 
         const bool byStatus = m_status.value().has_value();
         const bool mayHaveDead = !session().hasStatus() || session().status().callbacks.dead > 0;

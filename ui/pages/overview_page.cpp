@@ -74,6 +74,7 @@ std::optional<PageId> pageFor(Action action)
         return PageId::Partitions;
     case Action::ReviewSchemas:
         return PageId::Schemas;
+    case Action::ReviewSources:
     case Action::AcknowledgeDamage:
         break;
     }

@@ -325,9 +325,10 @@ private:
     void showSent(const protocol::Receipt& receipt)
     {
         m_unanswered.reset();
-        m_outcome = {receipt.rejected > 0 ? Tone::Warning : Tone::Good,
-                     "Sent: " + formatCount(receipt.accepted) + " accepted, " + formatCount(receipt.rejected) +
-                         " rejected."};
+        m_outcome = {
+            receipt.rejected > 0 ? Tone::Warning : Tone::Good,
+            "Sent: " + formatCount(receipt.accepted) + " accepted, " + formatCount(receipt.rejected) + " rejected" +
+                (receipt.sampledOut > 0 ? ", " + formatCount(receipt.sampledOut.value_or(0)) + " sampled out." : ".")};
         if (receipt.rejected > 0 && session().roleDenialReason(Permission::Read).isEmpty()) {
             m_outcome->actionText = "Show dead letters";
             m_outcome->action = [this] { Q_EMIT linkFollowed({PageId::DeadLetters}); };
