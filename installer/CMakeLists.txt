@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
-set(depends adduser ca-certificates libqt6sql6-psql libqt6sql6-sqlite tzdata) # what dpkg-shlibdeps cannot see
+set(depends adduser ca-certificates libqt6sql6-sqlite tzdata) # what dpkg-shlibdeps cannot see
 
 if(FOREBAY_CONSOLE)
     set(package forebay)

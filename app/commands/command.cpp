@@ -78,7 +78,7 @@ const Commands& allCommands()
         for (const Commands& group :
              {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
               jobCommands(), callbackCommands(), sourceCommands(), incidentCommands(), schemaCommands(),
-              tokenCommands(), drainCommands(), damageCommands(), doctorCommands()})
+              tokenCommands(), drainCommands(), damageCommands(), embeddedCommands(), doctorCommands()})
             commands.insert(commands.end(), group.begin(), group.end());
         return commands;
     }();

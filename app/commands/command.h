@@ -134,6 +134,7 @@ Commands schemaCommands();
 Commands tokenCommands();
 Commands drainCommands();
 Commands damageCommands();
+Commands embeddedCommands();
 Commands doctorCommands();
 
 // All of the above.

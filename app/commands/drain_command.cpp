@@ -19,6 +19,9 @@ QStringList leftBehind(const DrainProgress& progress)
     if (progress.pendingCallbacks > 0)
         lines += formatCount(progress.pendingCallbacks, "pending callback") +
                  ": wait for them (forebay callbacks list --status PENDING).";
+    if (progress.strandedRecords > 0)
+        lines += formatCount(progress.strandedRecords, "unread record") +
+                 " in the embedded broker: run `forebay embedded forward`, and drain again.";
     for (const QString& id : progress.unsentUploads)
         lines += "The unsent upload " + id + ": send it with a REPARSE job, or delete it.";
     return lines;

@@ -68,6 +68,7 @@ std::pair<const Route*, QStringList> findRoute(const http::Request& request)
     throw Failure::notFound("route " + escapeControls(elided(QString::fromUtf8(path), 200)));
 }
 
+// Null for a token that is not known.
 std::shared_ptr<const Principal> authenticate(const http::Request& request, const SharedConfig& tokens)
 {
     constexpr std::string_view scheme = "Bearer ";
@@ -76,11 +77,7 @@ std::shared_ptr<const Principal> authenticate(const http::Request& request, cons
         throw Failure(Status::Unauthorized, FailureCode::Unauthorized,
                       "This route needs the header Authorization: Bearer TOKEN. The first token is in the file `token` "
                       "in the gateway's config directory.");
-    std::shared_ptr<const Principal> principal = tokens.authenticate(trimmed(given.substr(scheme.size())));
-    if (!principal)
-        throw Failure(Status::Unauthorized, FailureCode::Unauthorized,
-                      "The token is not known to this gateway, or has been revoked.");
-    return principal;
+    return tokens.authenticate(trimmed(given.substr(scheme.size())));
 }
 
 void authorize(const Route& route, const Principal& principal)
@@ -154,6 +151,11 @@ http::RequestHandling Api::accept(const http::Request& request)
     Call call{m_services, nullptr, std::move(parameters)};
     if (route->audience != Audience::Anyone) {
         call.principal = authenticate(request, m_services.sharedConfig);
+        if (!call.principal && !request.wasDeferred && m_services.store.isShared() && !m_services.store.outage())
+            return {.defer = [this](std::function<void()> done) { m_tokenLookup.request(std::move(done)); }};
+        if (!call.principal)
+            throw Failure(Status::Unauthorized, FailureCode::Unauthorized,
+                          "The token is not known to this gateway, or has been revoked.");
         authorize(*route, *call.principal);
         call.namedTenant = tenantNamedBy(request, *call.principal);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/services.h"
+#include "api/token_lookup.h"
 #include "base/task_pool.h"
 #include "http/server.h"
 
@@ -25,6 +26,7 @@ private:
     Services m_services;
     SharedPool m_searches{limits::searchesAtOnce};
     SharedPool m_uploads{limits::uploadsAtOnce};
+    TokenLookup m_tokenLookup{m_services.sharedConfig};
     TaskPool m_scanning;
     TaskPool m_blocking;
     TaskPool m_lengthy;

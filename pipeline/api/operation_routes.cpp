@@ -2,6 +2,7 @@
 #include "api/route.h"
 #include "base/bytes.h"
 #include "base/files.h"
+#include "broker/stranded_records.h"
 #include "callbacks/outbox.h"
 #include "deadletters/dead_letter_table.h"
 #include "jobs/job_table.h"
@@ -71,6 +72,7 @@ http::Response drainProgress(const Call& call)
     });
     progress.spoolRecords =
         backlogOf(services.spool.lanes(), {LaneKind::Main, LaneKind::DlqTopic, LaneKind::DlqTable}).records;
+    progress.strandedRecords = services.stranded.count();
     progress.draining = services.lifecycle.isDraining();
     progress.drained = progress.draining && !hasRequests && progress.jobs == 0 && progress.spoolRecords == 0;
     services.store.read([&](Database& database) {

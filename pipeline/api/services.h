@@ -14,6 +14,7 @@ class Registry;
 class SharedConfig;
 class Spool;
 class Store;
+class StrandedRecords;
 class Tracer;
 struct Counters;
 
@@ -66,6 +67,7 @@ struct Services
     sources::Containment& containment;
     sources::Roster& roster;
     incidents::IncidentLog& incidentLog;
+    StrandedRecords& stranded;
     // Brings the figures that are kept of the store up to date.
     std::function<void()> onStoreChanged;
     // See proofOfToken().

@@ -1,6 +1,7 @@
 #include "api/route.h"
 #include "base/format.h"
 #include "broker/dispatcher.h"
+#include "broker/stranded_records.h"
 #include "crypto/ids.h"
 #include "protocol/topics.h"
 
@@ -96,6 +97,20 @@ http::Response forgetGroup(const Call& call)
     return noContent();
 }
 
+template <StrandedRecords::Fate Fate>
+http::Response takeStranded(const Call& call)
+{
+    StrandedRecords& stranded = call.services.stranded;
+    const auto deadline = Steady::now() + 5s;
+    qint64 records = stranded.step(Fate);
+    while (stranded.count() > 0 && Steady::now() < deadline && !call.services.lifecycle.stopping)
+        records += stranded.step(Fate);
+    if (records > 0)
+        call.auditIfPossible(Fate == StrandedRecords::Fate::Forward ? "forward_embedded" : "discard_embedded",
+                             {{"count", records}, {"gateway_id", call.services.location.gatewayId}});
+    return jsonResponse(protocol::StrandedStep{records, stranded.count()});
+}
+
 } // namespace
 
 Routes topicRoutes()
@@ -107,6 +122,10 @@ Routes topicRoutes()
         {"GET", "/api/v1/topics/{topic}/groups/{group}", Audience::Readers, Scope::Gateway, readGroup},
         {"PUT", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, commitGroup},
         {"DELETE", "/api/v1/topics/{topic}/groups/{group}", Audience::Operators, Scope::Gateway, forgetGroup},
+        {"POST", "/api/v1/embedded:forward", Audience::Operators, Scope::Gateway,
+         takeStranded<StrandedRecords::Fate::Forward>},
+        {"POST", "/api/v1/embedded:discard", Audience::Operators, Scope::Gateway,
+         takeStranded<StrandedRecords::Fate::Discard>},
     };
 }
 

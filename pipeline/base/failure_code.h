@@ -24,6 +24,7 @@
     CODE(DrainCancelled, "drain_cancelled")                                                                            \
     CODE(Draining, "draining")                                                                                         \
     CODE(EmbeddedBrokerFull, "embedded_broker_full")                                                                   \
+    CODE(EmbeddedInUse, "embedded_in_use")                                                                             \
     CODE(EmptyBody, "empty_body")                                                                                      \
     CODE(EmptyFile, "empty_file")                                                                                      \
     CODE(FileDamaged, "file_damaged")                                                                                  \
@@ -34,6 +35,7 @@
     CODE(FirstToken, "first_token")                                                                                    \
     CODE(Forbidden, "forbidden")                                                                                       \
     CODE(GroupActive, "group_active")                                                                                  \
+    CODE(GroupForbidden, "group_forbidden")                                                                            \
     CODE(HeadersTooLarge, "headers_too_large")                                                                         \
     CODE(IdempotencyKeyReused, "idempotency_key_reused")                                                               \
     CODE(IncompleteRequest, "incomplete_request")                                                                      \
@@ -74,9 +76,11 @@
     CODE(SpoolFull, "spool_full")                                                                                      \
     CODE(Stalled, "stalled")                                                                                           \
     CODE(Stopping, "stopping")                                                                                         \
+    CODE(StrandedRecords, "stranded_records")                                                                          \
     CODE(StorageDamaged, "storage_damaged")                                                                            \
     CODE(StorageFailing, "storage_failing")                                                                            \
     CODE(StoreUnavailable, "store_unavailable")                                                                        \
+    CODE(TokenCommandFailing, "token_command_failing")                                                                 \
     CODE(TooFewPartitions, "too_few_partitions")                                                                       \
     CODE(TooFewReplicas, "too_few_replicas")                                                                           \
     CODE(TooManyRecords, "too_many_records")                                                                           \
@@ -84,6 +88,7 @@
     CODE(TopicForbidden, "topic_forbidden")                                                                            \
     CODE(TopicLimitLow, "topic_limit_low")                                                                             \
     CODE(TopicMissing, "topic_missing")                                                                                \
+    CODE(TopicUnreadable, "topic_unreadable")                                                                          \
     CODE(Unauthorized, "unauthorized")                                                                                 \
     CODE(UnknownEncoding, "unknown_encoding")                                                                          \
     CODE(UnknownVariable, "unknown_variable")                                                                          \

@@ -16,7 +16,7 @@ bool MessagePage::add(Message message, int limit)
 Offsets consumerLag(Broker& broker, const QString& topic, const QString& group)
 {
     // Commits are read first, so that one made in between cannot give a negative lag.
-    const Offsets committed = broker.committed(topic, group);
+    const Offsets committed = group.isEmpty() ? Offsets() : broker.committed(topic, group);
     Offsets lag;
     if (committed.empty())
         return lag;

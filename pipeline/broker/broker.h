@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
+#include "config/settings.h"
 #include "spool/lane.h"
 #include "telemetry/status_snapshot.h"
 
@@ -10,6 +11,17 @@
 namespace forebay {
 
 enum class TopicRole { Main, DeadLetters };
+
+// Empty for a mirror that is turned off.
+inline const QString& topicName(const Settings& settings, TopicRole role)
+{
+    return role == TopicRole::Main ? settings.topic : settings.dlqTopic;
+}
+
+inline QString topicsInWords(const Settings& settings)
+{
+    return settings.topic + (settings.dlqTopic.isEmpty() ? "" : " and " + settings.dlqTopic);
+}
 
 struct Destination
 {
@@ -26,6 +38,9 @@ struct ProduceBatch
     Destination destination;
     LaneId lane{};
     RecordSpan records; // valid until the report
+    // An earlier run may have delivered the lane's records up to this one, at or after that offset.
+    Sequence lastInDoubt = 0;
+    std::optional<qint64> offsetInDoubt;
 };
 
 struct DeliveryReport
@@ -38,9 +53,15 @@ struct DeliveryReport
 
     Destination destination;
     Outcome outcome = Outcome::Delivered;
-    // From the batch's start. All of it, if the outcome is Delivered.
+    // From the batch's start. The rest is offered again.
     size_t delivered = 0;
     QString error;
+    // No record after those delivered lies before this offset.
+    std::optional<qint64> nextOffset;
+    // The broker may hold more of the batch than `delivered`.
+    bool mayBeStored = false;
+    // The batch waited for a look at the partition, so its time says nothing of the broker's speed.
+    bool wasHeld = false;
 };
 
 // A record that the broker holds although the spool may not know it yet.
@@ -117,7 +138,8 @@ public:
 
     // `worker` is the caller's thread.
     virtual std::unique_ptr<Producer> makeProducer(Worker& worker, Producer::Events events) = 0;
-    virtual std::vector<ResumePoint> resumePoints() = 0;
+    // Of a broker that keeps them with its records.
+    virtual std::vector<ResumePoint> resumePoints() { return {}; }
     virtual BrokerHealth health() const = 0;
     // For a broker with files in the data directory. Repairs them if need be; to be called about once a second.
     virtual void maintain() {}

@@ -92,6 +92,8 @@ void Dispatcher::start(Broker& broker)
                                                     }});
     m_reader = std::make_unique<LaneReader>(m_spool);
     refreshLanes();
+    for (auto& [id, cursor] : m_cursors)
+        cursor.lastInDoubt = cursor.lane.last;
     for (const ResumePoint& point : broker.resumePoints())
         skipWhatBrokerHolds(point);
 }
@@ -174,11 +176,24 @@ qint64 Dispatcher::bytesInFlight() const
     return bytes;
 }
 
+// Without a mirror, its lane only lets go of what the store's lane has read too.
+void Dispatcher::releaseUnmirrored()
+{
+    for (auto& [id, cursor] : m_cursors) {
+        if (cursor.lane.kind == LaneKind::DlqTopic && cursor.readUpTo < cursor.lane.last) {
+            cursor.readUpTo = cursor.releasedUpTo = cursor.lane.last;
+            m_spool.acknowledge(id, cursor.lane.last);
+        }
+    }
+}
+
 void Dispatcher::pump()
 {
+    refreshLanes();
+    if (m_settings.dlqTopic.isEmpty())
+        releaseUnmirrored();
     if (m_breaker.state() == BreakerState::Open)
         return;
-    refreshLanes();
     qint64 inFlightBytes = bytesInFlight();
     std::vector<ProduceBatch> batches;
     bool behindRetiredLane = false;
@@ -252,7 +267,8 @@ void Dispatcher::addBatches(LaneCursor& cursor, InFlightSlice& inFlight, std::ve
         run.span = beginFlushSpan(m_tracer, records);
         m_breaker.consume(records.size());
         m_batchesInFlight[destination] = cursor.lane.id;
-        batches.push_back({destination, cursor.lane.id, records});
+        batches.push_back({destination, cursor.lane.id, records, cursor.lastInDoubt,
+                           destination.partition == cursor.lane.partition ? cursor.lane.brokerOffset : std::nullopt});
     }
 }
 
@@ -271,13 +287,15 @@ void Dispatcher::onReport(const DeliveryReport& report)
     for (const Record* record : run.rest().first(report.delivered))
         bytes += qint64(record->value.size());
     run.done += report.delivered;
+    if (report.nextOffset)
+        run.nextOffset = report.nextOffset;
     if (topic == TopicRole::Main && report.delivered > 0) {
         m_counters.delivered[size_t(report.destination.partition)] += qint64(report.delivered);
-        m_counters.countFlush(bytes, toSeconds(Steady::now() - run.sentAt));
+        if (!report.wasHeld)
+            m_counters.countFlush(bytes, toSeconds(Steady::now() - run.sentAt));
     }
     m_tracer.end(run.span, "ingest_flush", Span::Kind::Producer, report.outcome != DeliveryReport::Outcome::Delivered,
-                 {{"messaging.destination.name",
-                   view((topic == TopicRole::Main ? m_settings.topic : m_settings.dlqTopic).toUtf8())},
+                 {{"messaging.destination.name", view(topicName(m_settings, topic).toUtf8())},
                   {"messaging.destination.partition.id", std::to_string(report.destination.partition)},
                   {"messaging.batch.message_count", qint64(recordsInFlight)}});
 
@@ -319,8 +337,12 @@ void Dispatcher::releaseProgress(LaneCursor& cursor, InFlightSlice& inFlight)
         if (!run.rest().empty())
             upTo = std::min(upTo, run.rest()[0]->sequence - 1);
     }
+    // Until the slice is done, one partition's records can be ahead of what is released.
+    const auto own = inFlight.runs.find({topicOf(cursor.lane), cursor.lane.partition});
+    const bool hasOffset = own != inFlight.runs.end() && (upTo == inFlight.slice.last || inFlight.runs.size() == 1);
     if (upTo > cursor.lane.acknowledged || !inFlight.refused.empty())
-        m_spool.acknowledge(cursor.lane.id, upTo, std::exchange(inFlight.refused, {}));
+        m_spool.acknowledge(cursor.lane.id, upTo, std::exchange(inFlight.refused, {}),
+                            hasOffset ? own->second.nextOffset : std::nullopt);
     cursor.releasedUpTo = upTo;
     if (upTo == inFlight.slice.last)
         cursor.inFlight.reset();

@@ -32,6 +32,7 @@ private:
         std::vector<const Record*> records;
         size_t done = 0;
         Steady::time_point notBefore;
+        std::optional<qint64> nextOffset;
 
         // Of the batch that is out.
         size_t recordsInFlight = 0;
@@ -56,6 +57,8 @@ private:
         Sequence readUpTo = 0;
         Sequence releasedUpTo = 0;
         Sequence flushUpTo = 0;
+        // Its last record at the start, up to which an earlier run may have delivered.
+        Sequence lastInDoubt = 0;
         std::optional<InFlightSlice> inFlight;
 
         bool isIdle() const { return !inFlight && std::max(readUpTo, lane.acknowledged) >= lane.last; }
@@ -67,6 +70,7 @@ private:
     void refreshLanes();
     void flush();
     qint64 bytesInFlight() const;
+    void releaseUnmirrored();
     void pump();
     void pumpLater();
     void loadNextSlice(LaneCursor& cursor);

@@ -41,7 +41,7 @@ public:
                 writer = m_storage.openWriter();
                 commitOn(*writer, [&](Database& database) {
                     embedded::ensureTopic(database, settings.topic, settings.partitions);
-                    embedded::ensureTopic(database, settings.dlqTopic, 1);
+                    embedded::ensureTopic(database, settings.dlqTopic, settings.dlqTopic.isEmpty() ? 0 : 1);
                 });
             });
         });
@@ -190,15 +190,15 @@ private:
     std::pair<Batches, Batches> sealAll(Database& database, const std::vector<ProduceBatch>& produceBatches) const
     {
         std::pair<Batches, Batches> batches;
-        const Offsets mainEnds = embedded::offsets(database, m_settings.topic, OffsetBound::End);
-        const Offsets mirrorEnds = embedded::offsets(database, m_settings.dlqTopic, OffsetBound::End);
-        for (const auto& [destination, lane, records] : produceBatches) {
-            const bool isMain = destination.topic == TopicRole::Main;
-            std::ranges::move(embedded::sealBatches(m_spool.sealer(), isMain ? m_settings.topic : m_settings.dlqTopic,
-                                                    destination.partition,
-                                                    (isMain ? mainEnds : mirrorEnds).at(destination.partition),
-                                                    records),
-                              std::back_inserter(isMain ? batches.first : batches.second));
+        std::map<TopicRole, Offsets> ends;
+        for (const ProduceBatch& batch : produceBatches) {
+            const auto [role, partition] = batch.destination;
+            const QString& topic = topicName(m_settings, role);
+            if (!ends.contains(role))
+                ends[role] = embedded::offsets(database, topic, OffsetBound::End);
+            std::ranges::move(
+                embedded::sealBatches(m_spool.sealer(), topic, partition, ends[role].at(partition), batch.records),
+                std::back_inserter(role == TopicRole::Main ? batches.first : batches.second));
         }
         return batches;
     }

@@ -25,6 +25,13 @@ Message messageOf(const Record& record, Timestamp appendedAt)
     return message;
 }
 
+void moveStartOfPartition(Database& database, const SqlValues& offsetBytesTopicPartition)
+{
+    database.execute("UPDATE partitions SET first_offset = ?, bytes_reclaimed = bytes_reclaimed + ? WHERE topic = ? "
+                     "AND partition_index = ?",
+                     offsetBytesTopicPartition);
+}
+
 // Returns the bytes freed; nothing if there is no batch that may go.
 std::optional<qint64> reclaimOldestBatch(Database& database, const QString& mirrorTopic)
 {
@@ -46,9 +53,7 @@ std::optional<qint64> reclaimOldestBatch(Database& database, const QString& mirr
     if (change.empty())
         return std::nullopt;
     requireIntact(database.execute("DELETE FROM batches WHERE id = ?", {id}) == 1, "Its index of batches is wrong.");
-    database.execute("UPDATE partitions SET first_offset = ?, bytes_reclaimed = bytes_reclaimed + ? WHERE topic = ? "
-                     "AND partition_index = ?",
-                     change);
+    moveStartOfPartition(database, change);
     return bytes;
 }
 
@@ -152,6 +157,32 @@ qint64 unreadAmong(Database& database, const QString& topic, int partition, Offs
         database.integer(QString("SELECT %1 FROM partitions p WHERE topic = ? AND partition_index = ?").arg(readByAll),
                          {topic, partition});
     return std::max<qint64>(0, range.end - std::max(range.first, read));
+}
+
+std::vector<Batch> oldestBatches(Database& database, qint64 bytes)
+{
+    std::vector<Batch> batches;
+    for (Rows rows =
+             database.query("SELECT topic, partition_index, first_offset, end_offset, sealed FROM batches ORDER BY id");
+         bytes > 0 && rows.next(); bytes -= batches.back().sealed.size())
+        batches.push_back({rows.text(0), int(rows.integer(1)), rows.integer(2), rows.integer(3), rows.bytes(4)});
+    return batches;
+}
+
+void removeBatch(Database& database, const Batch& batch)
+{
+    requireIntact(database.execute("DELETE FROM batches WHERE topic = ? AND partition_index = ? AND end_offset = ?",
+                                   {batch.topic, batch.partition, batch.endOffset}) == 1,
+                  "Its index of batches is wrong.");
+    moveStartOfPartition(database, {batch.endOffset, batch.sealed.size(), batch.topic, batch.partition});
+}
+
+qint64 unreadRecords(Database& database, const QString& mirrorTopic)
+{
+    return database.integer(
+        QString("SELECT sum(max(0, end_offset - max(first_offset, %1))) FROM partitions p WHERE topic != ?")
+            .arg(readByAll),
+        {mirrorTopic});
 }
 
 qint64 storedBytes(Database& database)

@@ -43,6 +43,13 @@ bool markLost(Database& database, const QString& topic, int partition, OffsetRan
 // Of `range`, the records that some group has yet to read; all, if the topic has no group.
 qint64 unreadAmong(Database& database, const QString& topic, int partition, OffsetRange range);
 
+// Those that were appended first, until they come to about `bytes`.
+std::vector<Batch> oldestBatches(Database& database, qint64 bytes);
+// It must be the first of its partition.
+void removeBatch(Database& database, const Batch& batch);
+// Of the topics but the mirror, the records that some group has yet to read.
+qint64 unreadRecords(Database& database, const QString& mirrorTopic);
+
 qint64 storedBytes(Database& database);
 // What reclaim() could not free.
 qint64 unreadBytes(Database& database, const QString& mirrorTopic);

@@ -11,7 +11,7 @@ namespace forebay::kafka {
 namespace {
 
 using ConfigPtr = std::unique_ptr<rd_kafka_conf_t, Destroyer<rd_kafka_conf_destroy>>;
-using Options = QMap<QString, QString>;
+using Options = Client::Options;
 
 struct FixedOption
 {
@@ -32,7 +32,7 @@ const std::vector<FixedOption>& fixedOptions()
         {{"retries", "message.send.max.retries"}, {"2147483647"}, "records wait out an outage of any length"},
         {{"delivery.report.only.error"}, {"false"}, "the spool lets go of a record only on its report"},
         {{"allow.auto.create.topics"}, {"false"}, "a topic made that way has the wrong partitions and limits"},
-        {{"message.max.bytes"}, {largest}, oneBatch},
+
         {{"batch.size"}, {largest}, oneBatch},
         {{"batch.num.messages"}, {"1000000"}, oneBatch},
         {{"queue.buffering.max.messages"}, {"10000000"}, oneBatch},
@@ -45,7 +45,7 @@ const std::vector<FixedOption>& fixedOptions()
     return options;
 }
 
-Options optionsFor(const Settings& settings, Client::Role role, const QString& group)
+Options optionsFor(const Settings& settings, Client::Role role, const Options& defaults)
 {
     Options options = {{"client.id", "forebay"},
                        {"socket.nagle.disable", "true"},
@@ -53,10 +53,16 @@ Options optionsFor(const Settings& settings, Client::Role role, const QString& g
                        {"reconnect.backoff.max.ms", "1000"},
                        {"log.connection.close", "false"}};
     if (role == Client::Role::Producer)
-        options.insert({{"compression.type", "zstd"},
+        options.insert({{"message.max.bytes", QString::number(largestMessageBytes)},
                         {"compression.level", "1"},
                         {"linger.ms", "0"},
                         {"message.copy.max.bytes", "256"}});
+    // A connection to a frozen broker is then dropped, so that the next probe goes to another.
+    if (role == Client::Role::Admin)
+        options.insert("socket.timeout.ms", "2000");
+    if (!settings.kafkaTokenCommand.isEmpty())
+        options.insert({{"security.protocol", "sasl_ssl"}, {"sasl.mechanism", "OAUTHBEARER"}});
+    options.insert(defaults);
     options.insert(settings.kafkaOptions);
     // Options are set in key order, so our compression.type would override the user's alias compression.codec.
     if (options.contains("compression.codec"))
@@ -75,8 +81,7 @@ Options optionsFor(const Settings& settings, Client::Role role, const QString& g
                         {"fetch.wait.max.ms", "10"},
                         {"queued.max.messages.kbytes", "2048"},
                         {"max.partition.fetch.bytes", "262144"}});
-    if (!group.isEmpty())
-        options.insert("group.id", group);
+
     options.insert({{"bootstrap.servers", settings.kafkaBrokers}, {"allow.auto.create.topics", "false"}});
     return options;
 }
@@ -108,11 +113,22 @@ void checkOptions(const Settings& settings)
         }
     }
     configFrom(settings.kafkaOptions);
+    if (messageLimit(settings) > largestMessageBytes)
+        throw Failure::usage(QString("The setting kafka_option may lower message.max.bytes, but not raise it over %1.")
+                                 .arg(largestMessageBytes));
 }
 
-Client::Client(const Settings& settings, Role role, const QString& group) : m_role(role)
+qint64 messageLimit(const Settings& settings)
 {
-    ConfigPtr config = configFrom(optionsFor(settings, role, group));
+    return settings.kafkaOptions.value("message.max.bytes", QString::number(largestMessageBytes))
+        .toLongLong(nullptr, 0);
+}
+
+Client::Client(const Settings& settings, Role role, const Options& defaults) : m_role(role)
+{
+    ConfigPtr config = configFrom(optionsFor(settings, role, defaults));
+    if (!settings.kafkaTokenCommand.isEmpty())
+        m_tokens = TokenSource::of(settings.kafkaTokenCommand);
     rd_kafka_conf_set_opaque(config.get(), this);
     rd_kafka_conf_set_log_cb(config.get(), &Client::onLog);
     if (role == Role::Producer)
@@ -123,16 +139,25 @@ Client::Client(const Settings& settings, Role role, const QString& group) : m_ro
     if (!m_handle)
         throw Failure::usage(QString("The Kafka client cannot start; check kafka_option: %1.").arg(error.data()));
     std::ignore = config.release(); // NOLINT(bugprone-unused-return-value): the handle owns it now
+    if (!m_tokens)
+        return;
+    m_listening = m_tokens->listen([this](const BearerToken& token) {
+        std::array<char, 512> refusal{};
+        if (rd_kafka_oauthbearer_set_token(m_handle, token.value, epochMillis(token.expiresAt), "forebay", nullptr, 0,
+                                           refusal.data(), refusal.size()) != RD_KAFKA_RESP_ERR_NO_ERROR)
+            m_lastFault.set(QString("the token of kafka_token_command cannot be used: ") + refusal.data());
+    });
 }
 
 Client::~Client()
 {
+    m_listening.reset();
     rd_kafka_destroy_flags(m_handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
 TopicPtr Client::topic(const QString& name) const
 {
-    return TopicPtr(rd_kafka_topic_new(m_handle, name.toUtf8(), nullptr));
+    return TopicPtr(name.isEmpty() ? nullptr : rd_kafka_topic_new(m_handle, name.toUtf8(), nullptr));
 }
 
 void Client::onLog(const rd_kafka_t* handle, int level, const char* facility, const char* message)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
+#include "broker/kafka_tokens.h"
 #include "config/settings.h"
 
 #include <librdkafka/rdkafka.h>
@@ -30,6 +31,8 @@ using PartitionListPtr =
 constexpr qint64 largestMessageBytes = qint64(17) * 1024 * 1024;
 
 void checkOptions(const Settings& settings);
+// The largest request that the producer makes: largestMessageBytes, unless kafka_option lowers message.max.bytes.
+qint64 messageLimit(const Settings& settings);
 
 // Topics and queues made from a client must be destroyed before it.
 class Client
@@ -37,14 +40,20 @@ class Client
 public:
     enum class Role { Producer, Admin, Consumer };
 
-    Client(const Settings& settings, Role role, const QString& group = {});
+    using Options = QMap<QString, QString>;
+
+    // kafka_option wins over `defaults`.
+    Client(const Settings& settings, Role role, const Options& defaults = {});
     ~Client();
     Q_DISABLE_COPY_MOVE(Client)
 
     rd_kafka_t* handle() const { return m_handle; }
+    // Null for an empty name.
     TopicPtr topic(const QString& name) const;
     // The last fault of a connection, which says more than the time-out that follows from it.
     QString lastFault() const { return m_lastFault.get(); }
+    // Null without kafka_token_command.
+    const TokenSource* tokens() const { return m_tokens.get(); }
 
 private:
     static void onLog(const rd_kafka_t* handle, int level, const char* facility, const char* message);
@@ -52,6 +61,8 @@ private:
     Role m_role;
     Guarded<QString> m_lastFault;
     rd_kafka_t* m_handle = nullptr;
+    std::shared_ptr<TokenSource> m_tokens;
+    std::shared_ptr<void> m_listening;
 };
 
 } // namespace forebay::kafka

@@ -1,6 +1,7 @@
 #include "broker/kafka_cluster.h"
 
 #include "base/format.h"
+#include "base/limits.h"
 
 #include <span>
 
@@ -10,21 +11,32 @@ namespace {
 using Presence = TopicState::Presence;
 
 constexpr int probeTimeoutMs = 1500;
+constexpr int pingTimeoutMs = 1000;
 constexpr int adminTimeoutMs = 3000;
 constexpr int replicas = 3;
 constexpr int deadLetterPartitions = 1;
 constexpr std::array topicRoles = {TopicRole::Main, TopicRole::DeadLetters};
 
+using AdminOptionsPtr = std::unique_ptr<rd_kafka_AdminOptions_t, Destroyer<rd_kafka_AdminOptions_destroy>>;
+using ConfigResourcePtr = std::unique_ptr<rd_kafka_ConfigResource_t, Destroyer<rd_kafka_ConfigResource_destroy>>;
+
+// The cluster would make the topic, but not like this.
+bool isAgainstItsRules(rd_kafka_resp_err_t error)
+{
+    return error == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || error == RD_KAFKA_RESP_ERR_INVALID_CONFIG ||
+           error == RD_KAFKA_RESP_ERR_INVALID_REQUEST;
+}
+
 void update(TopicState& state, const rd_kafka_metadata_topic_t& topic)
 {
     const Presence before = state.presence;
     state.leaders.assign(size_t(topic.partition_cnt), std::nullopt);
-    state.replicasInSync.assign(size_t(topic.partition_cnt), 0);
+    state.replicasInSync.assign(size_t(topic.partition_cnt), {});
     for (const rd_kafka_metadata_partition_t& partition : std::span(topic.partitions, size_t(topic.partition_cnt))) {
         if (partition.leader < 0 || partition.id < 0 || partition.id >= topic.partition_cnt)
             continue;
         state.leaders[size_t(partition.id)] = partition.leader;
-        state.replicasInSync[size_t(partition.id)] = partition.isr_cnt;
+        state.replicasInSync[size_t(partition.id)].assign(partition.isrs, partition.isrs + partition.isr_cnt);
         state.replicas = partition.replica_cnt;
     }
     if (topic.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
@@ -44,7 +56,7 @@ void addReplicaProblem(std::vector<Problem>& problems, const TopicState& topic, 
     const int needed = std::min(topic.minInSyncReplicas, topic.replicas);
     QStringList partitions;
     for (size_t partition = 0; partition < topic.leaders.size(); ++partition) {
-        if (topic.leaders[partition] && topic.replicasInSync[partition] < needed)
+        if (topic.leaders[partition] && std::ssize(topic.replicasInSync[partition]) < needed)
             partitions += QString::number(partition);
     }
     if (!partitions.isEmpty())
@@ -56,7 +68,7 @@ void addReplicaProblem(std::vector<Problem>& problems, const TopicState& topic, 
 }
 
 void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, const QString& name,
-                      std::optional<int> wanted)
+                      std::optional<int> wanted, qint64 messageBytes)
 {
     const auto count = int(topic.leaders.size());
     if (topic.presence == Presence::Forbidden)
@@ -64,12 +76,12 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
                             "Kafka does not let this client see the topic " + name + ".",
                             "Grant its principal Describe and Write on the topic. Records wait in the spool."});
     if (topic.presence == Presence::Missing && !topic.creationError.isEmpty())
-        problems.push_back(
-            {FailureCode::TopicMissing, true,
-             "The topic " + name + " is missing and could not be created: " + topic.creationError,
-             QString("Create it with %1 and max.message.bytes=%2, or grant Create. Records wait in the spool.")
-                 .arg(formatCount(wanted.value_or(deadLetterPartitions), "partition"))
-                 .arg(largestMessageBytes)});
+        problems.push_back({FailureCode::TopicMissing, true,
+                            "The topic " + name + " is missing and could not be created: " + topic.creationError,
+                            QString("Grant Create, or create it with %1, and with max.message.bytes=%2 or as near as "
+                                    "the cluster allows. Records wait in the spool.")
+                                .arg(formatCount(wanted.value_or(deadLetterPartitions), "partition"))
+                                .arg(messageBytes)});
     if (topic.presence != Presence::Present)
         return;
     addReplicaProblem(problems, topic, name);
@@ -95,12 +107,15 @@ void addTopicProblems(std::vector<Problem>& problems, const TopicState& topic, c
             {FailureCode::TopicCompacted, false,
              "The topic " + name + " is compacted, so Kafka will drop all but the newest plan of each fingerprint.",
              "Set cleanup.policy=delete on the topic."});
-    if (wanted && topic.maxMessageBytes && *topic.maxMessageBytes < largestMessageBytes)
+    if (wanted && topic.maxMessageBytes && *topic.maxMessageBytes < messageBytes && topic.limitIsCapped == false)
         problems.push_back(
             {FailureCode::TopicLimitLow, false,
              QString("The topic %1 takes at most %2 a record after compression; larger ones become dead letters.")
                  .arg(name, formatBytes(*topic.maxMessageBytes)),
-             QString("Set max.message.bytes=%1 on the topic.").arg(largestMessageBytes)});
+             QString("Set max.message.bytes=%1 on the topic. If that is not allowed, add the kafka_option "
+                     "message.max.bytes=%2.")
+                 .arg(messageBytes)
+                 .arg(*topic.maxMessageBytes)});
 }
 
 QString connectionRemedy(const Settings& settings)
@@ -113,6 +128,10 @@ QString connectionRemedy(const Settings& settings)
                        "TLS. Otherwise check "
                        "that Kafka runs, and kafka_brokers.")
             .arg(rd_kafka_version_str());
+    if (mechanism == "OAUTHBEARER" && settings.kafkaTokenCommand.isEmpty() &&
+        !settings.kafkaOptions.contains("sasl.oauthbearer.method"))
+        return "OAUTHBEARER needs a token: set kafka_token_command to a program that prints one. Records wait in the "
+               "spool.";
     return "Check that Kafka runs, and the settings kafka_brokers and kafka_option. Records wait in the spool.";
 }
 
@@ -120,13 +139,21 @@ QString connectionRemedy(const Settings& settings)
 
 std::vector<Problem> problemsOf(const ClusterState& state, const Settings& settings)
 {
+    std::vector<Problem> problems;
+    if (!state.tokenFault.isEmpty()) {
+        problems.push_back({FailureCode::TokenCommandFailing, state.reachable != true,
+                            state.tokenFault + (state.tokenFault.endsWith('.') ? "" : "."),
+                            "Run it as the gateway's user, and mend it. It is tried again every few seconds; records "
+                            "wait in the spool."});
+        if (state.reachable != true)
+            return problems;
+    }
     if (state.reachable == false)
         return {{FailureCode::BrokerUnreachable, true,
                  "No Kafka broker answers: " + state.fault + (state.fault.endsWith('.') ? "" : "."),
                  connectionRemedy(settings)}};
-    std::vector<Problem> problems;
-    addTopicProblems(problems, state[TopicRole::Main], settings.topic, settings.partitions);
-    addTopicProblems(problems, state[TopicRole::DeadLetters], settings.dlqTopic, std::nullopt);
+    addTopicProblems(problems, state[TopicRole::Main], settings.topic, settings.partitions, messageLimit(settings));
+    addTopicProblems(problems, state[TopicRole::DeadLetters], settings.dlqTopic, std::nullopt, messageLimit(settings));
 
     QStringList leaderless;
     const std::vector<std::optional<int>>& leaders = state[TopicRole::Main].leaders;
@@ -150,9 +177,10 @@ Cluster::Cluster(const Settings& settings)
 {
 }
 
-QString Cluster::nameOf(TopicRole role) const
+void Cluster::waitForToken() const
 {
-    return role == TopicRole::Main ? m_settings.topic : m_settings.dlqTopic;
+    if (m_client.tokens())
+        m_client.tokens()->waitForFirstRun();
 }
 
 void Cluster::probe()
@@ -160,6 +188,7 @@ void Cluster::probe()
     const rd_kafka_metadata_t* answer = nullptr;
     const rd_kafka_resp_err_t error = rd_kafka_metadata(m_client.handle(), 0, nullptr, &answer, probeTimeoutMs);
     rd_kafka_poll(m_client.handle(), 0);
+    m_state.tokenFault = m_client.tokens() ? m_client.tokens()->fault() : QString();
     m_state.reachable = error == RD_KAFKA_RESP_ERR_NO_ERROR;
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
         const QString fault = m_client.lastFault();
@@ -180,8 +209,7 @@ EventPtr Cluster::request(rd_kafka_admin_op_t operation,
                           const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send)
 {
     const QueuePtr queue(rd_kafka_queue_new(m_client.handle()));
-    const std::unique_ptr<rd_kafka_AdminOptions_t, Destroyer<rd_kafka_AdminOptions_destroy>> options(
-        rd_kafka_AdminOptions_new(m_client.handle(), operation));
+    const AdminOptionsPtr options(rd_kafka_AdminOptions_new(m_client.handle(), operation));
     rd_kafka_AdminOptions_set_request_timeout(options.get(), adminTimeoutMs, nullptr, 0);
     send(options.get(), queue.get());
     return EventPtr(rd_kafka_queue_poll(queue.get(), -1)); // the request's own time-out ends the wait
@@ -195,33 +223,86 @@ void Cluster::createMissingTopics()
     }
 }
 
-void Cluster::create(TopicRole role)
+// The best first. Managed clusters cap a message's size, take only some settings or none, or choose the replicas.
+std::vector<Cluster::TopicPlan> Cluster::plansToTry() const
 {
-    const int partitions = role == TopicRole::Main ? m_settings.partitions : deadLetterPartitions;
     const int copies = std::clamp(m_state.brokers, 1, replicas);
-    const std::unique_ptr<rd_kafka_NewTopic_t, Destroyer<rd_kafka_NewTopic_destroy>> topic(
-        rd_kafka_NewTopic_new(nameOf(role).toUtf8(), partitions, copies, nullptr, 0));
-    rd_kafka_NewTopic_set_config(topic.get(), "max.message.bytes", QByteArray::number(largestMessageBytes));
-    rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "delete");
-    // With fewer, acks=all could mean a single copy.
-    if (copies == replicas)
-        rd_kafka_NewTopic_set_config(topic.get(), "min.insync.replicas", "2");
+    std::vector<TopicPlan> plans;
+    for (const bool onlyTheSize : {false, true}) {
+        for (const qint64 bytes : {largestMessageBytes, 8 * MiB, 2 * MiB}) {
+            TopicPlan& plan = plans.emplace_back(TopicPlan{copies, {{"max.message.bytes", QByteArray::number(bytes)}}});
+            if (!onlyTheSize)
+                plan.config["cleanup.policy"] = "delete";
+            // With fewer, acks=all could mean a single copy.
+            if (!onlyTheSize && copies == replicas)
+                plan.config["min.insync.replicas"] = "2";
+        }
+        if (!onlyTheSize)
+            plans.emplace_back(TopicPlan(plans.back())).config.remove("max.message.bytes");
+    }
+    plans.push_back({copies});
+    plans.emplace_back();
+    return plans;
+}
 
+Cluster::Answer Cluster::askToCreate(const QString& name, int partitions, const TopicPlan& plan, bool onlyValidate)
+{
+    const std::unique_ptr<rd_kafka_NewTopic_t, Destroyer<rd_kafka_NewTopic_destroy>> topic(
+        rd_kafka_NewTopic_new(name.toUtf8(), partitions, plan.replicas, nullptr, 0));
+    for (auto entry = plan.config.cbegin(); entry != plan.config.cend(); ++entry)
+        rd_kafka_NewTopic_set_config(topic.get(), entry.key(), *entry);
     const EventPtr event =
         request(RD_KAFKA_ADMIN_OP_CREATETOPICS, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
             std::array topics = {topic.get()};
+            rd_kafka_AdminOptions_set_validate_only(options, int(onlyValidate), nullptr, 0);
             rd_kafka_CreateTopics(m_client.handle(), topics.data(), topics.size(), options, queue);
         });
-    rd_kafka_resp_err_t error = rd_kafka_event_error(event.get());
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        size_t count = 0;
-        error = rd_kafka_topic_result_error(
-            *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(event.get()), &count));
+    if (const rd_kafka_resp_err_t error = rd_kafka_event_error(event.get()); error != RD_KAFKA_RESP_ERR_NO_ERROR)
+        return {error, rd_kafka_err2str(error)};
+    size_t count = 0;
+    const rd_kafka_topic_result_t* result =
+        *rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(event.get()), &count);
+    return {rd_kafka_topic_result_error(result),
+            escapeControls(elided(rd_kafka_topic_result_error_string(result), 300))};
+}
+
+void Cluster::create(TopicRole role)
+{
+    const int partitions = role == TopicRole::Main ? m_settings.partitions : deadLetterPartitions;
+    TopicState& state = m_state[role];
+    for (const TopicPlan& plan : plansToTry()) {
+        const auto [error, words] = askToCreate(nameOf(role), partitions, plan, false);
+        const bool exists = error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
+        state.creationError = exists ? QString() : words + (words.endsWith('.') ? "" : ".");
+        if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
+            log::info("topic_created",
+                      {{"topic", nameOf(role)}, {"partitions", partitions}, {"replicas", plan.replicas}});
+        if (!isAgainstItsRules(error))
+            return;
     }
-    const bool exists = error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
-    m_state[role].creationError = exists ? QString() : QString(rd_kafka_err2str(error)) + '.';
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
-        log::info("topic_created", {{"topic", nameOf(role)}, {"partitions", partitions}, {"replicas", copies}});
+}
+
+std::set<int> Cluster::answering(const std::set<int>& brokers)
+{
+    // librdkafka has no ping, and a request for a topic's settings can go to any broker. A refusal is an answer too.
+    const ConfigResourcePtr resource(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, m_settings.topic.toUtf8()));
+    std::map<int, QueuePtr> queues;
+    for (const int broker : brokers) {
+        const AdminOptionsPtr options(rd_kafka_AdminOptions_new(m_client.handle(), RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS));
+        rd_kafka_AdminOptions_set_request_timeout(options.get(), pingTimeoutMs, nullptr, 0);
+        rd_kafka_AdminOptions_set_broker(options.get(), broker, nullptr, 0);
+        queues[broker].reset(rd_kafka_queue_new(m_client.handle()));
+        std::array resources = {resource.get()};
+        rd_kafka_DescribeConfigs(m_client.handle(), resources.data(), resources.size(), options.get(),
+                                 queues[broker].get());
+    }
+    std::set<int> answered;
+    for (const auto& [broker, queue] : queues) {
+        const rd_kafka_resp_err_t error = rd_kafka_event_error(EventPtr(rd_kafka_queue_poll(queue.get(), -1)).get());
+        if (error >= RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE)
+            answered.insert(broker);
+    }
+    return answered;
 }
 
 void Cluster::readTopicConfigs()
@@ -230,12 +311,18 @@ void Cluster::readTopicConfigs()
         if (m_state.reachable == true && m_state[role].presence == Presence::Present)
             readConfig(role);
     }
+    // Whether a low limit could be raised shows in whether a new topic could have a higher one. None is made.
+    TopicState& main = m_state[TopicRole::Main];
+    if (!main.limitIsCapped && main.maxMessageBytes.value_or(largestMessageBytes) < messageLimit(m_settings)) {
+        const TopicPlan plan{std::max(1, main.replicas),
+                             {{"max.message.bytes", QByteArray::number(largestMessageBytes)}}};
+        main.limitIsCapped = isAgainstItsRules(askToCreate(m_settings.topic + ".limit", 1, plan, true).error);
+    }
 }
 
 void Cluster::readConfig(TopicRole role)
 {
-    const std::unique_ptr<rd_kafka_ConfigResource_t, Destroyer<rd_kafka_ConfigResource_destroy>> resource(
-        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, nameOf(role).toUtf8()));
+    const ConfigResourcePtr resource(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, nameOf(role).toUtf8()));
     const EventPtr event =
         request(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, [&](rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* queue) {
             std::array resources = {resource.get()};

@@ -3,6 +3,8 @@
 #include "broker/broker.h"
 #include "broker/kafka_client.h"
 
+#include <set>
+
 namespace forebay::kafka {
 
 struct TopicState
@@ -11,15 +13,17 @@ struct TopicState
 
     Presence presence = Presence::Unknown;
     std::vector<std::optional<int>> leaders; // by partition
-    std::vector<int> replicasInSync;
+    std::vector<std::vector<int>> replicasInSync;
     int replicas = 0;
     bool hasExisted = false;
-    // Goes up when the topic was recreated. The producer then starts over, and so may repeat records.
+    // Goes up when the topic was recreated. The producer then starts over.
     int generation = 0;
 
     QString creationError;
     bool compacted = false;
     std::optional<qint64> maxMessageBytes;
+    // Whether the cluster's policy allows no higher limit; nothing until it has been asked.
+    std::optional<bool> limitIsCapped;
     int minInSyncReplicas = 1;
 };
 
@@ -28,6 +32,7 @@ struct ClusterState
     // Whether a broker answered the last probe; nothing before the first.
     std::optional<bool> reachable;
     QString fault;
+    QString tokenFault;
     int brokers = 0;
     std::array<TopicState, 2> topics;
 
@@ -49,9 +54,27 @@ public:
     void probe();
     void createMissingTopics();
     void readTopicConfigs();
+    // Those of `brokers` that answer a request within a second.
+    std::set<int> answering(const std::set<int>& brokers);
+    void waitForToken() const;
 
 private:
-    QString nameOf(TopicRole role) const;
+    struct TopicPlan
+    {
+        // -1 for the cluster's default.
+        int replicas = -1;
+        QMap<QByteArray, QByteArray> config;
+    };
+
+    struct Answer
+    {
+        rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
+        QString words;
+    };
+
+    QString nameOf(TopicRole role) const { return topicName(m_settings, role); }
+    std::vector<TopicPlan> plansToTry() const;
+    Answer askToCreate(const QString& name, int partitions, const TopicPlan& plan, bool onlyValidate);
     void create(TopicRole role);
     void readConfig(TopicRole role);
     EventPtr request(rd_kafka_admin_op_t operation,

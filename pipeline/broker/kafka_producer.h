@@ -8,7 +8,8 @@ namespace forebay::kafka {
 class KafkaProducer final : public Producer
 {
 public:
-    KafkaProducer(const Settings& settings, Worker& worker, Events events, std::function<void()> onEnd);
+    KafkaProducer(const Settings& settings, QString spoolId, Worker& worker, Events events,
+                  std::function<void()> onEnd);
     ~KafkaProducer() override;
     Q_DISABLE_COPY_MOVE(KafkaProducer)
 
@@ -33,6 +34,9 @@ private:
 
         // Of the batch that is out.
         size_t size = 0;
+        std::optional<int> leader;
+        std::optional<qint64> nextOffset;
+        bool mayBeStored = false;
         size_t unreported = 0;
         size_t delivered = 0;
         bool failedInKafka =
@@ -46,6 +50,9 @@ private:
     void reconnect(const QString& why);
 
     const Settings& m_settings;
+    const QString m_spoolId;
+    // Goes up when the broker refuses one.
+    size_t m_codec = 0;
     Events m_events;
     std::function<void()> m_onEnd;
     Wakeup m_collectSoon;

@@ -13,6 +13,12 @@ constexpr size_t keptClients = 4;
 
 void requireSuccess(rd_kafka_resp_err_t error, const QString& doing)
 {
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+        throw Failure(Status::Unavailable, FailureCode::TopicUnreadable,
+                      "Kafka does not let this client read the topic.");
+    if (error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED)
+        throw Failure(Status::Unavailable, FailureCode::GroupForbidden,
+                      "Kafka does not let this client use the group.");
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
         throw Failure(Status::Unavailable, FailureCode::BrokerUnavailable,
                       QString("Kafka failed to %1: %2.").arg(doing, rd_kafka_err2str(error)));
@@ -34,6 +40,15 @@ Offsets knownOffsets(const PartitionListPtr& list)
             offsets[entry.partition] = entry.offset;
     }
     return offsets;
+}
+
+// Returns whether Kafka has denied the group. librdkafka tells of that only here, and lets the request time out.
+bool takeGroupErrors(const Client& client)
+{
+    bool isDenied = false;
+    while (const MessagePtr error{rd_kafka_consumer_poll(client.handle(), 0)})
+        isDenied = isDenied || error->err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
+    return isDenied;
 }
 
 QByteArray bytesAt(const void* data, size_t size)
@@ -70,13 +85,14 @@ std::shared_ptr<Client> Reader::clientFor(const QString& group)
             });
         std::shared_ptr<Client>& kept = clients[group];
         if (!kept)
-            kept = std::make_shared<Client>(m_settings, Client::Role::Consumer, group);
+            kept = std::make_shared<Client>(m_settings, Client::Role::Consumer,
+                                            group.isEmpty() ? Client::Options() : Client::Options{{"group.id", group}});
         return kept;
     });
     // Errors pile up in its queues otherwise.
     rd_kafka_poll(client->handle(), 0);
-    while (!group.isEmpty() && MessagePtr(rd_kafka_consumer_poll(client->handle(), 0))) {
-    }
+    if (!group.isEmpty())
+        takeGroupErrors(*client);
     return client;
 }
 
@@ -92,33 +108,52 @@ Offsets Reader::offsets(const QString& topic, const std::vector<int>& partitions
     return knownOffsets(list);
 }
 
-MessagePage Reader::read(const QString& topic, int partition, qint64 offset, int limit)
+std::optional<qint64> Reader::offsetAt(const QString& topic, int partition, Timestamp time)
 {
-    const std::shared_ptr<Client> client = clientFor({});
+    const PartitionListPtr list = listOf(topic, {{partition, std::max<qint64>(0, epochMillis(time))}});
+    requireSuccess(rd_kafka_offsets_for_times(clientFor({})->handle(), list.get(), readTimeoutMs), "list offsets");
+    requireSuccess(list->elems->err, "list offsets");
+    return list->elems->offset < 0 ? std::nullopt : std::optional<qint64>(list->elems->offset);
+}
+
+OffsetRange Reader::extent(const QString& topic, int partition)
+{
     int64_t first = 0;
     int64_t end = 0;
-    requireSuccess(
-        rd_kafka_query_watermark_offsets(client->handle(), topic.toUtf8(), partition, &first, &end, readTimeoutMs),
-        "list offsets");
-    MessagePage page{.nextOffset = std::clamp<qint64>(offset, first, std::max(first, end))};
-    if (page.nextOffset >= end)
-        return page;
+    requireSuccess(rd_kafka_query_watermark_offsets(clientFor({})->handle(), topic.toUtf8(), partition, &first, &end,
+                                                    readTimeoutMs),
+                   "list offsets");
+    return {first, std::max(first, end)};
+}
 
+qint64 Reader::fetch(const QString& topic, int partition, OffsetRange range,
+                     const std::function<bool(const rd_kafka_message_t&)>& visit)
+{
+    if (range.first >= range.end)
+        return range.first;
+    const std::shared_ptr<Client> client = clientFor({});
     const std::scoped_lock lock(m_fetching);
     const TopicPtr handle = client->topic(topic);
-    if (rd_kafka_consume_start(handle.get(), partition, page.nextOffset) != 0)
+    if (rd_kafka_consume_start(handle.get(), partition, range.first) != 0)
         requireSuccess(rd_kafka_last_error(), "start reading");
     const auto stop = qScopeGuard([&] { rd_kafka_consume_stop(handle.get(), partition); });
-    while (page.nextOffset < end) {
+    for (qint64 next = range.first;;) {
         const MessagePtr fetched(rd_kafka_consume(handle.get(), partition, readTimeoutMs));
-        if (fetched && fetched->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-            page.nextOffset = std::max<qint64>(page.nextOffset, fetched->offset);
-            break;
-        }
+        if (fetched && fetched->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
+            return std::max<qint64>(next, fetched->offset);
         requireSuccess(fetched ? fetched->err : RD_KAFKA_RESP_ERR__TIMED_OUT, "fetch records");
-        if (!page.add(messageOf(*fetched), limit))
-            break;
+        next = fetched->offset + 1;
+        if (!visit(*fetched) || next >= range.end)
+            return next;
     }
+}
+
+MessagePage Reader::read(const QString& topic, int partition, qint64 offset, int limit)
+{
+    const auto [first, end] = extent(topic, partition);
+    MessagePage page;
+    page.nextOffset = fetch(topic, partition, {std::clamp(offset, first, end), end},
+                            [&](const rd_kafka_message_t& fetched) { return page.add(messageOf(fetched), limit); });
     return page;
 }
 
@@ -128,8 +163,14 @@ Offsets Reader::committed(const QString& topic, int partitions, const QString& g
     for (int partition = 0; partition < partitions; ++partition)
         wanted[partition] = RD_KAFKA_OFFSET_INVALID;
     const PartitionListPtr list = listOf(topic, wanted);
-    requireSuccess(rd_kafka_committed(clientFor(group)->handle(), list.get(), readTimeoutMs),
-                   "read the group's offsets");
+    const std::shared_ptr<Client> client = clientFor(group);
+    const rd_kafka_resp_err_t error = rd_kafka_committed(client->handle(), list.get(), readTimeoutMs);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && takeGroupErrors(*client)) {
+        // It tells of it only once, so the next call needs a new client.
+        m_clients.change([&](auto& clients) { clients.erase(group); });
+        requireSuccess(RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED, {});
+    }
+    requireSuccess(error, "read the group's offsets");
     return knownOffsets(list);
 }
 

@@ -2,6 +2,8 @@
 
 #include <QHostInfo>
 
+#include "config/proxy.h"
+
 namespace forebay::callbacks {
 namespace {
 
@@ -23,7 +25,11 @@ struct AttemptRunner::Running
 void AttemptRunner::start(const CallbackTarget& target, const Payload& payload, Timestamp now, Done done)
 {
     const auto running = std::make_shared<Running>(Running{target, payload, now, std::move(done)});
-    if (const std::optional<QHostAddress> address = literalAddress(QUrl(target.url)))
+    const QUrl url(target.url);
+    // Behind a proxy, often only the proxy can look up a name. Any other name is looked up here, for the guard's sake.
+    if (const QUrl proxy = proxyFor(url); !proxy.isEmpty() && m_guard.trustsName(url, target.allowed))
+        send(running, {}, proxy);
+    else if (const std::optional<QHostAddress> address = literalAddress(url))
         post(running, {*address});
     else
         lookUp(running);
@@ -50,13 +56,23 @@ void AttemptRunner::lookUp(const RunningPtr& running)
 void AttemptRunner::post(const RunningPtr& running, const QList<QHostAddress>& addresses)
 {
     const QUrl url(running->target.url);
-    const QList<QHostAddress> permitted = m_guard.permitted(url, running->target.allowed, addresses);
+    QList<QHostAddress> permitted = m_guard.permitted(url, running->target.allowed, addresses);
     if (permitted.isEmpty()) {
         finish(running, {.error = TargetGuard::refusal(url)});
         return;
     }
-    m_poster.send({url, permitted, signedHeaders(running->target, running->payload, running->startedAt),
-                   running->payload.body, running->start + m_settings.callbackRequestTimeout},
+    // A tunnel goes to one address, and a proxy is likelier to reach IPv4.
+    const QUrl proxy = permitted[0].isLoopback() ? QUrl() : proxyFor(url);
+    if (!proxy.isEmpty())
+        std::ranges::stable_sort(permitted, {}, &QHostAddress::protocol);
+    send(running, permitted, proxy);
+}
+
+void AttemptRunner::send(const RunningPtr& running, const QList<QHostAddress>& addresses, const QUrl& proxy)
+{
+    m_poster.send({QUrl(running->target.url), addresses,
+                   signedHeaders(running->target, running->payload, running->startedAt), running->payload.body,
+                   running->start + m_settings.callbackRequestTimeout, proxy},
                   replyReadBytes, [this, running](const http::PostResult& result) { finish(running, result); });
 }
 

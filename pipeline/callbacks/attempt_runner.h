@@ -38,6 +38,7 @@ private:
 
     void lookUp(const RunningPtr& running);
     void post(const RunningPtr& running, const QList<QHostAddress>& addresses);
+    void send(const RunningPtr& running, const QList<QHostAddress>& addresses, const QUrl& proxy);
     void finish(const RunningPtr& running, const http::PostResult& result);
 
     const Settings& m_settings;

@@ -61,11 +61,15 @@ TargetGuard::TargetGuard(const QStringList& allowed)
     }
 }
 
+bool TargetGuard::trustsName(const QUrl& url, AllowedAddresses allowed) const
+{
+    return allowed == AllowedAddresses::Anywhere || m_hosts.contains(hostOf(url));
+}
+
 bool TargetGuard::permits(const QUrl& url, AllowedAddresses allowed, const QHostAddress& address) const
 {
     const QHostAddress plain = unmapped(address);
-    return allowed == AllowedAddresses::Anywhere || (allowed == AllowedAddresses::Loopback && plain.isLoopback()) ||
-           m_hosts.contains(hostOf(url)) ||
+    return trustsName(url, allowed) || (allowed == AllowedAddresses::Loopback && plain.isLoopback()) ||
            std::ranges::any_of(m_ranges, [&](const auto& range) { return plain.isInSubnet(range); }) ||
            (url.scheme() == "https" && isPublic(plain));
 }
@@ -85,8 +89,7 @@ bool TargetGuard::mightPermit(const QUrl& url, AllowedAddresses allowed) const
     if (hostOf(url) == "localhost" || hostOf(url).endsWith(".localhost"))
         return permits(url, allowed, QHostAddress::LocalHost) || permits(url, allowed, QHostAddress::LocalHostIPv6);
     // A name may turn out to be in an allowed range.
-    return url.scheme() == "https" || allowed == AllowedAddresses::Anywhere || m_hosts.contains(hostOf(url)) ||
-           !m_ranges.isEmpty();
+    return url.scheme() == "https" || trustsName(url, allowed) || !m_ranges.isEmpty();
 }
 
 QString TargetGuard::refusal(const QUrl& url)

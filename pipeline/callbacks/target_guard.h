@@ -33,6 +33,9 @@ public:
     // False if the URL is sure to be refused, which can be told without a look-up.
     bool mightPermit(const QUrl& url, AllowedAddresses allowed) const;
 
+    // Whether any address that its host may have is permitted.
+    bool trustsName(const QUrl& url, AllowedAddresses allowed) const;
+
     static QString refusal(const QUrl& url);
 
 private:

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/format.h"
+#include "config/proxy.h"
 #include "crypto/tokens.h"
 #include "protocol/codec.h"
 #include "protocol/error.h"
@@ -11,7 +12,6 @@
 #include <QEventLoop>
 #include <QFileInfo>
 #include <QHttpMultiPart>
-#include <QNetworkProxy>
 #include <QNetworkReply>
 #include <QTimer>
 
@@ -76,7 +76,7 @@ ApiClient::ApiClient(Endpoint endpoint, QObject* parent)
       m_token(m_endpoint.token)
 {
     m_network->setRedirectPolicy(QNetworkRequest::ManualRedirectPolicy);
-    m_network->setProxy(QNetworkProxy::NoProxy);
+    m_network->setProxy(networkProxyFor(m_base));
 }
 
 void ApiClient::sendRaw(const RawRequest& request, QObject* context, RawHandler done)

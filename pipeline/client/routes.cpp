@@ -293,6 +293,16 @@ Request<protocol::AcknowledgeResult> acknowledgeDamage(const protocol::Acknowled
     return post<protocol::AcknowledgeResult>("damage:acknowledge", request);
 }
 
+Request<protocol::StrandedStep> forwardEmbedded()
+{
+    return withoutTimeout(raw<protocol::StrandedStep>("POST", "embedded:forward"));
+}
+
+Request<protocol::StrandedStep> discardEmbedded()
+{
+    return withoutTimeout(raw<protocol::StrandedStep>("POST", "embedded:discard"));
+}
+
 Request<protocol::DrainProgress> readDrain()
 {
     return get<protocol::DrainProgress>("drain");

@@ -84,6 +84,8 @@ Request<protocol::TestAlertReceipt> testAlert();
 Request<protocol::GatewayStatus> readStatus(Timestamp historySince);
 Request<protocol::List<protocol::DamageReport>> listDamage(const protocol::PageQuery& page);
 Request<protocol::AcknowledgeResult> acknowledgeDamage(const protocol::AcknowledgeRequest& request);
+Request<protocol::StrandedStep> forwardEmbedded();
+Request<protocol::StrandedStep> discardEmbedded();
 Request<protocol::DrainProgress> readDrain();
 Request<protocol::DrainState> startDrain();
 Request<protocol::DrainState> cancelDrain();

@@ -68,6 +68,14 @@ Apply asKafkaName(QString Settings::* member)
     };
 }
 
+Apply asKafkaNameOrNone(QString Settings::* member)
+{
+    return [=](Settings& settings, const QString& value) {
+        if (!value.isEmpty())
+            asKafkaName(member)(settings, value);
+    };
+}
+
 template <typename Integer>
 Apply asInteger(Integer Settings::* member, qint64 least, qint64 most)
 {
@@ -166,10 +174,7 @@ std::vector<SettingDeclaration> gatewaySettings()
          asPath(&Settings::configDir)},
         {"key_file", "", "The key that seals all data; by default `key` in config_dir", asPath(&Settings::keyFile)},
         {"gateway_id", "", "Names this gateway in jobs, status and logs; by default made once and kept in data_dir",
-         [](Settings& s, const QString& value) {
-             if (!value.isEmpty())
-                 asKafkaName (&Settings::gatewayId)(s, value);
-         }},
+         asKafkaNameOrNone(&Settings::gatewayId)},
         {"data_dir", "$XDG_DATA_HOME/forebay", "Holds the spool and the other stores; one process uses it at a time",
          asPath(&Settings::dataDir)},
         {"listen", "127.0.0.1:7480", "Address and port; any address but loopback needs TLS or behind_tls_proxy",
@@ -199,9 +204,14 @@ std::vector<SettingDeclaration> deliverySettings()
          applyKafkaBrokers},
         {"kafka_option", "", "KEY=VALUE for librdkafka, such as TLS and SASL options", applyKafkaOption, Form::Options,
          isSecretKafkaOption},
+        {"kafka_token_command", "",
+         "A program and its arguments, run without a shell, that prints an OAUTHBEARER token",
+         asText(&Settings::kafkaTokenCommand)},
         {"topic", "explain_plans_raw", "Where accepted records go", asKafkaName(&Settings::topic)},
-        {"dlq_topic", "explain_plans_dlq", "Where dead letters are mirrored", asKafkaName(&Settings::dlqTopic)},
-        {"consumer_group", "explain-ingestors", "The group whose lag is shown", asKafkaName(&Settings::consumerGroup)},
+        {"dlq_topic", "explain_plans_dlq", "Where dead letters are mirrored; empty for no mirror",
+         asKafkaNameOrNone(&Settings::dlqTopic), Form::Optional},
+        {"consumer_group", "explain-ingestors", "The group whose lag is shown; empty for none",
+         asKafkaNameOrNone(&Settings::consumerGroup), Form::Optional},
         {"partitions", "12", "Partitions of the main topic", asInteger(&Settings::partitions, 1, limits::partitions)},
         {"queue_capacity", "10000", "Records that may be read but not yet synced",
          asInteger(&Settings::queueCapacity, 1, 10'000'000)},

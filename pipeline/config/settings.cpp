@@ -128,7 +128,9 @@ struct Sources
         if (declaration.alsoFlyquery)
             variables += "FLYQUERY_" + declaration.name.toUpper();
         for (const QString& variable : variables) {
-            if (const QString value = environment.value(variable); !value.isEmpty())
+            if (const QString value = environment.value(variable);
+                !value.isEmpty() ||
+                (declaration.form == SettingDeclaration::Form::Optional && environment.contains(variable)))
                 return {{value}, variable};
         }
         if (file.contains(declaration.name))

@@ -30,7 +30,9 @@ struct Settings
 
     QString kafkaBrokers;
     QMap<QString, QString> kafkaOptions;
+    QString kafkaTokenCommand;
     QString topic;
+    // Either may be empty, for none.
     QString dlqTopic;
     QString consumerGroup;
     int partitions = 0;
@@ -74,9 +76,10 @@ struct SettingDeclaration
 {
     enum class Form {
         Value,
-        Switch,  // as a flag it needs no value
-        List,    // repeatable; in the environment, separated by commas
-        Options, // repeatable; in the environment, one a line or separated by commas before the next KEY=
+        Switch,   // as a flag it needs no value
+        Optional, // an empty variable turns it off, where otherwise that counts as unset
+        List,     // repeatable; in the environment, separated by commas
+        Options,  // repeatable; in the environment, one a line or separated by commas before the next KEY=
     };
 
     QString name;

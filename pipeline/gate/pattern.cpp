@@ -61,10 +61,16 @@ std::string inRe2Dialect(std::string_view pattern)
 
 Pattern::Pattern(std::string_view ecmaScript) : m_compiled(std::make_shared<RE2>(inRe2Dialect(ecmaScript), RE2::Quiet))
 {
-    if (!m_compiled->ok())
-        throw Failure::invalid(
-            "pattern", QString("RE2 cannot take the pattern %1 (%2); it has no look-around and no back-references")
-                           .arg(textOf(ecmaScript), QString::fromStdString(m_compiled->error())));
+    if (m_compiled->ok())
+        return;
+    const RE2::ErrorCode code = m_compiled->error_code();
+    const char* hint = "";
+    if (code == RE2::ErrorRepeatSize)
+        hint = "; a count in braces may be 1,000 at most, so bound a length with maxLength";
+    else if (code == RE2::ErrorBadPerlOp || code == RE2::ErrorBadEscape || code == RE2::ErrorBadNamedCapture)
+        hint = "; it has no look-around and no back-references";
+    throw Failure::invalid("pattern", QString("RE2 cannot take the pattern %1 (%2)%3")
+                                          .arg(textOf(ecmaScript), QString::fromStdString(m_compiled->error()), hint));
 }
 
 bool Pattern::foundIn(std::string_view text) const

@@ -81,11 +81,30 @@ bool Node::accepts(const json::value& value, Violation* why) const
     return accepted;
 }
 
+bool isDraft7(const json::value& name)
+{
+    return name.is_string() &&
+           std::string_view(name.get_string()).find("//json-schema.org/draft-07/schema") != std::string_view::npos;
+}
+
+// Draft 7 ignores some of what 2020-12 obeys, and a schema is taken only where the two agree.
+void refuseIfDraft7Differs(const Keyword& keyword)
+{
+    static const std::set<std::string_view> newer = {"prefixItems", "minContains", "maxContains", "dependentRequired",
+                                                     "dependentSchemas"};
+    if (newer.contains(keyword.name))
+        keyword.refuse("is not in draft 7; name draft 2020-12 in $schema");
+    if (keyword.schema.contains("$ref") && !keyword.name.starts_with('$'))
+        keyword.refuse("is ignored beside $ref in draft 7; put both under allOf");
+}
+
 class Compiler
 {
 public:
     explicit Compiler(const json::value& document)
     {
+        const json::value* draft = document.is_object() ? document.get_object().if_contains("$schema") : nullptr;
+        m_isDraft7 = draft && isDraft7(*draft);
         const QUrl base("forebay://schema/");
         m_named[base.toString()] = &document;
         indexSchemas(document, base, "#");
@@ -112,8 +131,13 @@ public:
         const json::object& object = schema.get_object();
         for (const auto* keywords : {&coreKeywords(), &assertionKeywords(), &applicatorKeywords()}) {
             for (const KeywordCompiler& keyword : *keywords) {
-                if (const json::value* value = object.if_contains(keyword.name))
-                    keyword.compile({*this, object, node, std::string(keyword.name), *value});
+                const json::value* value = object.if_contains(keyword.name);
+                if (!value)
+                    continue;
+                const Keyword found{*this, object, node, std::string(keyword.name), *value};
+                if (m_isDraft7)
+                    refuseIfDraft7Differs(found);
+                keyword.compile(found);
             }
         }
         --m_compiling;
@@ -196,8 +220,10 @@ private:
         static const std::vector<KeywordCompiler> keywords = {
             {"$schema",
              [](const Keyword& keyword) {
-                 if (keyword.text().find("//json-schema.org/draft/2020-12/schema") == std::string::npos)
-                     keyword.refuse("must be https://json-schema.org/draft/2020-12/schema");
+                 if (!isDraft7(keyword.value) &&
+                     keyword.text().find("//json-schema.org/draft/2020-12/schema") == std::string::npos)
+                     keyword.refuse("must be https://json-schema.org/draft/2020-12/schema or "
+                                    "http://json-schema.org/draft-07/schema#");
              }},
             {"$dynamicRef", unsupported},
             {"$dynamicAnchor", unsupported},
@@ -225,6 +251,7 @@ private:
     std::map<const json::value*, SchemaLocation> m_places;
     std::map<const json::object*, const json::value*> m_owners;
     std::map<const json::value*, Node> m_nodes;
+    bool m_isDraft7 = false;
     int m_compiling = 0;
 };
 

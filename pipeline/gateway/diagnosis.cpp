@@ -173,8 +173,7 @@ std::vector<Check> diagnose(const Settings& settings, bool isRunning)
     if (settings.usesKafka()) {
         checks.push_back(runCheck("kafka", {}, [&](Problems& problems) {
             problems = inspectKafka(settings);
-            return settings.kafkaBrokers + " answers, and has the topics " + settings.topic + " and " +
-                   settings.dlqTopic + ".";
+            return settings.kafkaBrokers + " answers, and has " + topicsInWords(settings) + ".";
         }));
     }
     return checks;

@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "broker/embedded_broker.h"
 #include "broker/kafka_broker.h"
+#include "broker/stranded_records.h"
 #include "callbacks/sender.h"
 #include "crypto/tokens.h"
 #include "gateway/gateway_directories.h"
@@ -69,6 +70,7 @@ struct Gateway::Stages
 
     std::optional<Spool> spool;
     std::unique_ptr<Broker> broker;
+    std::optional<StrandedRecords> stranded;
     std::optional<Dispatcher> dispatcher;
 
     sources::Containment containment;
@@ -126,7 +128,9 @@ void Gateway::Stages::openStore(const QProcessEnvironment& environment)
 void Gateway::Stages::startDelivery()
 {
     spool.emplace(settings, *sealer, *counters, *damageLog);
-    broker = settings.usesKafka() ? makeKafkaBroker(settings) : makeEmbeddedBroker(settings, *spool, *damageLog);
+    broker = settings.usesKafka() ? makeKafkaBroker(settings, location.dataDirId, *counters)
+                                  : makeEmbeddedBroker(settings, *spool, *damageLog);
+    stranded.emplace(settings, *spool, *damageLog);
     dispatcher.emplace(settings, *spool, *broker, *counters, *tracer);
 }
 
@@ -161,7 +165,7 @@ void Gateway::Stages::startMonitoring()
     schemaWatcher.emplace("schema-watch").every(1s, [this] { registry->reload(); });
     statusCollector.emplace(StatusCollector::Stages{settings, *lifecycle, *registry, *spool, *broker, *dispatcher,
                                                     *store, *archiver, *runner, *sender, *storeCounter, *lagWatcher,
-                                                    counters->sources, containment, *roster});
+                                                    counters->sources, containment, *roster, *stranded});
     incidentLog.emplace(settings, *store, location.gatewayId, [this] { sender->wake(); });
     monitor.emplace(settings, *counters, location.gatewayId,
                     Monitor::Hooks{[this] { return statusCollector->snapshot(); },
@@ -196,6 +200,7 @@ void Gateway::Stages::startServing()
                          .containment = containment,
                          .roster = *roster,
                          .incidentLog = *incidentLog,
+                         .stranded = *stranded,
                          .onStoreChanged = [this] { storeCounter->recount(); },
                          .proveFirstToken = proveFirstToken});
     server->start(*api);

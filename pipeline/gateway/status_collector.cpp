@@ -68,15 +68,18 @@ std::vector<Problem> StatusCollector::problems() const
     std::vector<Problem> found;
     for (const auto& [topic, error] : m_stages.dispatcher.errors())
         found.push_back({FailureCode::DeliveryFailing, true,
-                         "The broker does not take records for " +
-                             (topic == TopicRole::Main ? m_stages.settings.topic : m_stages.settings.dlqTopic) + ": " +
-                             error,
+                         "The broker does not take records for " + topicName(m_stages.settings, topic) + ": " + error,
                          "Fix that; records wait in the spool meanwhile."});
     if (const std::optional<Failure> refusalReason = m_stages.spool.refusalReason()) {
         found.push_back({refusalReason->code(), true, "Senders are being told to retry.", refusalReason->message()});
         if (refusalReason->code() == FailureCode::DeadLettersFull)
             found.back().action = Action::ReviewDeadLetters;
     }
+    if (const qint64 count = m_stages.stranded.count(); count > 0)
+        found.push_back(
+            {FailureCode::StrandedRecords, false,
+             "The embedded broker holds " + formatCount(count, "unread record") + " that Kafka does not have.",
+             "Send them on with `forebay embedded forward`, or drop them with `forebay embedded discard`."});
     if (const std::optional<Failure> outage = m_stages.store.outage())
         found.push_back(
             {outage->code(), false, outage->message(),

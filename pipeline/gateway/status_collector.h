@@ -2,6 +2,7 @@
 
 #include "api/lifecycle.h"
 #include "broker/dispatcher.h"
+#include "broker/stranded_records.h"
 #include "callbacks/sender.h"
 #include "deadletters/archiver.h"
 #include "gate/registry.h"
@@ -34,6 +35,7 @@ public:
         const SourceStats& sourceStats;
         const sources::Containment& containment;
         const sources::Roster& roster;
+        const StrandedRecords& stranded;
     };
 
     explicit StatusCollector(Stages stages) : m_stages(stages) {}

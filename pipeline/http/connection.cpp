@@ -8,6 +8,8 @@
 
 #include <boost/beast/http/status.hpp>
 
+#include <QLocale>
+#include <QTimeZone>
 #include <netinet/tcp.h>
 #include <poll.h>
 
@@ -21,6 +23,7 @@ constexpr size_t firstReadBytes = 8 * KiB;
 constexpr size_t laterReadBytes = 64 * KiB;
 constexpr qint64 streamedPieceBytes = 512 * KiB;
 constexpr auto lingerTime = 10s;
+constexpr auto longestDeferral = 2s;
 // A body must keep up a kilobyte a second, or a trickle could hold its memory for days.
 constexpr auto timePerByte = 1ms;
 constexpr Steady::time_point never = Steady::time_point::max();
@@ -31,12 +34,28 @@ Failure cutOff()
             "The connection ended before the request did. Nothing was stored."};
 }
 
+Failure malformed(const QString& why)
+{
+    return {Status::BadRequest, FailureCode::MalformedRequest,
+            "This is not a well-formed HTTP/1.1 request: " + why + "."};
+}
+
 Failure malformed(const ErrorCode& error)
 {
     if (error == beast_http::error::header_limit)
         return {Status::HeadersTooLarge, FailureCode::HeadersTooLarge, "The request's headers are over 16 KiB."};
-    return {Status::BadRequest, FailureCode::MalformedRequest,
-            "This is not a well-formed HTTP/1.1 request: " + QString::fromStdString(error.message()) + "."};
+    return malformed(QString::fromStdString(error.message()));
+}
+
+std::string_view presentDate()
+{
+    thread_local std::pair<qint64, QByteArray> formatted;
+    if (const qint64 second = epochMillis(wallClock()) / 1000; std::exchange(formatted.first, second) != second)
+        formatted.second =
+            QLocale::c()
+                .toString(QDateTime::fromSecsSinceEpoch(second, QTimeZone::utc()), "ddd, dd MMM yyyy HH:mm:ss 'GMT'")
+                .toLatin1();
+    return view(formatted.second);
 }
 
 Failure tooLarge(qint64 limit)
@@ -120,6 +139,8 @@ Respond Connection::responder()
 RequestHandling Connection::admit(Request& request, RequestParser& parser)
 {
     RequestHandling handling = m_loop.application->accept(request);
+    if (handling.defer)
+        return handling;
     m_source = request.source = handling.source;
     request.lease.open(m_loop.budget, m_source);
     m_holdsMemorySince = handling.streams ? never : Steady::now();
@@ -168,7 +189,15 @@ Async<bool> Connection::exchange()
             co_return false;
         ++m_loop.requestsUnderWay;
         counted = true;
-        const RequestHandling handling = admit(*request, parser);
+        RequestHandling handling = admit(*request, parser);
+        if (handling.defer) {
+            m_signal.expires_after(longestDeferral);
+            handling.defer([self = shared_from_this()] { self->wake(); });
+            co_await m_signal.async_wait(awaitedWithError);
+            m_signal.expires_at(never);
+            request->wasDeferred = true;
+            handling = admit(*request, parser);
+        }
         changesNothing = handling.changesNothing;
         if (!parser.bodyIsComplete() && equalsIgnoringCase(request->header("expect"), "100-continue"))
             co_await m_transport.write(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")));
@@ -191,7 +220,7 @@ Async<bool> Connection::exchange()
         co_await m_signal.async_wait(awaitedWithError);
     if (!m_response)
         co_return false;
-    const bool readToItsEnd = parser.is_header_done() && parser.bodyIsComplete();
+    const bool readToItsEnd = parser.is_header_done() && !parser.faultOfHead() && parser.bodyIsComplete();
     const bool keepAlive = readToItsEnd && parser.keep_alive();
     Response response = std::move(*m_response);
     m_response.reset();
@@ -241,6 +270,8 @@ Async<bool> Connection::readHead(RequestParser& parser)
         m_input.consume(parser.put(m_input.data(), error));
         if (error && error != beast_http::error::need_more)
             throw malformed(error);
+        if (const char* fault = parser.is_header_done() ? parser.faultOfHead() : nullptr)
+            throw malformed(fault);
         if (parser.is_header_done())
             co_return true;
         const size_t count = co_await readSome(m_input.prepare(firstReadBytes));
@@ -318,7 +349,9 @@ Async<bool> Connection::send(const Request& request, Response response, bool kee
     m_output.assign("HTTP/1.1 ")
         .append(std::to_string(response.status))
         .append(" ")
-        .append(beast_http::obsolete_reason(beast_http::status(response.status)));
+        .append(beast_http::obsolete_reason(beast_http::status(response.status)))
+        .append("\r\nDate: ")
+        .append(presentDate());
     if (response.status != int(beast_http::status::no_content))
         m_output.append("\r\nContent-Type: ")
             .append(response.contentType)

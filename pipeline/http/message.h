@@ -18,6 +18,7 @@ public:
     std::string peerAddress;
     // Who is charged for what it takes. Empty for a route that needs no token.
     QByteArray source;
+    bool wasDeferred = false;
 
     // The whole body, or, for a route that streams, a source whose next() blocks.
     QByteArray body;

@@ -36,6 +36,12 @@ CurlList headerLines(const Headers& headers)
     return listOf(byName.values());
 }
 
+QByteArray asHost(const QHostAddress& address)
+{
+    const QByteArray text = address.toString().toLatin1();
+    return text.contains(':') ? '[' + text + ']' : text;
+}
+
 // One POST.
 class Transfer
 {
@@ -59,7 +65,13 @@ public:
         set(CURLOPT_HEADERDATA, this);
         set(CURLOPT_WRITEFUNCTION, &Transfer::onBody);
         set(CURLOPT_WRITEDATA, this);
-        connectOnlyTo(post);
+        if (post.proxy.isEmpty())
+            connectOnlyTo(post);
+        else
+            connectThroughProxy(post);
+        // libcurl repeats a request only on a connection that was used before.
+        set(CURLOPT_FRESH_CONNECT, 1L);
+        set(CURLOPT_FORBID_REUSE, 1L);
         trustSystemAuthorities();
     }
 
@@ -90,10 +102,8 @@ private:
         const QByteArray target =
             "receiver.invalid:" + QByteArray::number(post.url.port(post.url.scheme() == "https" ? 443 : 80));
         QByteArrayList addresses;
-        for (const QHostAddress& address : post.addresses) {
-            const QByteArray text = address.toString().toLatin1();
-            addresses += text.contains(':') ? '[' + text + ']' : text;
-        }
+        for (const QHostAddress& address : post.addresses)
+            addresses += asHost(address);
         m_addresses = addresses.join(", ");
         m_connectTo = listOf({"::" + target});
         m_resolved = listOf({target + ':' + addresses.join(',')});
@@ -102,12 +112,22 @@ private:
         set(CURLOPT_CONNECT_TO, m_connectTo.get());
         set(CURLOPT_RESOLVE, m_resolved.get());
         set(CURLOPT_PROXY, "");
-        // libcurl repeats a request only on a connection that was used before.
-        set(CURLOPT_FRESH_CONNECT, 1L);
-        set(CURLOPT_FORBID_REUSE, 1L);
         // It divides this among the addresses, so that one which drops packets does not use it all.
         set(CURLOPT_CONNECTTIMEOUT_MS,
             long(std::max(std::chrono::ceil<Millis>(m_deadline - Steady::now()), 1ms).count()));
+    }
+
+    void connectThroughProxy(const Post& post)
+    {
+        m_addresses = "the proxy " + post.proxy.adjusted(QUrl::RemoveUserInfo).authority();
+        set(CURLOPT_PROXY, post.proxy.toEncoded().constData());
+        set(CURLOPT_NOPROXY, "");
+        set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L); // or the proxy's 200 would pass for the receiver's
+        if (post.addresses.isEmpty())
+            return;
+        m_connectTo = listOf({"::" + asHost(post.addresses[0]) + ':'});
+        set(CURLOPT_CONNECT_TO, m_connectTo.get());
+        set(CURLOPT_HTTPPROXYTUNNEL, 1L);
     }
 
     // libcurl leaves OpenSSL's two variables to the program. As there, each replaces only its own default.
@@ -156,6 +176,8 @@ private:
     QString describe(CURLcode code) const
     {
         const QString detail = QString::fromUtf8(m_error[0] != '\0' ? m_error.data() : curl_easy_strerror(code));
+        if (const long status = info(CURLINFO_HTTP_CONNECTCODE); status >= 300)
+            return "connecting to " + m_addresses + ": it answered " + QString::number(status);
         const QString doing =
             info(CURLINFO_REQUEST_SIZE) > 0 ? QString("reading the reply: ") : "connecting to " + m_addresses + ": ";
         switch (code) {

@@ -17,6 +17,8 @@ struct Post
     Headers headers;
     QByteArray body;
     Steady::time_point deadline;
+    // With one, it is asked for a tunnel to the first of `addresses`; if there are none, it is given the URL.
+    QUrl proxy;
 };
 
 struct PostResult
@@ -29,7 +31,7 @@ struct PostResult
     std::chrono::seconds retryAfter{};
 };
 
-// Sends each POST exactly once, on a connection of its own. It follows no redirect, keeps no cookie, uses no proxy and
+// Sends each POST exactly once, on a connection of its own. It follows no redirect, keeps no cookie and
 // inflates nothing. It is built on libcurl, because QNetworkAccessManager sends a POST again when a server hangs up.
 // Thread-safe.
 class Poster

@@ -17,6 +17,8 @@ struct RequestHandling
     // Its reply may then be replaced by a refusal, if there is no memory to hold it.
     bool changesNothing = false;
     QByteArray source;
+    // If set, the request is offered once more when this has called its argument, from any thread, or after 2 s.
+    std::function<void(std::function<void()>)> defer;
 };
 
 class Application

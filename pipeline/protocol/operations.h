@@ -41,9 +41,10 @@ struct DrainProgress : DrainState
     qint64 openDeadLetters = 0;
     qint64 pendingCallbacks = 0;
     QStringList unsentUploads;
+    qint64 strandedRecords = 0;
 };
 BOOST_DESCRIBE_STRUCT(DrainProgress, (DrainState),
-                      (drained, jobs, spoolRecords, openDeadLetters, pendingCallbacks, unsentUploads))
+                      (drained, jobs, spoolRecords, openDeadLetters, pendingCallbacks, unsentUploads, strandedRecords))
 
 // Also the names of their files in the data directory.
 BOOST_DEFINE_ENUM_CLASS(StoreName, Spool, Topics, Store, Uploads)

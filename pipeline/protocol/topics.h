@@ -68,6 +68,14 @@ struct ConsumerGroup
 };
 BOOST_DESCRIBE_STRUCT(ConsumerGroup, (), (topic, group, offsets))
 
+// One step of forwarding or discarding what the embedded broker held at a move to Kafka.
+struct StrandedStep
+{
+    qint64 records = 0;
+    qint64 remaining = 0;
+};
+BOOST_DESCRIBE_STRUCT(StrandedStep, (), (records, remaining))
+
 struct CommitRequest
 {
     GroupOffsets offsets;

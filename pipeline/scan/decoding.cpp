@@ -10,6 +10,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 namespace forebay {
 namespace {
@@ -120,6 +121,10 @@ private:
         ZSTD_inBuffer in{input.data(), input.size(), 0};
         ZSTD_outBuffer out{output.data(), size_t(output.size()), 0};
         const size_t result = ZSTD_decompressStream(m_stream.get(), &out, &in);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+            throw Failure(Status::BadRequest, FailureCode::BrokenCompression,
+                          "The zstd data needs a window of over 64 MiB, which is the limit. Compress it without --long "
+                          "and --ultra, or with --long=26.");
         if (ZSTD_isError(result) != 0)
             throw broken(QString(ZSTD_getErrorName(result)).toLower());
         return {in.pos, out.pos, result == 0};

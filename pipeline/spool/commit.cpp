@@ -47,8 +47,8 @@ void Spool::Commit::applyReleases()
             route(m_refused.emplace_back(std::move(record)));
         }
     }
-    for (const auto& [lane, upTo] : m_releases.acknowledged)
-        file().acknowledge(lane, upTo);
+    for (const auto& [lane, position] : m_releases.acknowledged)
+        file().acknowledge(lane, position.upTo, position.brokerOffset);
 }
 
 SubmitResult Spool::Commit::admit(Submission& submission, CapacityCheck& capacity)

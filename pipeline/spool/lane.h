@@ -26,6 +26,8 @@ struct Lane
 
     Sequence last = 0;
     Sequence acknowledged = 0;
+    // In `partition`, none of its unreleased records lies before this offset.
+    std::optional<qint64> brokerOffset;
     // Running sums of sealed bytes.
     qint64 bytesWritten = 0;
     qint64 bytesReleased = 0;

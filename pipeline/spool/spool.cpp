@@ -141,10 +141,12 @@ void Spool::release(const std::function<void(Releases&)>& add)
         m_worker.after(releaseDelay, [this] { commitWaiting(); });
 }
 
-void Spool::acknowledge(LaneId lane, Sequence upTo, const std::vector<Record>& refused)
+void Spool::acknowledge(LaneId lane, Sequence upTo, const std::vector<Record>& refused,
+                        std::optional<qint64> brokerOffset)
 {
     release([&](Releases& releases) {
-        releases.acknowledged[lane] = std::max(releases.acknowledged[lane], upTo);
+        Releases::Position& position = releases.acknowledged[lane];
+        position = {std::max(position.upTo, upTo), brokerOffset ? brokerOffset : position.brokerOffset};
         for (const Record& record : refused)
             releases.refused.push_back(encodeRecords(std::array{&record}));
     });

@@ -64,7 +64,8 @@ public:
 
     // Lets go of a lane's records up to `upTo`, with the next commit. `refused` are those among them, now rejected,
     // that become dead letters in the same transaction.
-    void acknowledge(LaneId lane, Sequence upTo, const std::vector<Record>& refused = {});
+    void acknowledge(LaneId lane, Sequence upTo, const std::vector<Record>& refused = {},
+                     std::optional<qint64> brokerOffset = {});
     // For a chunk that does not open. Its records past `after` are lost.
     void reportDamage(const Lane& lane, const Chunk& chunk, Sequence after);
     // Has the file rebuilt.
@@ -97,7 +98,13 @@ public:
 private:
     struct Releases
     {
-        std::map<LaneId, Sequence> acknowledged;
+        struct Position
+        {
+            Sequence upTo = 0;
+            std::optional<qint64> brokerOffset;
+        };
+
+        std::map<LaneId, Position> acknowledged;
         std::vector<QByteArray> refused; // encoded records
         std::vector<std::pair<LaneId, Sequence>> damaged;
 

@@ -52,6 +52,7 @@ void SpoolFile::distrustAcknowledgementsPast(const HighWaterMark& mark)
             continue;
         const Sequence gone = sequenceBeforeChunks(m_database, lane.owner).value_or(lane.acknowledged);
         lane.acknowledged = std::min(lane.acknowledged, std::max(gone, marked.at(lane.id).acknowledged));
+        lane.brokerOffset.reset();
         lane.bytesReleased = 0;
         readHead(m_database, lane);
     }
@@ -104,16 +105,19 @@ Chunk SpoolFile::append(LaneId id, RecordSpan records)
     return chunk;
 }
 
-void SpoolFile::acknowledge(LaneId id, Sequence upTo)
+void SpoolFile::acknowledge(LaneId id, Sequence upTo, std::optional<qint64> brokerOffset)
 {
     Lane& lane = laneWith(id);
     if (upTo <= lane.acknowledged)
         return;
     lane.acknowledged = upTo;
+    if (brokerOffset)
+        lane.brokerOffset = brokerOffset;
     const Sequence readByAll = std::ranges::min(readersOf(lane.owner), {}, &Lane::acknowledged).acknowledged;
     m_database.execute("DELETE FROM chunks WHERE id BETWEEN ? AND ?",
                        {rowIdOf(lane.owner, 0), rowIdOf(lane.owner, readByAll)});
-    m_database.execute("UPDATE lanes SET acknowledged = ? WHERE id = ?", {upTo, int(id)});
+    m_database.execute("UPDATE lanes SET acknowledged = ?, broker_offset = ? WHERE id = ?",
+                       {upTo, lane.brokerOffset, int(id)});
     readHead(m_database, lane);
 }
 

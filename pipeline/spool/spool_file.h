@@ -31,7 +31,7 @@ public:
 
     // `id` must be an owner.
     Chunk append(LaneId id, RecordSpan records);
-    void acknowledge(LaneId id, Sequence upTo);
+    void acknowledge(LaneId id, Sequence upTo, std::optional<qint64> brokerOffset = {});
     // Keeps a copy for a post-mortem.
     void quarantine(LaneId id, Sequence last);
     // Drops the main lanes' oldest chunk that `spared` does not list, and returns its number of records; 0 if none.

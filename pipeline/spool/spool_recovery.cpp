@@ -226,7 +226,7 @@ private:
     void writeLanes()
     {
         const auto insert = [&](const Lane& lane) {
-            m_fresh.execute("INSERT INTO lanes VALUES (?, ?, ?, ?, ?)",
+            m_fresh.execute("INSERT INTO lanes VALUES (?, ?, ?, ?, ?, NULL)",
                             {int(lane.id), int(lane.kind), lane.partitionCount, lane.partition, lane.acknowledged});
         };
         for (const auto& [id, lane] : m_lanes)

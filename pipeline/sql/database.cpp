@@ -15,7 +15,6 @@ constexpr size_t preparedStatements = 128;
 // Qt's SQLite driver needs time that grows with the square of a statement's placeholders.
 constexpr size_t valuesPerStatement = 256;
 
-// Only the first line: PostgreSQL goes on to quote the statement with its values.
 QString firstLine(const QSqlError& error)
 {
     const QString text = error.databaseText().isEmpty() ? error.driverText() : error.databaseText();
@@ -24,8 +23,7 @@ QString firstLine(const QSqlError& error)
 
 Failure failureOf(const QString& what, const QSqlError& error, Database::Access access = Database::Access::Read)
 {
-    // PostgreSQL's codes have five characters, and so are none of these.
-    const int code = error.nativeErrorCode().size() < 5 ? error.nativeErrorCode().toInt() : 0;
+    const int code = error.nativeErrorCode().toInt();
     const int primary = code & 0xFF;
     // No statement of ours repeats a key, unless the counter or the index that it went by is wrong.
     const bool isDamage = primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB || code == SQLITE_IOERR_READ ||
@@ -53,65 +51,67 @@ void inPieces(const QString& sql, const QString& each, const SqlValues& list,
     }
 }
 
+class SqliteCursor final : public Cursor
+{
+public:
+    explicit SqliteCursor(std::shared_ptr<QSqlQuery> query) : m_query(std::move(query)) {}
+    ~SqliteCursor() override { m_query->finish(); }
+    Q_DISABLE_COPY_MOVE(SqliteCursor)
+
+    bool next() override
+    {
+        if (m_query->next())
+            return true;
+        if (m_query->lastError().isValid())
+            throw failureOf("Reading from the database failed", m_query->lastError());
+        return false;
+    }
+
+    QVariant value(int column) const override { return m_query->value(column); }
+
+private:
+    std::shared_ptr<QSqlQuery> m_query;
+};
+
 } // namespace
-
-// A NUL would end the statement early on PostgreSQL.
-SqlValue::SqlValue(QString text)
-    : m_value(text.isNull() ? QString("") : text.replace(QChar::Null, QChar::ReplacementCharacter))
-{
-}
-
-bool Rows::next()
-{
-    if (m_query->next())
-        return true;
-    if (m_query->lastError().isValid())
-        throw failureOf("Reading from the database failed", m_query->lastError());
-    return false;
-}
 
 std::optional<Timestamp> Rows::time(int column) const
 {
-    if (isNull(column))
-        return std::nullopt;
-    const QVariant value = m_query->value(column);
-    return fromEpochMillis(value.typeId() == QMetaType::QDateTime ? value.toDateTime().toMSecsSinceEpoch()
-                                                                  : value.toLongLong());
-}
-
-Database::Database(const QString& driver, QString description)
-    : m_description(std::move(description)), m_isPostgres(driver == "QPSQL")
-{
-    static std::atomic<int> serial = 0;
-    if (!QSqlDatabase::isDriverAvailable(driver))
-        throw Failure::cannotStart(QString("Qt's %1 driver is missing. Install the package libqt6sql6-%2.")
-                                       .arg(driver, m_isPostgres ? "psql" : "sqlite"));
-    m_connection = QSqlDatabase::addDatabase(driver, "forebay-" + QString::number(++serial));
+    const QVariant value = m_cursor->value(column);
+    return value.isNull() ? std::nullopt : std::optional(fromEpochMillis(value.toLongLong()));
 }
 
 Database::~Database()
 {
+    if (m_postgres)
+        return;
     m_prepared.clear();
     const QString name = m_connection.connectionName();
     m_connection = QSqlDatabase();
     QSqlDatabase::removeDatabase(name);
 }
 
-void Database::open()
+std::unique_ptr<Database> Database::openPostgres(const QString& url)
 {
-    if (!m_connection.open())
-        throw Failure::storage("Cannot open " + m_description + ": " + firstLine(m_connection.lastError()) + ".");
+    std::unique_ptr<Database> database(new Database());
+    database->m_postgres.emplace(url);
+    return database;
 }
 
 std::unique_ptr<Database> Database::openSqlite(const QString& path, Access access, VacuumMode vacuumMode)
 {
     const bool writes = access == Access::Write || access == Access::Unjournaled;
-    std::unique_ptr<Database> database(new Database("QSQLITE", path));
+    static std::atomic<int> serial = 0;
+    if (!QSqlDatabase::isDriverAvailable("QSQLITE"))
+        throw Failure::cannotStart("Qt's QSQLITE driver is missing. Install the package libqt6sql6-sqlite.");
+    std::unique_ptr<Database> database(new Database());
+    database->m_connection = QSqlDatabase::addDatabase("QSQLITE", "forebay-" + QString::number(++serial));
     database->m_access = access;
     database->m_vacuumMode = vacuumMode;
     database->m_connection.setDatabaseName(path);
     database->m_connection.setConnectOptions(writes ? "" : "QSQLITE_OPEN_READONLY");
-    database->open();
+    if (!database->m_connection.open())
+        throw Failure::storage("Cannot open " + path + ": " + firstLine(database->m_connection.lastError()) + ".");
     if (!writes)
         return database;
 
@@ -133,8 +133,8 @@ std::unique_ptr<Database> Database::openSqlite(const QString& path, Access acces
 Failure Database::failure(const QSqlError& error)
 {
     m_failed = true;
-    m_sqliteError = m_isPostgres ? 0 : error.nativeErrorCode().toInt();
-    return failureOf("A statement failed on " + m_description, error, m_access);
+    m_sqliteError = error.nativeErrorCode().toInt();
+    return failureOf("A statement failed on " + m_connection.databaseName(), error, m_access);
 }
 
 void Database::commit()
@@ -158,34 +158,33 @@ void Database::interruptOn(const std::atomic<bool>& stop)
         const_cast<std::atomic<bool>*>(&stop));
 }
 
-std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& values)
+// It may fail: a full disk has rolled back already, and so has a server that is gone.
+void Database::rollBack()
 {
-    const auto newQuery = [this] {
-        auto query = std::make_shared<QSqlQuery>(m_connection);
-        query->setForwardOnly(true);
-        return query;
-    };
-
-    if (m_isPostgres && values.empty()) { // PostgreSQL prepares only queries and changes of data
-        auto query = newQuery();
-        if (!query->exec(sql))
-            throw failure(query->lastError());
-        return query;
+    try {
+        if (m_postgres)
+            m_postgres->execute("ROLLBACK", {});
+        else
+            QSqlQuery(m_connection).exec("ROLLBACK");
+    } catch (const Failure&) {
+        m_failed = true;
     }
+}
 
+std::shared_ptr<QSqlQuery> Database::runOnSqlite(const QString& sql, const SqlValues& values)
+{
     if (m_prepared.size() >= preparedStatements)
         m_prepared.clear();
     std::shared_ptr<QSqlQuery>& query = m_prepared[sql];
     if (!query || query.use_count() > 1) {
-        auto fresh = newQuery();
+        auto fresh = std::make_shared<QSqlQuery>(m_connection);
+        fresh->setForwardOnly(true);
         if (!fresh->prepare(sql))
             throw failure(fresh->lastError());
         query = fresh;
     }
-    for (int i = 0; const SqlValue& value : values) {
-        const bool asDateTime = value.m_isTime && m_isPostgres;
-        query->bindValue(i++, asDateTime ? formatTime(fromEpochMillis(value.m_value.toLongLong())) : value.m_value);
-    }
+    for (int i = 0; const SqlValue& value : values)
+        query->bindValue(i++, value.forSqlite());
     if (!query->exec())
         throw failure(query->lastError());
     return query;
@@ -193,17 +192,19 @@ std::shared_ptr<QSqlQuery> Database::run(const QString& sql, const SqlValues& va
 
 Rows Database::query(const QString& sql, const SqlValues& values)
 {
-    return Rows(run(sql, values));
+    return Rows(m_postgres ? m_postgres->query(sql, values) : std::make_unique<SqliteCursor>(runOnSqlite(sql, values)));
 }
 
 qint64 Database::execute(const QString& sql, const SqlValues& values)
 {
-    const std::shared_ptr<QSqlQuery> query = run(sql, values);
+    if (m_postgres)
+        return m_postgres->execute(sql, values);
+    const std::shared_ptr<QSqlQuery> query = runOnSqlite(sql, values);
     const qint64 changed = query->numRowsAffected();
     query->finish();
     // A kept statement would otherwise keep its last payload alive.
     for (int i = 0; const SqlValue& value : values) {
-        if (value.m_value.typeId() == QMetaType::QByteArray)
+        if (value.forSqlite().typeId() == QMetaType::QByteArray)
             query->bindValue(i, QVariant());
         ++i;
     }
@@ -235,8 +236,8 @@ QStringList Database::textsIn(const QString& sql, const SqlValues& list)
 void Database::insert(const QString& table, const QStringList& columns, const SqlValues& values)
 {
     const QString target = table + " (" + columns.join(", ") + ')';
-    if (m_isPostgres)
-        copyInto(target, size_t(columns.size()), values);
+    if (m_postgres)
+        m_postgres->copyInto(target, size_t(columns.size()), values);
     else
         inPieces("INSERT INTO " + target + " VALUES %1", '(' + placeholders("?", size_t(columns.size())) + ')', values,
                  [this](const QString& statement, const SqlValues& piece) { execute(statement, piece); });

@@ -2,12 +2,11 @@
 // Every error throws a Failure, so that no statement runs after one has failed.
 #pragma once
 
-#include "base/clock.h"
 #include "base/failure.h"
+#include "sql/postgres_connection.h"
 
 #include <QSqlDatabase>
 #include <QSqlQuery>
-#include <QVariant>
 
 #include <atomic>
 #include <memory>
@@ -15,55 +14,21 @@
 
 namespace forebay {
 
-class SqlValue
-{
-public:
-    SqlValue(std::nullopt_t) {}
-    SqlValue(int value) : m_value(qint64(value)) {}
-    SqlValue(qint64 value) : m_value(value) {}
-    SqlValue(const char* text) : m_value(QString(text)) {}
-    SqlValue(QString text);
-    SqlValue(const QByteArray& bytes) : m_value(bytes.isNull() ? QByteArray("") : bytes) {}
-    SqlValue(Timestamp time) : m_value(epochMillis(time)), m_isTime(true) {}
-    template <NamedEnum Enum>
-    SqlValue(Enum value) : m_value(nameOf(value))
-    {
-    }
-    template <typename T>
-    SqlValue(const std::optional<T>& value) : SqlValue(value ? SqlValue(*value) : SqlValue(std::nullopt))
-    {
-    }
-
-    static SqlValue textOrNull(const QString& text) { return text.isEmpty() ? SqlValue(std::nullopt) : SqlValue(text); }
-
-private:
-    friend class Database;
-
-    QByteArray inCopyFormat() const;
-
-    QVariant m_value;
-    bool m_isTime = false;
-};
-
-using SqlValues = std::vector<SqlValue>;
-
 // Ends its statement when destroyed: an open SELECT would hold up SQLite's checkpoints.
 class Rows
 {
 public:
-    explicit Rows(std::shared_ptr<QSqlQuery> query) : m_query(std::move(query)) {}
-    ~Rows() { m_query->finish(); }
-    Q_DISABLE_COPY_MOVE(Rows)
+    explicit Rows(std::unique_ptr<Cursor> cursor) : m_cursor(std::move(cursor)) {}
 
-    bool next();
-    bool isNull(int column) const { return m_query->isNull(column); }
-    qint64 integer(int column) const { return m_query->value(column).toLongLong(); }
-    QString text(int column) const { return m_query->value(column).toString(); }
-    QByteArray bytes(int column) const { return m_query->value(column).toByteArray(); }
+    bool next() { return m_cursor->next(); }
+    bool isNull(int column) const { return m_cursor->value(column).isNull(); }
+    qint64 integer(int column) const { return m_cursor->value(column).toLongLong(); }
+    QString text(int column) const { return m_cursor->value(column).toString(); }
+    QByteArray bytes(int column) const { return m_cursor->value(column).toByteArray(); }
     std::optional<Timestamp> time(int column) const;
 
 private:
-    std::shared_ptr<QSqlQuery> m_query;
+    std::unique_ptr<Cursor> m_cursor;
 };
 
 // A commit that failed after the database may have got all of it, as when the sync fails.
@@ -100,11 +65,17 @@ public:
     ~Database();
     Q_DISABLE_COPY_MOVE(Database)
 
-    bool isPostgres() const { return m_isPostgres; }
-    // Whether a statement has failed. Qt never reconnects, so such a connection is best replaced.
-    bool hasFailed() const { return m_failed; }
+    bool isPostgres() const { return m_postgres.has_value(); }
+    // Whether a statement has failed, or the server has gone. Such a connection is best replaced.
+    bool hasFailed() { return m_postgres ? m_postgres->hasFailed() : m_failed; }
+    // For PostgreSQL; see PostgresConnection::ping().
+    void ping()
+    {
+        if (m_postgres)
+            m_postgres->ping();
+    }
     // Ends a SELECT whose rows the transaction goes on to change. SQLite has one writer, and needs no such lock.
-    QString forUpdate(const QString& option = {}) const { return m_isPostgres ? " FOR UPDATE " + option : QString(); }
+    QString forUpdate(const QString& option = {}) const { return isPostgres() ? " FOR UPDATE " + option : QString(); }
 
     Rows query(const QString& sql, const SqlValues& values = {});
     // Returns the number of rows changed.
@@ -128,7 +99,7 @@ public:
     template <typename Function>
     auto transaction(Function body)
     {
-        return within(m_isPostgres ? "BEGIN" : "BEGIN IMMEDIATE", body);
+        return within(isPostgres() ? "BEGIN" : "BEGIN IMMEDIATE", body);
     }
 
     // For reads that must see one state of a SQLite file.
@@ -153,21 +124,21 @@ private:
                 return result;
             }
         } catch (...) {
-            QSqlQuery(m_connection).exec("ROLLBACK"); // may fail: a full disk has rolled back already
+            rollBack();
             throw;
         }
     }
 
-    Database(const QString& driver, QString description);
-    void open();
+    Database() = default;
     void commit();
-    void copyInto(const QString& target, size_t width, const SqlValues& values);
+    void rollBack();
     Failure failure(const QSqlError& error);
-    std::shared_ptr<QSqlQuery> run(const QString& sql, const SqlValues& values);
+    std::shared_ptr<QSqlQuery> runOnSqlite(const QString& sql, const SqlValues& values);
 
+    std::optional<PostgresConnection> m_postgres;
+
+    // The rest is SQLite's.
     QSqlDatabase m_connection;
-    QString m_description;
-    bool m_isPostgres;
     Access m_access = Access::Write;
     VacuumMode m_vacuumMode = VacuumMode::WhenNearlyEmpty;
     bool m_failed = false;

@@ -63,6 +63,22 @@ void runScript(Database& database, QString script)
     }
 }
 
+void requireFitForTables(Database& database)
+{
+    Rows found = database.query(
+        "SELECT current_setting('server_encoding'), current_user, "
+        "coalesce(has_schema_privilege(current_schema(), 'CREATE'), false), coalesce(current_schema(), 'public')");
+    found.next();
+    if (found.text(0) != "UTF8" && found.text(0) != "SQL_ASCII")
+        throw Failure::cannotStart("The PostgreSQL database has the encoding " + found.text(0) +
+                                   ", which cannot hold all "
+                                   "text. Make one with: CREATE DATABASE forebay ENCODING 'UTF8' TEMPLATE template0.");
+    if (found.integer(2) == 0)
+        throw Failure::storage(QString("The role %1 may not create tables. Have the database's owner run: "
+                                       "GRANT USAGE, CREATE ON SCHEMA %2 TO %1.")
+                                   .arg(found.text(1), found.text(3)));
+}
+
 QStringList layoutOf(Database& database)
 {
     return database.texts("SELECT name FROM sqlite_master WHERE type = 'index' UNION ALL "
@@ -89,7 +105,10 @@ void requireLayout(Database& database, const QString& name)
 
 QString checkFormat(Database& database, const QString& name, const QString& keyFingerprint)
 {
-    return readStamp(database, name, keyFingerprint).id;
+    QString id = readStamp(database, name, keyFingerprint).id;
+    if (id.isEmpty() && database.isPostgres())
+        requireFitForTables(database);
+    return id;
 }
 
 QString migrate(Database& database, const QString& name, const QString& keyFingerprint)
@@ -99,6 +118,7 @@ QString migrate(Database& database, const QString& name, const QString& keyFinge
         !QFile::exists(scriptPath(name, stamp.version + 1)))
         return stamp.id;
 
+    checkFormat(database, name, keyFingerprint);
     return database.transaction([&] {
         if (database.isPostgres())
             database.execute("SELECT pg_advisory_xact_lock(?)", {migrationLock});

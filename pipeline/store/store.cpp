@@ -101,6 +101,7 @@ std::unique_ptr<Database> Store::openPostgres()
                       "not used. Point "
                       "it at the first one, or at a restored copy of that.");
     const QString id = migrate(*database, "store", m_sealer.keyFingerprint());
+    mendDeadLetterClock(*database);
     if (binding.storeId.isEmpty()) {
         if (binding.onBound)
             binding.onBound(id);
@@ -119,7 +120,7 @@ bool Store::check()
         if (m_local)
             startSqlite();
         else
-            m_checker.use([](Database& database) { database.integer("SELECT 1"); });
+            m_checker.use([](Database& database) { database.ping(); });
     } catch (const Failure& failure) {
         found = failure.code() == FailureCode::StorageFailing ? unavailable(failure.message()) : failure;
         noteFailure(failure);

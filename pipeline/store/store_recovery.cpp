@@ -2,6 +2,7 @@
 // computed anew. The high-water mark says how many dead letters were open.
 #include "store/store_recovery.h"
 
+#include "base/log.h"
 #include "config/data_directory.h"
 #include "store/shared_config.h"
 
@@ -170,6 +171,19 @@ RecoveryPolicy storeRecoveryPolicy(const QString& dataDir)
             .salvage = [dataDir](Database& fresh, PageScanner& damaged, const HighWaterMark& mark) {
                 return salvageStore(fresh, damaged, mark, dataDir);
             }};
+}
+
+void mendDeadLetterClock(Database& database)
+{
+    const QString isBehind = "SELECT count(*) FROM dead_letter_clock WHERE last_seq < (SELECT max(seq) FROM "
+                             "dead_letters) OR (last_seq + 1) * 128 <= (SELECT max(id) FROM dead_letter_payloads)";
+    if (database.integer(isBehind) == 0)
+        return;
+    database.transaction([&] {
+        database.execute("LOCK TABLE dead_letter_clock"); // each writer of dead letters starts with this row
+        recountDeadLetters(database, std::nullopt);
+    });
+    log::warning("dead_letters_recounted");
 }
 
 QByteArray countStoreCommit(Database& database, const HighWaterMark& before)

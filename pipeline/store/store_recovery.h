@@ -11,4 +11,8 @@ RecoveryPolicy storeRecoveryPolicy(const QString& dataDir);
 // committed. `before` is the mark so far.
 QByteArray countStoreCommit(Database& database, const HighWaterMark& before);
 
+// Behind a pooler, release 1.0.0 could leave PostgreSQL's count of dead letters behind their table, so that no more
+// could be added.
+void mendDeadLetterClock(Database& database);
+
 } // namespace forebay

@@ -18,6 +18,9 @@ constexpr std::array refusalStatuses = {400, 401, 403, 408, 409, 413, 415, 429, 
 
 BOOST_DEFINE_ENUM_CLASS(CallbackOutcome, Delivered, Failed, Dead)
 
+// How far the look at a partition's tail, for records that may be there already, has got.
+BOOST_DEFINE_ENUM_CLASS(TailOutcome, Whole, CutShort, Unreadable)
+
 struct Counters
 {
     explicit Counters(int partitions) : delivered(size_t(partitions)), traffic(partitions) {}
@@ -40,6 +43,8 @@ struct Counters
     std::array<Counter, refusalStatuses.size()> refusals{};
     std::array<Counter, enumeratorCount<CallbackOutcome>> callbackAttempts{};
     std::vector<Counter> delivered; // by partition
+    Counter repeatsAvoided = 0;
+    std::array<Counter, enumeratorCount<TailOutcome>> tailReads{};
     Traffic traffic;
     SourceStats sources;
 

@@ -139,6 +139,11 @@ void addStores(Exposition& out, const StatusSnapshot& now, const Counters& count
     out.gauge("pipeline_store_available", "1 while the SQLite or PostgreSQL store can be used.",
               now.storeAvailable ? 1 : 0);
 
+    out.counter("pipeline_duplicates_avoided_total",
+                "Records that were found on their partition already, and not sent again.", counts.repeatsAvoided);
+    out.counters("pipeline_tail_reads_total",
+                 "Looks for such records; after one that was not whole, some may be sent twice.", "outcome",
+                 counts.tailReads, nameAt<TailOutcome>);
     out.counters("callback_attempts_total", "Attempts to deliver a callback; dead is a failure that was the last.",
                  "outcome", counts.callbackAttempts, nameAt<CallbackOutcome>);
     out.family("callback_outbox_rows", MetricType::Gauge, "Rows in the outbox.", "status");

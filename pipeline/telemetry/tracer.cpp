@@ -3,10 +3,10 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "config/proxy.h"
 #include "crypto/ids.h"
 
 #include <QNetworkReply>
-#include <QSysInfo>
 
 #include <protozero/pbf_writer.hpp>
 
@@ -99,23 +99,13 @@ QByteArray TraceContext::header() const
 }
 
 Tracer::Tracer(const QProcessEnvironment& environment, const QString& gatewayId)
+    : m_settings(TraceSettings::from(environment, gatewayId))
 {
-    QString base = environment.value("OTEL_EXPORTER_OTLP_ENDPOINT");
-    if (!base.isEmpty())
-        base += base.endsWith('/') ? "v1/traces" : "/v1/traces";
-    m_endpoint = environment.value("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", base);
-    if (m_endpoint.isEmpty())
+    if (m_settings.endpoint.isEmpty())
         return;
-
-    for (const QString& header : environment.value("OTEL_EXPORTER_OTLP_HEADERS").split(',', Qt::SkipEmptyParts))
-        m_headers.emplace_back(header.section('=', 0, 0).trimmed().toUtf8(),
-                               QByteArray::fromPercentEncoding(header.section('=', 1).toUtf8()).simplified());
     pbf_writer resource(m_resource);
-    for (const auto& [name, value] : {std::pair{"service.name", environment.value("OTEL_SERVICE_NAME", "forebay")},
-                                      {"service.version", FOREBAY_VERSION},
-                                      {"service.instance.id", gatewayId},
-                                      {"host.name", QSysInfo::machineHostName()}})
-        addAttribute(resource, field::ResourceAttributes, {name, view(value.toUtf8())});
+    for (const auto& [name, value] : m_settings.resource.toStdMap())
+        addAttribute(resource, field::ResourceAttributes, {name.toUtf8().constData(), view(value.toUtf8())});
 
     m_worker = std::make_unique<Worker>("tracer");
     m_worker->every(exportInterval, [this] { exportPending(); });
@@ -139,6 +129,8 @@ std::optional<Span> Tracer::begin(std::string_view traceparent) const
     Span span{.start = preciseWallClock()};
     span.context = TraceContext::parse(traceparent).value_or(TraceContext{copyOf(RecordId::random().bytes()), {}});
     span.parentSpanId = std::exchange(span.context.spanId, copyOf(RecordId::random().bytes().substr(8)));
+    if (span.parentSpanId.isEmpty() || !m_settings.followsParent)
+        span.context.sampled = m_settings.samples(span.context.traceId);
     return span;
 }
 
@@ -189,14 +181,16 @@ void Tracer::exportPending()
         resourceSpans.add_message(field::ResourceSpansScopeSpans, scopeSpans);
     }
 
-    QNetworkRequest request(m_endpoint);
-    for (const auto& [name, value] : std::as_const(m_headers))
-        request.setRawHeader(name, value);
+    QNetworkRequest request(m_settings.endpoint);
+    for (const auto& [name, value] : m_settings.headers.toStdMap())
+        request.setRawHeader(name.toUtf8(), value.toUtf8());
     request.setHeader(QNetworkRequest::ContentTypeHeader, "application/x-protobuf");
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
     request.setTransferTimeout(10'000);
-    if (!m_network)
+    if (!m_network) {
         m_network = new QNetworkAccessManager(m_worker->context());
+        m_network->setProxy(networkProxyFor(m_settings.endpoint));
+    }
     QNetworkReply* reply = m_network->post(request, copyOf(body));
     QObject::connect(reply, &QNetworkReply::finished, m_network, [this, reply] {
         if (reply->error() != QNetworkReply::NoError)

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "base/worker.h"
-
-#include <QProcessEnvironment>
-#include <QUrl>
+#include "telemetry/trace_settings.h"
 
 #include <span>
 #include <variant>
@@ -53,8 +51,7 @@ public:
 private:
     void exportPending();
 
-    QUrl m_endpoint;
-    QList<std::pair<QByteArray, QByteArray>> m_headers;
+    const TraceSettings m_settings;
     std::string m_resource;
     Guarded<std::string> m_pending; // encoded fields of a ScopeSpans message
     std::atomic<bool> m_exporting = false;

@@ -5,3 +5,6 @@
 --   idempotency_keys.answer   may have a reply whose list of rejections was left out to save room.
 
 ALTER TABLE idempotency_keys ADD COLUMN source INTEGER; -- a checksum of its name
+
+-- In the lane's own partition, no record that is still to be released lies before this offset.
+ALTER TABLE lanes ADD COLUMN broker_offset INTEGER;

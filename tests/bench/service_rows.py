@@ -1,6 +1,7 @@
 """Latency, outages, and the cost of starting and idling."""
 
 import os
+import random
 import statistics
 import time
 from datetime import datetime
@@ -8,9 +9,10 @@ from pathlib import Path
 
 from bench.report import rates, row
 from bench.rig import BATCHES, HAS_FLUENT_BIT, SINGLES, fill, fluent_bit, forebay, mock_cluster, p99, paced, plans
-from bench.rig import scratch, settled_count, throughput, timed, wrk
+from bench.rig import delivered_by, scratch, settled_count, throughput, timed, wrk
+from support.agents import Agent
 from support.common import cpu_seconds, peak_memory_mib, wait_for
-from support.envelopes import envelope
+from support.envelopes import envelope, ndjson
 from support.gateway import TOPIC
 from support.kafka import Kafka
 from support.receiver import Receiver
@@ -84,6 +86,27 @@ def outage(report):
     report.ratio("Intake with the broker away", runs["away"], "batched", rates(runs["plain"]), 0.8)
     for thousands in (100, 1000):
         backlog(report, 1000 * report.scaled(thousands), statistics.median(rates(runs["plain"])))
+
+
+@row
+def resuming(report):
+    """delivery after a crash, on real Kafka"""
+    with scratch() as directory, Kafka(directory / "kafka", java_options=[]) as kafka:
+        with forebay(directory / "a", kafka) as gateway, forebay(directory / "b", kafka) as other:
+            for count in (0, 1000 * report.scaled(1000)):
+                with Agent(gateway, gateway.token, lambda: ndjson(random.sample(plans(), 20)), 0.005):
+                    wait_for(lambda: delivered_by(gateway) > 5000)
+                    gateway.kill()
+                    if count:
+                        fill(other, plans(), count)
+                        other.drained(300)
+                    began = time.monotonic()
+                    gateway.start()
+                    wait_for(lambda: all(each["delivered_total"] for each in gateway.status()["partitions"]))
+                    wait_for(lambda: gateway.status()["spool"]["oldest_age_s"] < 0.5)
+                    label = f"Crash, and {count:,} records of others: start to caught up"
+                    report.figure(label, (time.monotonic() - began) * 1000, "ms", 3000)
+                gateway.drained().restart()
 
 
 def callback_delay_ms(gateway, receiver):

@@ -24,6 +24,15 @@ ROUTES = {
     "DELETE /api/v1/drain": set(),
     "GET /api/v1/damage": {VIEWER},
     "POST /api/v1/damage:acknowledge": set(),
+    "GET /api/v1/sources": {VIEWER},
+    "PATCH /api/v1/sources/{name}": set(),
+    "GET /api/v1/sampling": {VIEWER},
+    "PUT /api/v1/sampling/{query_hash}": set(),
+    "DELETE /api/v1/sampling/{query_hash}": set(),
+    "GET /api/v1/incidents": {VIEWER},
+    "POST /api/v1/alerts:test": set(),
+    "POST /api/v1/embedded:forward": set(),
+    "POST /api/v1/embedded:discard": set(),
     "GET /api/v1/audit": {VIEWER, TENANT},
     "GET /api/v1/topics/{topic}": {VIEWER},
     "GET /api/v1/topics/{topic}/partitions/{partition}/records": set(),
@@ -64,7 +73,7 @@ ROUTES = {
 
 def routes_in_source():
     source = "".join(path.read_text() for path in (ROOT / "pipeline" / "api").glob("*_routes.cpp"))
-    return {" ".join(route) for route in re.findall(r'\{"(GET|POST|PUT|DELETE)",\s+"(/[^"]+)"', source)}
+    return {" ".join(route) for route in re.findall(r'\{"(GET|POST|PUT|PATCH|DELETE)",\s+"(/[^"]+)"', source)}
 
 
 def test_every_route_against_every_role(gateway):

@@ -8,6 +8,16 @@ import pytest
 
 from support.common import BINARY, end, free_port, wait_for
 from support.envelopes import envelope, envelopes, schema_for
+from support.pgbouncer import PgBouncer
+
+
+@pytest.fixture(params=["direct", "pgbouncer"])
+def fleet(request, fleet, postgres):
+    if request.param == "direct":
+        yield fleet
+        return
+    with PgBouncer(postgres) as pooler:
+        yield {**fleet, "database_url": pooler.url(fleet["database_url"])}
 
 
 @pytest.fixture
@@ -157,3 +167,19 @@ def test_the_outbox_suite_passes_on_postgresql_too(postgres):
 def test_a_url_may_name_several_hosts(new_gateway, fleet):
     url = fleet["database_url"].replace("@", f"@127.0.0.1:{free_port()},")
     assert new_gateway(**{**fleet, "database_url": url}).start().get("ingest-jobs")["total"] == 0
+
+
+def test_no_state_is_left_in_the_servers_sessions(pair, fleet, postgres):
+    for gateway in pair * 10:
+        gateway.send([b"bad"] * 10, expect=422)
+    assert [gateway.drained() for gateway in pair][0].dead_letters()["total"] == 200
+    left = "SELECT name FROM pg_prepared_statements UNION SELECT name FROM pg_settings WHERE source = 'session'"
+    found = postgres.sql(fleet["database_url"], f"{left};" * 12).split()
+    assert set(found) <= {"application_name", "client_encoding"}  # which the pooler sets for each client
+
+
+def test_a_new_token_works_at_once_on_every_gateway(pair):
+    a, b = pair
+    for _ in range(5):
+        b.send([envelope()], token=a.new_token("ingest"))
+    b.send([envelope()], token="fby_wrong", expect=401)

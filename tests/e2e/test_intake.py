@@ -279,7 +279,9 @@ def test_trailers_are_not_headers(gateway):
     body, head = envelope(), f"Authorization: Bearer {gateway.token}\r\nX-Tenant-Id: acme\r\nTransfer-Encoding: chunked"
     trailers = f"traceparent: 00-{'a' * 32}-{'b' * 16}-01\r\nX-Filler: {'x' * 4000}\r\n"
     with socket.create_connection(("127.0.0.1", gateway.port)) as connection:
-        connection.sendall(f"POST /api/v1/plans HTTP/1.1\r\n{head}\r\n\r\n{len(body):x}\r\n".encode() + body)
+        connection.sendall(
+            f"POST /api/v1/plans HTTP/1.1\r\nHost: gateway\r\n{head}\r\n\r\n{len(body):x}\r\n".encode() + body
+        )
         connection.sendall(f"\r\n0\r\n{trailers}\r\n".encode())
         assert connection.recv(1000).startswith(b"HTTP/1.1 202")
     (message,) = gateway.messages()

@@ -78,7 +78,9 @@ def test_a_bad_upload_names_its_cause_and_is_kept_only_after_its_202(gateway):
     body, headers = form(("file", ndjson(SAMPLES * 20)))
     assert "cut off" in gateway.post("datasets/plans/files:async", body[:-30], headers=headers, expect=400)["detail"]
     with socket.create_connection(("127.0.0.1", gateway.port)) as connection:
-        head = f"POST /api/v1/datasets/plans/files:async HTTP/1.1\r\nAuthorization: Bearer {gateway.token}\r\n"
+        head = (
+            f"POST /api/v1/datasets/plans/files:async HTTP/1.1\r\nHost: g\r\nAuthorization: Bearer {gateway.token}\r\n"
+        )
         head += f"Content-Type: {headers['Content-Type']}\r\nContent-Length: {len(body)}\r\n\r\n"
         connection.sendall(head.encode() + body[: len(body) // 2])
         connection.shutdown(socket.SHUT_WR)

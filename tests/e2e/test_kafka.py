@@ -28,6 +28,8 @@ def test_plans_arrive_byte_for_byte_on_their_partition_in_order(
     for each in messages:
         assert each.key == hash_of(each.value)
         assert each.headers.pop("forebay-accepted-at").endswith("Z") and each.headers.pop("forebay-source")
+        assert ("forebay-position" in each.headers) == bool(either_broker)
+        each.headers.pop("forebay-position", None)
         assert each.headers == {"tenant_id": "default", "baggage": "query_hash=" + each.key, "traceparent": TRACE}
 
 

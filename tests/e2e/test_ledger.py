@@ -2,13 +2,18 @@ import pytest
 
 from support.envelopes import envelope, fingerprint
 from support.gateway import Message
-from support.soak import Ledger, soak
+from support.soak import Ledger, kill_rounds, soak
 
 
 @pytest.mark.timeout(900)
 def test_nothing_is_lost_or_reordered_under_each_kind_of_fault(tmp_path):
-    count, _, faults = soak(tmp_path, count=16, seed=1)
-    assert count > 1000 and len(faults) == 11
+    count, duplicates, faults = soak(tmp_path, count=16, seed=1)
+    assert count > 1000 and len(faults) == 11 and sum(duplicates.values()) <= 12
+
+
+def test_kills_repeat_nothing(tmp_path):
+    count, duplicates, tally = kill_rounds(tmp_path, count=10, seed=1)
+    assert count > 1000 and tally["records skipped"] > 0 and not duplicates
 
 
 def test_the_ledger_can_find_a_loss_a_swap_and_a_duplicate_under_a_new_id(gateway):

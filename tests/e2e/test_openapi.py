@@ -6,7 +6,7 @@ import re
 import jsonschema
 import pytest
 
-from support.common import ROOT, wait_for
+from support.common import ROOT, free_port, wait_for
 from support.envelopes import envelope, ndjson, schema_for
 from support.gateway import TOPIC, form
 
@@ -209,6 +209,9 @@ def visit_sources_and_incidents(call, receiver):
     call("testAlert", expect=202)
     post = wait_for(lambda: next((each for each in receiver.posts if each.path == "/alerts"), None))
     validate(json.loads(post.body), expanded(DOCUMENT["components"]["schemas"]["Alert"]))
+    call("changeSource", "operator", body={"expect_every_s": 1})
+    wait_for(lambda: call.gateway.get("incidents")["items"])
+    call("changeSource", "operator", body={"expect_every_s": None})
     call("listIncidents", since="2026-03-01T10:00:00Z")
 
 
@@ -242,6 +245,10 @@ def test_every_operation_answers_as_documented(new_gateway, either_store, receiv
     visit_sources_and_incidents(call, receiver)
     visit_operation(call)
     visit_damage(call)
+    call("forwardEmbedded", expect=409)
+    call.gateway.restart(kafka_brokers=f"127.0.0.1:{free_port()}")
+    call("forwardEmbedded")
+    call("discardEmbedded")
     assert call.succeeded == {operation["operationId"] for operation in OPERATIONS.values()}
 
 

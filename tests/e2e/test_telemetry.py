@@ -52,6 +52,7 @@ def test_every_series_is_there_from_the_start_and_then_counts(gateway):
         "query_hash": fingerprint(1),
         "records": 200,
         "share": 200 / volume,
+        "source": "operator",
     }
     (breach,) = status["breaches"]
     assert breach["name"] == "PartitionSkew" and fingerprint(1) in breach["cause"] and breach["next_step"]

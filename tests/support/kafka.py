@@ -40,7 +40,7 @@ class Node:
         self.directory = directory / f"node-{number}"
         self.directory.mkdir(parents=True, exist_ok=True)
         self.number, self.port, self.process = number, port, None
-        self.java = [*JAVA, *java_options, "-cp", jars()]
+        self.java = [*JAVA, *java_options, "-cp", f"{jars()}:{directory}"]
         # Only the first node is a controller, so that any other can be stopped without a vote.
         controller = f",CONTROLLER://127.0.0.1:{controller_port}" if number == 1 else ""
         extra_listener = settings.get("listeners", "")
@@ -50,7 +50,7 @@ class Node:
             "controller.quorum.voters": f"1@127.0.0.1:{controller_port}",
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "PLAINTEXT",
-            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT",
             "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}{extra_listener}",
             "log.dirs": self.directory / "log",
             "auto.create.topics.enable": "false",

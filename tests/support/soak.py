@@ -33,9 +33,9 @@ AUTHORIZER = {
 class Ledger:
     """Agents that each own some fingerprints, number their records, and retry a request until it is answered."""
 
-    def __init__(self, gateway, seed, agents=4, pause=0.01):
+    def __init__(self, gateway, seed, agents=4, pause=0.01, first_agent=0):
         self.gateway, self.pause, self.seed = gateway, pause, seed
-        self.token = gateway.token
+        self.token, self.first_agent = gateway.token, first_agent
         self.acknowledged = [[] for _ in range(agents)]
         self.errors = []
         self.stopping = threading.Event()
@@ -60,8 +60,12 @@ class Ledger:
         while not self.stopping.wait(self.pause):
             batch = [
                 envelope(
-                    agent * FINGERPRINTS_PER_AGENT + chance.randrange(FINGERPRINTS_PER_AGENT),
-                    {"agent": agent, "serial": len(mine) + i, "text": chance.randbytes(chance.randrange(200)).hex()},
+                    (self.first_agent + agent) * FINGERPRINTS_PER_AGENT + chance.randrange(FINGERPRINTS_PER_AGENT),
+                    {
+                        "agent": self.first_agent + agent,
+                        "serial": len(mine) + i,
+                        "text": chance.randbytes(chance.randrange(200)).hex(),
+                    },
                 )
                 for i in range(chance.choice([1, 1, 5, 40]))
             ]
@@ -268,16 +272,58 @@ def soak(directory, count, seed, report=lambda line: None):
             gateway.kill()
 
 
+def kill_rounds(directory, count, seed, report=lambda line: None):
+    """Two gateways on one topic, which refuses a record in each round. Returns what soak() does."""
+    chance, tally, refused = random.Random(seed), collections.Counter(), 0
+    with Kafka(directory, nodes=3) as kafka, contextlib.ExitStack() as endings:
+        settings = {**kafka.settings(), "breaker_healthy_s": 1, "flush_interval_ms": 5}
+        kafka.create_topic(
+            settings["topic"], replicas=3, config={"max.message.bytes": 60_000, "min.insync.replicas": 2}
+        )
+        gateways = [Gateway(directory / name, **settings).start() for name in "ab"]
+        for gateway in gateways:
+            endings.callback(gateway.kill)
+        ledgers = [Ledger(each, f"{seed}/{n}", agents=2, first_agent=2 * n) for n, each in enumerate(gateways)]
+        with ledgers[0], ledgers[1]:
+            for number in range(1, count + 1):
+                gateway = chance.choice(gateways)
+                wait_for(lambda: gateway.metrics()["ingest_flush_duration_seconds_count"] > 60, "delivery", 180)
+                tally["records skipped"] += int(gateway.metrics()["pipeline_duplicates_avoided_total"])
+                gateway.send([envelope(chance.randrange(36), {"noise": chance.randbytes(100_000).hex()})])
+                gateway.send([b"bad"], expect=422)
+                refused += 2
+                frozen = chance.choice(kafka.nodes[1:]) if number % 3 == 0 else None
+                if frozen:
+                    frozen.pause()
+                time.sleep(chance.uniform(0, 0.3 if frozen else 0.03))
+                gateway.crash()
+                if frozen:
+                    time.sleep(chance.uniform(0, 5))
+                    frozen.resume()
+                tally["kills with a broker frozen" if frozen else "plain kills"] += 1
+                report(f"{number}/{count}; {sum(ledger.count() for ledger in ledgers)} acknowledged")
+        letters = sum(gateway.drained(300).dead_letters()["total"] for gateway in gateways)
+        mirrored = collections.Counter(
+            each.headers["forebay-record-id"] for each in kafka.messages(settings["dlq_topic"])
+        )
+        assert letters == len(mirrored) == refused
+        duplicates, messages = mirrored - collections.Counter(set(mirrored)), kafka.messages(settings["topic"])
+        for ledger, other in (ledgers, ledgers[::-1]):
+            theirs = {record for records in other.acknowledged for record in records}
+            duplicates += ledger.audit([each for each in messages if each.value not in theirs])
+        return sum(ledger.count() for ledger in ledgers), duplicates, tally
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev soak")
     parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--kills", type=int, help="instead, so many rounds of kill -9 beside a second gateway")
     parser.add_argument("--seed", type=int, default=int.from_bytes(os.urandom(3), "big"))
     options = parser.parse_args()
     print("Seed:", options.seed, flush=True)
+    trial, rounds = (kill_rounds, options.kills) if options.kills else (soak, options.faults)
     with tempfile.TemporaryDirectory(dir=ROOT / "build", prefix="soak-") as directory:
-        count, duplicates, faults = soak(
-            Path(directory), options.faults, options.seed, lambda line: print(line, flush=True)
-        )
+        count, duplicates, faults = trial(Path(directory), rounds, options.seed, lambda line: print(line, flush=True))
     for record_id, extra in duplicates.items():
         print(f"duplicate: {record_id}, {extra} more")
     print(f"Faults: {dict(faults)}")

@@ -77,8 +77,6 @@ public:
         return std::make_unique<ScriptedProducer>(*this);
     }
 
-    std::vector<ResumePoint> resumePoints() override { return {}; }
-
     // The dispatcher calls none of these.
     BrokerHealth health() const override { std::abort(); }
     int partitionCount(const QString&) override { std::abort(); }

@@ -68,6 +68,8 @@ inline std::map<QString, OperationShapes> shapesByOperation()
         {"readHealth", {.query = {shapeOf<HealthQuery>()}, .reply = shapeOf<Health>()}},
         {"readReadiness", {.reply = shapeOf<Readiness>()}},
         {"readStatus", {.query = {shapeOf<StatusQuery>()}, .reply = shapeOf<GatewayStatus>()}},
+        {"forwardEmbedded", {.reply = shapeOf<StrandedStep>()}},
+        {"discardEmbedded", {.reply = shapeOf<StrandedStep>()}},
         {"readDrain", {.reply = shapeOf<DrainProgress>()}},
         {"startDrain", {.reply = shapeOf<DrainState>()}},
         {"cancelDrain", {.reply = shapeOf<DrainState>()}},

@@ -47,20 +47,21 @@ private Q_SLOTS:
                      [](Counters&, StatusSnapshot& now, int second) { now.queueDepth = second < 30 ? 9000 : 8500; }),
                  -1);
         QCOMPARE(secondOfBreach(Name::IngestionValidationFailureRate,
-                                [](Counters& counters, StatusSnapshot&, int) { ++counters.rejected; }),
+                                [](Counters& counters, StatusSnapshot&, int) { counters.rejected += 10; }),
                  301);
         QCOMPARE(secondOfBreach(Name::IngestionFlushLatencyP99,
                                 [](Counters& counters, StatusSnapshot&, int) { counters.countFlush(1, 0.16); }),
-                 301);
+                 305);
         QCOMPARE(secondOfBreach(Name::SpoolBacklogOld,
                                 [](Counters&, StatusSnapshot& now, int second) { now.spoolOldestAgeSeconds = second; }),
                  301);
         QCOMPARE(secondOfBreach(Name::DeadLettersGrowing,
-                                [](Counters& counters, StatusSnapshot&, int) { ++counters.deadLetters[0]; }),
+                                [](Counters& counters, StatusSnapshot&, int) { counters.deadLetters[0] += 10; }),
                  601);
-        QCOMPARE(secondOfBreach(Name::ConsumerLagGrowing, [](Counters&, StatusSnapshot& now,
-                                                             int second) { now.partitions[0].consumerLag = second; }),
-                 901);
+        QCOMPARE(
+            secondOfBreach(Name::ConsumerLagGrowing, [](Counters&, StatusSnapshot& now,
+                                                        int second) { now.partitions[0].consumerLag = 100 * second; }),
+            901);
     }
 
     void theBatchesThatAnOutageCaughtAreNotSlowOnes()
