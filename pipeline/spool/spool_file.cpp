@@ -26,6 +26,10 @@ SpoolFile::SpoolFile(Database& database, const Sealer& sealer, int partitions, c
     if (m_database.integer("SELECT partition_count FROM lanes WHERE kind = 0 ORDER BY id DESC LIMIT 1") != partitions)
         m_database.transaction([&] { openLanes(partitions); });
     m_lanes = readLanes(m_database);
+    // Not in readLanes(), which also checks files that have yet to be migrated.
+    for (Rows rows = m_database.query("SELECT id, broker_offset FROM lanes WHERE broker_offset IS NOT NULL");
+         rows.next();)
+        laneWith(LaneId(rows.integer(0))).brokerOffset = rows.integer(1);
     distrustAcknowledgementsPast(mark);
 }
 

@@ -69,8 +69,8 @@ ProgressEntries readProgress(Database& database, const Sealer& sealer, const QSt
 std::vector<Lane> readLanes(Database& database)
 {
     std::vector<Lane> lanes;
-    for (Rows rows = database.query(
-             "SELECT id, kind, partition_index, partition_count, acknowledged, broker_offset FROM lanes ORDER BY id");
+    for (Rows rows =
+             database.query("SELECT id, kind, partition_index, partition_count, acknowledged FROM lanes ORDER BY id");
          rows.next();) {
         const auto id = LaneId(rows.integer(0));
         lanes.push_back({.id = id,
@@ -79,8 +79,7 @@ std::vector<Lane> readLanes(Database& database)
                          .partition = int(rows.integer(2)),
                          .partitionCount = int(rows.integer(3)),
                          .last = rows.integer(4),
-                         .acknowledged = rows.integer(4),
-                         .brokerOffset = rows.isNull(5) ? std::nullopt : std::optional(rows.integer(5))});
+                         .acknowledged = rows.integer(4)});
     }
     for (qint64 fromEnd = std::ssize(lanes); Lane & lane : lanes) {
         lane.retired = fromEnd-- > lanes.back().partitionCount && lane.kind == LaneKind::Main;
