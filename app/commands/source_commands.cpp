@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "client/source_summary.h"
 #include "client/typed_values.h"
 #include "commands/command.h"
 #include "commands/terminal.h"
@@ -7,28 +8,12 @@ namespace forebay::commands {
 namespace {
 
 // Less is the time that a request takes, or an agent's batching.
-constexpr double notedSkewSeconds = 5;
-
-QString rulesOf(const protocol::Source& source)
-{
-    QStringList rules;
-    if (source.rateLimit)
-        rules += "at most " + formatRate(double(*source.rateLimit));
-    if (source.expectEveryS)
-        rules += "expected every " + formatDuration(double(*source.expectEveryS));
-    return rules.join(", ");
-}
-
 QStringList sourceRow(const protocol::Source& source)
 {
-    QStringList notes = {source.silent ? "SILENT" : "", rulesOf(source)};
-    if (source.clockSkewS > notedSkewSeconds)
-        notes += "clock " + formatDuration(source.clockSkewS.value_or(0)) + " ahead";
-    notes.removeAll("");
     const QString hottest =
         source.hottest ? source.hottest->queryHash + ' ' + formatPercent(source.hottest->share) : "-";
     return cells(source.name, source.tenant, source.lastSeenAt, formatRate(source.rate), source.accepted,
-                 source.rejected, source.refused, source.sampledOut, hottest, notes.join(", "));
+                 source.rejected, source.refused, source.sampledOut, hottest, client::notesOn(source));
 }
 
 Exit listSources(Invocation& invocation)
@@ -63,7 +48,7 @@ Exit setSource(Invocation& invocation)
         throw Failure::usage("Give --rate or --expect-every. The value `none` clears either.");
     const auto reply = invocation.api().call(client::changeSource(invocation.arguments()[0], change));
     return invocation.show(reply, [&] {
-        const QString rules = rulesOf(reply.value);
+        const QString rules = client::rulesOf(reply.value);
         print(reply.value.name + ": " + (rules.isEmpty() ? "no rules" : rules) + '.');
     });
 }

@@ -19,7 +19,7 @@ private Q_SLOTS:
         desk.open();
         desk.send(envelopes(50'000, "v3"), desk.newToken({protocol::Role::Ingest, "orders-db"}));
         desk.send({"junk"});
-        TRY_SHOWS(desk.shownText(), "of records are being rejected");
+        TRY_SHOWS(desk.shownText(), "records were rejected");
         desk.goTo("Dead letters");
         TRY_SHOWS(desk.rowText("Groups", 0), R"(50,000|plan_version "v3" has no schema|orders-db)");
         desk.clickRow("Groups", 0);

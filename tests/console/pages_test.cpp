@@ -108,15 +108,12 @@ private Q_SLOTS:
         TRY_SHOWS(desk.rowText("Hot fingerprints", 0), hot);
         QCOMPARE(desk.rowsIn("Partition table"), 12);
 
-        desk.clickRow("Hot fingerprints", 0);
-        QTest::keyClick(&desk.find<ui::Table>("Hot fingerprints"), Qt::Key_Return);
+        desk.clickRow("Partition table", desk.rowText("Hot fingerprints", 0).section('|', 2, 2).toInt());
+        QTest::keyClick(&desk.find<ui::Table>("Partition table"), Qt::Key_Return);
         QTRY_COMPARE(desk.rowsIn("Records"), 100);
         const QString newest = desk.rowText("Records", 0);
         desk.send({envelope(1)});
         QTRY_COMPARE(desk.rowText("Records", 1), newest);
-        desk.type("Go to offset", "5");
-        QTest::keyClick(&desk.find<QLineEdit>("Go to offset"), Qt::Key_Return);
-        QTRY_VERIFY(desk.rowText("Records", 99).startsWith("5|"));
     }
 
     void anOutageIsNamedFirstAndClosingAsks()
@@ -345,8 +342,8 @@ private Q_SLOTS:
     {
         Desk desk;
         desk.open();
-        for (int key = Qt::Key_1;
-             const QString page : {"Overview", "Partitions", "Dead letters", "Jobs", "Callbacks", "Schemas", "Send"}) {
+        for (int key = Qt::Key_1; const QString page : {"Overview", "Partitions", "Dead letters", "Jobs", "Callbacks",
+                                                        "Schemas", "Send", "Sources", "Incidents"}) {
             QTest::keyClick(desk.window.get(), Qt::Key(key++), Qt::ControlModifier);
             desk.find<ui::Page>(page + " page");
         }

@@ -24,13 +24,15 @@ namespace {
 using ui::PageId;
 using Mode = client::ConsoleTargets::Mode;
 
-constexpr std::array<std::pair<PageId, const char*>, 7> pageNames = {{{PageId::Overview, "overview"},
+constexpr std::array<std::pair<PageId, const char*>, 9> pageNames = {{{PageId::Overview, "overview"},
                                                                       {PageId::Partitions, "partitions"},
                                                                       {PageId::DeadLetters, "dead-letters"},
                                                                       {PageId::Jobs, "jobs"},
                                                                       {PageId::Callbacks, "callbacks"},
                                                                       {PageId::Schemas, "schemas"},
-                                                                      {PageId::Send, "send"}}};
+                                                                      {PageId::Send, "send"},
+                                                                      {PageId::Sources, "sources"},
+                                                                      {PageId::Incidents, "incidents"}}};
 
 // QTest::qWait() polls, which would count as the console's own work.
 void letRun(Millis time)
@@ -132,7 +134,8 @@ void takeScreenshots(const QString& directory)
     letRun(62s);
     studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Light,
                  {PageId::Overview, PageId::DeadLetters, PageId::Jobs, PageId::Send});
-    studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Dark, {PageId::Partitions, PageId::Callbacks});
+    studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Dark,
+                 {PageId::Partitions, PageId::Callbacks, PageId::Sources});
 }
 
 void takeReviewShots(const QString& directory)

@@ -26,14 +26,16 @@ struct Entry
     Page* (*make)(Session&);
 };
 
-constexpr std::array<Entry, 8> entries = {{{PageId::Overview, "Overview", "overview", makeOverviewPage},
-                                           {PageId::Partitions, "Partitions", "partitions", makePartitionsPage},
-                                           {PageId::DeadLetters, "Dead letters", "dead-letters", makeDeadLettersPage},
-                                           {PageId::Jobs, "Jobs", "jobs", makeJobsPage},
-                                           {PageId::Callbacks, "Callbacks", "callbacks", makeCallbacksPage},
-                                           {PageId::Schemas, "Schemas", "schemas", makeSchemasPage},
-                                           {PageId::Send, "Send", "send", makeSendPage},
-                                           {PageId::Fleet, "Fleet", "fleet", nullptr}}};
+constexpr std::array<Entry, 10> entries = {{{PageId::Overview, "Overview", "overview", makeOverviewPage},
+                                            {PageId::Partitions, "Partitions", "partitions", makePartitionsPage},
+                                            {PageId::DeadLetters, "Dead letters", "dead-letters", makeDeadLettersPage},
+                                            {PageId::Jobs, "Jobs", "jobs", makeJobsPage},
+                                            {PageId::Callbacks, "Callbacks", "callbacks", makeCallbacksPage},
+                                            {PageId::Schemas, "Schemas", "schemas", makeSchemasPage},
+                                            {PageId::Send, "Send", "send", makeSendPage},
+                                            {PageId::Sources, "Sources", "sources", makeSourcesPage},
+                                            {PageId::Incidents, "Incidents", "incidents", makeIncidentsPage},
+                                            {PageId::Fleet, "Fleet", "fleet", nullptr}}};
 
 } // namespace
 
@@ -79,7 +81,7 @@ QWidget* MainWindow::makeRail()
     layout->addSpacing(space::tight);
     for (const Entry& entry : entries) {
         RailButton* added = m_buttons[entry.id] = new RailButton(entry.title, entry.icon);
-        added->setShortcut(QKeySequence("Ctrl+" + QString::number(int(entry.id) + 1)));
+        added->setShortcut(QKeySequence("Ctrl+" + QString::number((int(entry.id) + 1) % 10)));
         added->setToolTip(added->shortcut().toString());
         connect(added, &RailButton::clicked, this, [this, id = entry.id] { showPage(id); });
         layout->addWidget(added);

@@ -3,11 +3,9 @@
 #include "kit/controls.h"
 #include "kit/figures.h"
 
-#include <QAreaSeries>
 #include <QBarSet>
 #include <QChartView>
 #include <QGraphicsLayout>
-#include <QLineSeries>
 #include <QStackedBarSeries>
 #include <QValueAxis>
 
@@ -136,6 +134,25 @@ QList<QPointF> withoutFlatMiddles(const QList<QPointF>& points)
     return kept;
 }
 
+QList<QPolygonF> measuredStretchesOf(const QList<QPointF>& points, int spanSeconds)
+{
+    const double gap = 2.5 * std::max(1, spanSeconds / 150);
+    QList<QPolygonF> stretches;
+    for (const QPointF& point : points) {
+        if (stretches.isEmpty() || point.x() - stretches.back().back().x() > gap)
+            stretches.emplace_back();
+        stretches.back() += point;
+    }
+    std::ranges::transform(stretches, stretches.begin(), withoutFlatMiddles);
+    return stretches;
+}
+
+// "10:02 UTC", or with more `digits` "10:02:33 UTC".
+QString clockTimeOf(Timestamp time, int digits = 5)
+{
+    return formatTime(time).mid(11, digits) + " UTC";
+}
+
 } // namespace
 
 class TimeChart::View final : public BareChart
@@ -144,31 +161,27 @@ public:
     View(const QString& name, const QList<Line>& lines, FormatValue format)
         : BareChart(name), m_lines(lines), m_format(std::move(format))
     {
-        m_area = new QAreaSeries(new QLineSeries(this));
-        add(m_area);
-        for (qsizetype i = 0; i < lines.size(); ++i)
-            add(m_series.emplace_back(new QLineSeries));
         setMouseTracking(true);
-        View::recolour();
     }
 
-    void setData(const Points& points, int span, double limit, const QString& limitName)
+    void setData(const Points& points, const Frame& frame, double limit, const QString& limitName)
     {
         m_points = points;
-        Points drawn;
+        m_end = frame.end;
+        const int span = frame.spanSeconds;
+        const QString start = m_end == Timestamp() ? QString() : clockTimeOf(m_end - std::chrono::seconds(span));
+        QList<QList<QPolygonF>> drawn;
         double highest = limit;
         for (const QList<QPointF>& line : points) {
-            drawn += withoutFlatMiddles(line);
+            drawn += measuredStretchesOf(line, span);
             for (const QPointF& point : line)
                 highest = std::max(highest, point.y());
         }
-        if (std::tie(drawn, span, limit) == std::tie(m_drawn, m_span, m_limit))
+        if (std::tie(drawn, span, limit, start, frame.bands) == std::tie(m_drawn, m_span, m_limit, m_start, m_bands))
             return;
-        std::tie(m_drawn, m_span, m_limit, m_limitName) = std::tie(drawn, span, limit, limitName);
-        for (qsizetype i = 0; i < drawn.size(); ++i)
-            m_series[i]->replace(drawn[i]);
-        m_area->upperSeries()->replace(drawn[0]);
-        setScales(-span, 0, {{-span, formatAgo(span)}, {0, "now"}}, highest);
+        std::tie(m_drawn, m_span, m_limit, m_limitName, m_start, m_bands) =
+            std::tie(drawn, span, limit, limitName, start, frame.bands);
+        setScales(-span, 0, {{-span, start}, {0, "now"}}, highest);
     }
 
     QStringList readingsAt(double seconds) const
@@ -184,12 +197,17 @@ public:
     }
 
 protected:
-    void recolour() override
+    void drawBackground(QPainter* painter, const QRectF& exposed) override
     {
-        m_area->setPen(Qt::NoPen);
-        m_area->setBrush(theme::tint(m_lines[0].tone, 0.12F));
-        for (qsizetype i = 0; i < m_series.size(); ++i)
-            m_series[i]->setPen(QPen(theme::color(m_lines[i].tone), 1.5, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
+        const QRectF plot = chart()->plotArea();
+        for (const auto& [from, to] : std::as_const(m_bands))
+            painter->fillRect(QRectF(QPointF(placeOf(from, 0).x(), plot.top()), placeOf(to, 0)),
+                              theme::tint(Tone::Danger, 0.1F));
+        BareChart::drawBackground(painter, exposed);
+        for (qsizetype i = 0; i < m_drawn.size(); ++i) {
+            for (const QPolygonF& stretch : std::as_const(m_drawn[i]))
+                drawStretch(*painter, stretch, m_lines[i].tone, i == 0);
+        }
     }
 
     void mouseMoveEvent(QMouseEvent* event) override
@@ -224,10 +242,30 @@ protected:
     }
 
 private:
+    void drawStretch(QPainter& painter, const QPolygonF& stretch, Tone tone, bool isFilled) const
+    {
+        QPolygonF line;
+        for (const QPointF& point : stretch)
+            line += placeOf(point.x(), point.y());
+        if (isFilled) {
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(theme::tint(tone, 0.12F));
+            painter.drawPolygon(QPolygonF(line) << placeOf(stretch.back().x(), 0) << placeOf(stretch.front().x(), 0));
+        }
+        painter.setPen(
+            QPen(theme::color(tone), line.size() == 1 ? 3 : 1.5, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
+        if (line.size() == 1)
+            painter.drawPoint(line[0]);
+        else
+            painter.drawPolyline(line);
+    }
+
     void drawReadings(QPainter& painter, const QRectF& plot, double x) const
     {
         const double seconds = std::round(m_span * (x - plot.right()) / plot.width());
-        const QString text = (QStringList{seconds > -1 ? "Now" : formatAgo(-seconds)} + readingsAt(seconds)).join('\n');
+        const QString text =
+            (QStringList{clockTimeOf(m_end + std::chrono::seconds(qint64(seconds)), 8)} + readingsAt(seconds))
+                .join('\n');
         QRectF box = QRectF(painter.fontMetrics().boundingRect(plot.toRect(), 0, text))
                          .adjusted(0, 0, 2 * space::small, space::small);
         box.moveTopLeft(
@@ -243,10 +281,11 @@ private:
 
     QList<Line> m_lines;
     FormatValue m_format;
-    QAreaSeries* m_area;
-    QList<QLineSeries*> m_series;
     Points m_points;
-    Points m_drawn;
+    QList<QList<QPolygonF>> m_drawn;
+    Timestamp m_end;
+    QString m_start;
+    QList<std::pair<double, double>> m_bands;
     int m_span = 0;
     double m_limit = 0;
     QString m_limitName;
@@ -258,12 +297,12 @@ TimeChart::TimeChart(const QString& name, const QList<Line>& lines, FormatValue 
 {
     setAccessibleName(name);
     setLayout(column({m_view}));
-    setData(Points(lines.size()), 60);
+    setData(Points(lines.size()), {});
 }
 
-void TimeChart::setData(const Points& points, int spanSeconds, double limit, const QString& limitName)
+void TimeChart::setData(const Points& points, const Frame& frame, double limit, const QString& limitName)
 {
-    m_view->setData(points, spanSeconds, limit, limitName);
+    m_view->setData(points, frame, limit, limitName);
 }
 
 QStringList TimeChart::readingsAt(double seconds) const

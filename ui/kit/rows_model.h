@@ -16,6 +16,8 @@ struct Cell
     // For the tooltip and the clipboard, where the text is shortened.
     QString whole;
     bool hasValue = true;
+    // Drawn as a small line behind the text, oldest first.
+    QList<double> trend;
 
     bool operator==(const Cell&) const = default;
 };

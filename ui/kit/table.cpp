@@ -16,6 +16,18 @@
 namespace forebay::ui {
 namespace {
 
+void drawTrend(QPainter& painter, const QRectF& area, const QList<double>& values)
+{
+    const double highest = std::max(1.0, std::ranges::max(values));
+    QPolygonF line;
+    for (const double value : values)
+        line += QPointF(area.left() + area.width() * double(line.size()) / double(values.size() - 1),
+                        area.bottom() - area.height() * value / highest);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(theme::color(Tone::Accent), 1.2));
+    painter.drawPolyline(line);
+}
+
 class CellPainter final : public QStyledItemDelegate
 {
 public:
@@ -42,6 +54,9 @@ public:
             painter->setBrush(theme::tint(cell.tone == Tone::Plain ? Tone::Accent : cell.tone, 0.18F));
             painter->drawRoundedRect(bar, 3, 3);
         }
+        if (cell.trend.size() > 1)
+            drawTrend(*painter, inner.adjusted(0, space::small - 2, -inner.width() * 3 / 5, 2 - space::small),
+                      cell.trend);
         if (kind == Column::Kind::Pill) {
             const QSize size = Pill::sizeFor(cell.text);
             Pill::paint(*painter, QRect(QPoint(inner.left(), inner.center().y() - size.height() / 2 + 1), size),

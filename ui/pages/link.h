@@ -1,12 +1,13 @@
 #pragma once
 
 #include "protocol/dead_letters.h"
+#include "protocol/sources.h"
 
 #include <variant>
 
 namespace forebay::ui {
 
-enum class PageId { Overview, Partitions, DeadLetters, Jobs, Callbacks, Schemas, Send, Fleet };
+enum class PageId { Overview, Partitions, DeadLetters, Jobs, Callbacks, Schemas, Send, Sources, Incidents, Fleet };
 
 // Leads from one page to another, and to what that one is to show.
 struct Link
@@ -30,7 +31,8 @@ struct Link
     };
 
     PageId page = PageId::Overview;
-    std::variant<std::monostate, protocol::DeadLetterFilter, protocol::CallbackFilter, Gateway, Job, Record, Schema>
+    std::variant<std::monostate, protocol::DeadLetterFilter, protocol::CallbackFilter, protocol::SourceFilter, Gateway,
+                 Job, Record, Schema>
         target;
 
     // Null if it leads to something else.

@@ -3,6 +3,7 @@
 #include "kit/charts.h"
 #include "pages/health.h"
 #include "pages/pages.h"
+#include "session/latest_request.h"
 
 #include <QButtonGroup>
 #include <QPainter>
@@ -75,6 +76,7 @@ std::optional<PageId> pageFor(Action action)
     case Action::ReviewSchemas:
         return PageId::Schemas;
     case Action::ReviewSources:
+        return PageId::Sources;
     case Action::AcknowledgeDamage:
         break;
     }
@@ -120,6 +122,7 @@ protected:
         showAlerts();
         showStages(status, session().connection() != Session::ConnectionState::Live);
         showCharts(status);
+        pollIncidents();
     }
 
 private:
@@ -153,7 +156,8 @@ private:
                                      {legend("● accepted", Tone::Accent), legend("● delivered", Tone::Good)});
         QWidget* queue = titled("Queue depth", m_queue);
         QWidget* backlog = titled("Records in the spool", m_backlog);
-        QWidget* rejections = titled("Rejections a second", m_rejections);
+        QWidget* rejections = titled("Turned away", m_rejections,
+                                     {legend("● rejected", Tone::Warning), legend("● refused", Tone::Danger)});
         QWidget* latency = titled("Slowest flush, ms", m_latency);
         QBoxLayout* upperCharts = row({Grow{throughput, 2}, Grow{queue}}, space::medium);
         QBoxLayout* lowerCharts = row({Grow{backlog}, Grow{rejections}, Grow{latency}}, space::medium);
@@ -220,7 +224,9 @@ private:
         const protocol::IntakeStatus& intake = status.intake;
         const double arriving = intake.acceptedPerS + intake.rejectedPerS;
         const bool ready = status.gateway.ready;
-        m_intake.show(formatRate(arriving), formatCount(intake.acceptedTotal) + " accepted in all",
+        m_intake.show(formatRate(arriving),
+                      intake.refusedTotal > 0 ? formatCount(intake.refusedTotal, "request") + " refused"
+                                              : formatCount(intake.acceptedTotal) + " accepted in all",
                       ready ? "Ready" : "Refusing", ready ? Tone::Good : Tone::Danger, isStale);
 
         const double share = intake.rejectedPerS > 0 ? intake.rejectedPerS / arriving : 0;
@@ -232,8 +238,12 @@ private:
         const protocol::SpoolStatus& spool = status.spool;
         const bool isBehind = std::ranges::any_of(status.partitions, &protocol::PartitionStatus::stalled);
         const QString age = spool.oldestAgeS >= 1 ? ", oldest " + formatDuration(spool.oldestAgeS) : " waiting";
-        m_spool.show(formatCount(spool.records), formatBytes(spool.bytes) + age, isBehind ? "Backlog" : "",
-                     Tone::Warning, isStale);
+        QString outlook = formatBytes(spool.bytes) + age;
+        if (status.fullInS)
+            outlook = "full in " + formatDuration(*status.fullInS);
+        else if (status.drainedInS)
+            outlook = "drained in " + formatDuration(*status.drainedInS);
+        m_spool.show(formatCount(spool.records), outlook, isBehind ? "Backlog" : "", Tone::Warning, isStale);
 
         const protocol::BrokerStatus& broker = status.broker;
         const Cell state = brokerState(broker);
@@ -241,8 +251,35 @@ private:
                       cells::inWords(nameOf(broker.kind)) + "; breaker " + nameOf(broker.breaker), state.text,
                       state.tone, isStale);
         m_consumers.show(cells::count(broker.consumerLag).text,
-                         (broker.consumerLag ? "lag of " : "no offsets of ") + broker.consumerGroup, {}, Tone::Muted,
-                         isStale);
+                         broker.consumerGroup.isEmpty()
+                             ? QString("no group is watched")
+                             : (broker.consumerLag ? "lag of " : "no offsets of ") + broker.consumerGroup,
+                         {}, Tone::Muted, isStale);
+    }
+
+    void pollIncidents()
+    {
+        m_incidentRequest.poll(client::listIncidents({session().status().time - 1h}, {}),
+                               [this](const client::Reply<protocol::List<protocol::Incident>>& reply) {
+                                   if (!reply.failure)
+                                       m_incidents = reply.value.items;
+                               });
+    }
+
+    TimeChart::Frame frameOf(int span) const
+    {
+        TimeChart::Frame frame{session().timeline().latest(), span};
+        const auto placeOf = [&](Timestamp time) {
+            return std::clamp(toSeconds(time - frame.end), -double(span), 0.0);
+        };
+        for (const protocol::Incident& incident : m_incidents) {
+            const double end = placeOf(incident.endedAt.value_or(frame.end));
+            // A warning may stand for days, and would tint every chart.
+            if (incident.severity == protocol::Severity::Page && incident.gatewayId == session().status().gateway.id &&
+                end > -span)
+                frame.bands.emplace_back(placeOf(incident.startedAt), end);
+        }
+        return frame;
     }
 
     void showCharts(const GatewayStatus& status)
@@ -250,16 +287,19 @@ private:
         const int span = m_spans.checkedId() > 0 ? m_spans.checkedId() : 60;
         const auto mean = [&](Series series) { return session().timeline().points(series, span, Summary::Mean); };
         const auto peak = [&](Series series) { return session().timeline().points(series, span, Summary::Peak); };
+        const TimeChart::Frame frame = frameOf(span);
         const double watermark = double(status.intake.queueCapacity) * status.intake.queueHighWatermark;
-        m_throughput->setData({mean(Series::Accepted), mean(Series::Delivered)}, span);
-        m_queue->setData({peak(Series::QueueDepth)}, span, watermark, "watermark");
-        m_backlog->setData({peak(Series::SpoolRecords)}, span);
-        m_rejections->setData({mean(Series::Rejected)}, span);
-        m_latency->setData({peak(Series::SlowestFlush)}, span, status.broker.flushObjectiveMs, "objective");
+        m_throughput->setData({mean(Series::Accepted), mean(Series::Delivered)}, frame);
+        m_queue->setData({peak(Series::QueueDepth)}, frame, watermark, "watermark");
+        m_backlog->setData({peak(Series::SpoolRecords)}, frame);
+        m_rejections->setData({mean(Series::Rejected), mean(Series::Refused)}, frame);
+        m_latency->setData({peak(Series::SlowestFlush)}, frame, status.broker.flushObjectiveMs, "objective");
     }
 
     static QString asCount(double value) { return formatCount(qint64(value)); }
 
+    LatestRequest m_incidentRequest{session()};
+    std::vector<protocol::Incident> m_incidents;
     QButtonGroup m_spans;
     Label* m_about = new Label({}, TextStyle::Body, Tone::Muted);
     bool m_showsAll = false;
@@ -278,7 +318,8 @@ private:
         new TimeChart("Throughput", {{"Accepted", Tone::Accent}, {"Delivered", Tone::Good}}, formatRate);
     TimeChart* m_queue = new TimeChart("Queue depth", {{"Deepest"}}, asCount);
     TimeChart* m_backlog = new TimeChart("Spool", {{"Records"}}, asCount);
-    TimeChart* m_rejections = new TimeChart("Rejections", {{"Rejected", Tone::Warning}}, formatRate);
+    TimeChart* m_rejections = new TimeChart(
+        "Rejections", {{"Rejected records", Tone::Warning}, {"Refused requests", Tone::Danger}}, formatRate);
     TimeChart* m_latency =
         new TimeChart("Flush latency", {{"Slowest"}}, [](double millis) { return formatDuration(millis / 1000); });
 };

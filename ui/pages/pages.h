@@ -11,6 +11,8 @@ Page* makeJobsPage(Session& session);
 Page* makeCallbacksPage(Session& session);
 Page* makeSchemasPage(Session& session);
 Page* makeSendPage(Session& session);
+Page* makeSourcesPage(Session& session);
+Page* makeIncidentsPage(Session& session);
 
 Page* makeFleetPage(Session& current, const QList<Session*>& fleet);
 

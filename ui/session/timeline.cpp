@@ -41,6 +41,7 @@ void Timeline::add(const protocol::StatusHistory& history)
     append(Series::Accepted, history.acceptedPerS);
     append(Series::Rejected, history.rejectedPerS);
     append(Series::Delivered, history.deliveredPerS);
+    append(Series::Refused, history.refusedPerS);
     append(Series::QueueDepth, history.queueDepth);
     append(Series::SpoolRecords, history.spoolRecords);
     append(Series::SlowestFlush, history.slowestFlushMs);

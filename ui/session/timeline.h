@@ -12,7 +12,7 @@ class Timeline
 public:
     static constexpr int partitionStepSeconds = 10;
 
-    enum class Series { Accepted, Rejected, Delivered, QueueDepth, SpoolRecords, SlowestFlush };
+    enum class Series { Accepted, Rejected, Delivered, Refused, QueueDepth, SpoolRecords, SlowestFlush };
     enum class Summary { Mean, Peak };
 
     void add(const protocol::StatusHistory& history);

@@ -16,6 +16,7 @@ struct HotRow
     QString queryHash;
     int partition = 0;
     double shareOfAll = 0;
+    std::optional<QString> source;
 
     bool operator==(const HotRow&) const = default;
 };
@@ -48,8 +49,9 @@ Columns<HotRow> hotColumns()
         return Cell{formatPercent(hot.shareOfAll), Tone::Plain, hot.shareOfAll};
     };
     return {cells::textColumn("Fingerprint", 0, &HotRow::queryHash, Column::Kind::Mono),
-            cells::identifierColumn("Partition", 8, &HotRow::partition),
-            {"Share of all", 11, Column::Kind::Number, share}};
+            cells::textColumn("Source", 11, &HotRow::source),
+            cells::identifierColumn("#", 2, &HotRow::partition),
+            {"Share", 6, Column::Kind::Number, share}};
 }
 
 std::vector<HotRow> hottestIn(const std::vector<PartitionStatus>& partitions, double totalRecords)
@@ -58,7 +60,7 @@ std::vector<HotRow> hottestIn(const std::vector<PartitionStatus>& partitions, do
     std::vector<HotRow> rows;
     for (const PartitionStatus& partition : partitions) {
         for (const protocol::HotFingerprint& hot : partition.hotFingerprints)
-            rows.push_back({hot.queryHash, partition.partition, double(hot.records) / totalRecords});
+            rows.push_back({hot.queryHash, partition.partition, double(hot.records) / totalRecords, hot.source});
     }
     std::ranges::stable_sort(rows, std::greater(), &HotRow::shareOfAll);
     rows.resize(std::min(rows.size(), shown));
@@ -75,8 +77,10 @@ public:
         setBody(column({m_tabs}));
         connect(m_partitions, &Table::activated, this,
                 [this](const QModelIndex& index) { browse(m_partitions->itemAt(index.row()).partition); });
-        connect(m_hot, &Table::activated, this,
-                [this](const QModelIndex& index) { browse(m_hot->itemAt(index.row()).partition); });
+        connect(m_hot, &Table::activated, this, [this](const QModelIndex& index) {
+            Q_EMIT linkFollowed(
+                {PageId::Sources, protocol::SourceFilter{.queryHash = m_hot->itemAt(index.row()).queryHash}});
+        });
     }
 
     void follow(const Link& link) override

@@ -59,7 +59,11 @@ RecordBrowser::RecordBrowser(Session& session)
         if (follows)
             restart();
     });
-    connect(m_offset, &QLineEdit::returnPressed, this, [this] { turnTo(m_offset->text().toLongLong()); });
+    connect(m_offset, &QLineEdit::returnPressed, this, [this] {
+        const qint64 offset = m_offset->text().toLongLong();
+        turnTo(offset - browsedRecords / 2);
+        m_wantedOffset = offset;
+    });
     connect(m_table, &Table::selectedItemChanged, this, [this] { showRecord(); });
     showRecord();
 }
@@ -137,6 +141,10 @@ void RecordBrowser::refresh()
         m_table->setEmptyState("Records hold plans, which this token may not read", whyNot);
         return;
     }
+    if (m_session.identity() && topic().isEmpty()) {
+        m_table->setEmptyState("Dead letters are not mirrored", "The setting dlq_topic is empty.");
+        return;
+    }
     if (!m_follows->isChecked() || !isVisible() || m_listing.isOpen())
         return;
     m_listing.send(client::readTopic(topic()), [this](const client::Reply<protocol::Topic>& reply) {
@@ -179,8 +187,16 @@ void RecordBrowser::readFrom(qint64 offset, bool appends)
         m_failure->hide();
         m_table->setEmptyState("No records here yet", "They appear as they are delivered.");
         m_table->setItems(m_rows);
-        if (const std::optional<qint64> wanted = std::exchange(m_wantedOffset, {}))
+        if (const std::optional<qint64> wanted = std::exchange(m_wantedOffset, {})) {
             m_table->selectByKey(QString::number(*wanted));
+            if (std::ranges::count(m_rows, *wanted, &TopicRecord::offset) == 0) {
+                m_table->clearSelection();
+                m_value->showMessage(
+                    QString("This partition has no record at offset %1%2.")
+                        .arg(*wanted)
+                        .arg(*wanted >= m_next ? QString("; its next will be at %1").arg(m_next) : ""));
+            }
+        }
     });
 }
 
