@@ -4,15 +4,8 @@ import argparse
 import os
 import resource
 
-from bench import (
-    console_rows,
-    file_rows,
-    intake_rows,
-    letter_rows,
-    repair_rows,
-    service_rows,
-    source_rows,
-)  # noqa: F401
+from bench import console_rows, file_rows, intake_rows, letter_rows  # noqa: F401
+from bench import repair_rows, service_rows, source_rows  # noqa: F401
 from bench.report import ROWS, Report
 from bench.rig import CORES
 

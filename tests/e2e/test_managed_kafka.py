@@ -17,7 +17,8 @@ from support.soak import AUTHORIZER, Ledger
 TOKEN_PROGRAM = """
 import base64, json, sys, time
 part = lambda value: base64.urlsafe_b64encode(json.dumps(value).encode()).decode().rstrip("=")
-token = part({"alg": "none"}) + "." + part({"sub": "forebay", "iat": int(time.time()), "exp": int(time.time()) + 6}) + "."
+now = int(time.time())
+token = part({"alg": "none"}) + "." + part({"sub": "forebay", "iat": now, "exp": now + 6}) + "."
 print(token, file=open(sys.argv[1], "a"))
 print(token)
 """
@@ -26,10 +27,11 @@ print(token)
 def test_oauthbearer_goes_on_across_expiries(new_gateway, tmp_path):
     port, issued, program = free_port(), tmp_path / "issued", tmp_path / "get token.py"
     module = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule"
+    login = f'{module} required unsecuredLoginStringClaim_sub="b";'
     broker = {
         "listeners": f",SASL_PLAINTEXT://127.0.0.1:{port}",
         "sasl.enabled.mechanisms": "OAUTHBEARER",
-        "listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config": f'{module} required unsecuredLoginStringClaim_sub="b";',
+        "listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config": login,
         "connections.max.reauth.ms": 60_000,  # so that a connection ends with its token
     }
     with Kafka(tmp_path, settings=broker) as kafka:
