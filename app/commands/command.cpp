@@ -75,10 +75,10 @@ const Commands& allCommands()
 {
     static const Commands all = [] {
         Commands commands;
-        for (const Commands& group :
-             {gatewayCommands(), sendCommands(), consumeCommands(), statusCommands(), deadLetterCommands(),
-              jobCommands(), callbackCommands(), sourceCommands(), incidentCommands(), schemaCommands(),
-              tokenCommands(), drainCommands(), damageCommands(), embeddedCommands(), doctorCommands()})
+        for (const Commands& group : {gatewayCommands(), sendCommands(), consumeCommands(), findCommands(),
+                                      statusCommands(), deadLetterCommands(), jobCommands(), callbackCommands(),
+                                      sourceCommands(), incidentCommands(), schemaCommands(), tokenCommands(),
+                                      drainCommands(), damageCommands(), embeddedCommands(), doctorCommands()})
             commands.insert(commands.end(), group.begin(), group.end());
         return commands;
     }();

@@ -124,6 +124,7 @@ using Commands = std::vector<Command>;
 Commands gatewayCommands();
 Commands sendCommands();
 Commands consumeCommands();
+Commands findCommands();
 Commands statusCommands();
 Commands deadLetterCommands();
 Commands jobCommands();

@@ -7,13 +7,6 @@
 namespace forebay::api {
 namespace {
 
-QString requireQueryHash(const QString& text)
-{
-    if (QueryHash(view(text.toLatin1())).isEmpty())
-        throw Failure::invalid("query_hash", "query_hash must be 16 to 64 lower-case hexadecimal digits.");
-    return text;
-}
-
 // It holds here at once, and on the fleet's other gateways at their next poll.
 void changeRules(const Call& call, const std::function<void(Database&)>& change)
 {

@@ -1,3 +1,4 @@
+#include "api/record_finder.h"
 #include "api/route.h"
 #include "base/format.h"
 #include "broker/dispatcher.h"
@@ -62,6 +63,12 @@ http::Response readRecords(const Call& call)
     return jsonResponse(page);
 }
 
+http::Response searchRecords(const Call& call)
+{
+    call.refuseUnknownParameters<protocol::RecordSearch>();
+    return jsonResponse(findRecords(call, call.query<protocol::RecordSearch>()));
+}
+
 http::Response readGroup(const Call& call)
 {
     protocol::ConsumerGroup group{call.parameters[0], requireSlug("group", call.parameters[1])};
@@ -116,6 +123,7 @@ http::Response takeStranded(const Call& call)
 Routes topicRoutes()
 {
     return {
+        {"GET", "/api/v1/records", Audience::Operators, Scope::Gateway, searchRecords},
         {"GET", "/api/v1/topics/{topic}", Audience::Readers, Scope::Gateway, describeTopic},
         {"GET", "/api/v1/topics/{topic}/partitions/{partition}/records", Audience::Operators, Scope::Gateway,
          readRecords},

@@ -148,6 +148,8 @@ public:
 
     virtual int partitionCount(const QString& topic) = 0;
     virtual Offsets offsets(const QString& topic, OffsetBound bound) = 0;
+    // Of the first record that was appended at that time or later; nothing if there is none.
+    virtual std::optional<qint64> offsetAt(const QString& topic, int partition, Timestamp time) = 0;
     // From `offset`, or from the first record if that is later.
     virtual MessagePage read(const QString& topic, int partition, qint64 offset, int limit) = 0;
     virtual Offsets committed(const QString& topic, const QString& group) = 0;

@@ -96,6 +96,16 @@ public:
         return query([&](Database& database) { return embedded::offsets(database, topic, bound); });
     }
 
+    std::optional<qint64> offsetAt(const QString& topic, int partition, Timestamp time) override
+    {
+        return query([&](Database& database) {
+            Rows row = database.query("SELECT first_offset FROM batches WHERE topic = ? AND partition_index = ? AND "
+                                      "appended_at >= ? ORDER BY end_offset LIMIT 1",
+                                      {topic, partition, time});
+            return row.next() ? std::optional(row.integer(0)) : std::nullopt;
+        });
+    }
+
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit) override
     {
         std::vector<OffsetRange> damaged;

@@ -108,6 +108,11 @@ public:
         return m_reader.offsets(topic, ledPartitions(topic), bound);
     }
 
+    std::optional<qint64> offsetAt(const QString& topic, int partition, Timestamp time) override
+    {
+        return m_reader.offsetAt(topic, partition, time);
+    }
+
     MessagePage read(const QString& topic, int partition, qint64 offset, int limit) override
     {
         if (partition >= partitionCount(topic))

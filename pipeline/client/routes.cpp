@@ -180,6 +180,11 @@ Request<protocol::RedeliveryResult> redeliverCallbacks(const protocol::Redeliver
     return post<protocol::RedeliveryResult>("callbacks:redeliver", request);
 }
 
+Request<protocol::FoundRecords> findRecords(const protocol::RecordSearch& search)
+{
+    return get<protocol::FoundRecords>("records", search);
+}
+
 Request<protocol::Topic> readTopic(const QString& topic)
 {
     return get<protocol::Topic>("topics/" + segment(topic));

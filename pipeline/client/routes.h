@@ -8,6 +8,7 @@
 #include "protocol/intake.h"
 #include "protocol/jobs.h"
 #include "protocol/operations.h"
+#include "protocol/records.h"
 #include "protocol/schemas.h"
 #include "protocol/sources.h"
 #include "protocol/status.h"
@@ -50,6 +51,7 @@ Request<protocol::List<protocol::CallbackAttempt>> listCallbackAttempts(const QS
 Request<protocol::RedeliveryResult> redeliverCallbacks(const protocol::RedeliveryRequest& request);
 
 // Topics
+Request<protocol::FoundRecords> findRecords(const protocol::RecordSearch& search);
 Request<protocol::Topic> readTopic(const QString& topic);
 Request<protocol::RecordPage> readRecords(const QString& topic, int partition, const protocol::RecordQuery& query);
 Request<protocol::ConsumerGroup> readGroup(const QString& topic, const QString& group);

@@ -121,6 +121,13 @@ bool isSlug(std::string_view text)
            std::ranges::all_of(text, [&](char c) { return isAlphanumeric(c) || c == '-' || c == '_' || c == '.'; });
 }
 
+QString requireQueryHash(const QString& text)
+{
+    if (QueryHash(view(text.toLatin1())).isEmpty())
+        throw Failure::invalid("query_hash", "query_hash must be 16 to 64 lower-case hexadecimal digits.");
+    return text;
+}
+
 QString requireSlug(const QString& field, const QString& value)
 {
     if (!isSlug(view(value.toUtf8())))

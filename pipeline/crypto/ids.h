@@ -59,6 +59,9 @@ private:
 // `hexDigits` read as one integer, modulo `partitions`.
 int partitionOf(std::string_view hexDigits, int partitions);
 
+// Returns `text`, or throws a Failure that names query_hash.
+QString requireQueryHash(const QString& text);
+
 // Names of tenants, workspaces, datasets, tokens, groups and schema versions: safe in a path, a header and a file name.
 bool isSlug(std::string_view text);
 // Returns `value`, or throws a Failure that names `field`.

@@ -12,6 +12,7 @@
 #include <QTabBar>
 #include <QTcpServer>
 #include <QTcpSocket>
+#include <QTreeWidget>
 
 namespace forebay::test {
 
@@ -301,6 +302,8 @@ private Q_SLOTS:
         TRY_SHOWS(desk.rowText("Verdicts", 0), "offset 1001");
         desk.clickRow("Verdicts", 0);
         QTest::keyClick(&desk.find<ui::Table>("Verdicts"), Qt::Key_Return);
+        QVERIFY(desk.find<QTreeWidget>("Plan nodes").topLevelItemCount() > 0);
+        desk.find<QTabBar>("Record value views").setCurrentIndex(1);
         TRY_SHOWS(desk.code("Record value"), "Seq Scan");
         QCOMPARE(desk.find<ui::TableOf<protocol::TopicRecord>>("Records").selectedItem().value().offset, 1001);
         QVERIFY(desk.rowText("Records", 0).startsWith("1001|"));
@@ -347,6 +350,7 @@ private Q_SLOTS:
             QTest::keyClick(desk.window.get(), Qt::Key(key++), Qt::ControlModifier);
             desk.find<ui::Page>(page + " page");
         }
+        desk.goTo("Find");
         QVERIFY(desk.window->minimumSizeHint().width() <= 1280 && desk.window->minimumSizeHint().height() <= 680);
         for (const QWidget* each : desk.window->findChildren<QWidget*>()) {
             const bool isPart = each->window() != desk.window.get() ||

@@ -33,6 +33,7 @@ ROUTES = {
     "POST /api/v1/alerts:test": set(),
     "POST /api/v1/embedded:forward": set(),
     "POST /api/v1/embedded:discard": set(),
+    "GET /api/v1/records": set(),
     "GET /api/v1/audit": {VIEWER, TENANT},
     "GET /api/v1/topics/{topic}": {VIEWER},
     "GET /api/v1/topics/{topic}/partitions/{partition}/records": set(),

@@ -204,6 +204,7 @@ def visit_sources_and_incidents(call, receiver):
     call("setSampling", queried, body={"keep": 0.5, "for_s": 60})
     call("sendPlans", body=GOOD, expect=202)
     call("listSampling")
+    call("findRecords", query_hash=queried, limit=5)
     call("clearSampling", queried, expect=204)
     call("listSources", name="oper", query_hash=queried)
     call("testAlert", expect=202)

@@ -24,15 +24,16 @@ namespace {
 using ui::PageId;
 using Mode = client::ConsoleTargets::Mode;
 
-constexpr std::array<std::pair<PageId, const char*>, 9> pageNames = {{{PageId::Overview, "overview"},
-                                                                      {PageId::Partitions, "partitions"},
-                                                                      {PageId::DeadLetters, "dead-letters"},
-                                                                      {PageId::Jobs, "jobs"},
-                                                                      {PageId::Callbacks, "callbacks"},
-                                                                      {PageId::Schemas, "schemas"},
-                                                                      {PageId::Send, "send"},
-                                                                      {PageId::Sources, "sources"},
-                                                                      {PageId::Incidents, "incidents"}}};
+constexpr std::array<std::pair<PageId, const char*>, 10> pageNames = {{{PageId::Overview, "overview"},
+                                                                       {PageId::Partitions, "partitions"},
+                                                                       {PageId::DeadLetters, "dead-letters"},
+                                                                       {PageId::Jobs, "jobs"},
+                                                                       {PageId::Callbacks, "callbacks"},
+                                                                       {PageId::Schemas, "schemas"},
+                                                                       {PageId::Send, "send"},
+                                                                       {PageId::Sources, "sources"},
+                                                                       {PageId::Incidents, "incidents"},
+                                                                       {PageId::Find, "find"}}};
 
 // QTest::qWait() polls, which would count as the console's own work.
 void letRun(Millis time)
@@ -71,6 +72,11 @@ void visit(ui::MainWindow& window, PageId id)
     chooseRow(page, "Dead letter list");
     chooseRow(page, "Job list", " 3 rejected");
     chooseRow(page, "Callback list", "/down");
+    chooseRow(page, "Source list");
+    if (id == PageId::Find) {
+        page.follow({id, ui::Link::Search{"orders-db"}});
+        letRun(800ms);
+    }
     if (auto* example = named<QPushButton>(page, "Example"); example && !page.property("filled").toBool()) {
         page.setProperty("filled", true);
         example->click();
@@ -133,9 +139,11 @@ void takeScreenshots(const QString& directory)
     const Studio studio(demo::settingFlags(), true);
     letRun(62s);
     studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Light,
-                 {PageId::Overview, PageId::DeadLetters, PageId::Jobs, PageId::Send});
-    studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Dark,
-                 {PageId::Partitions, PageId::Callbacks, PageId::Sources});
+                 {PageId::Overview, PageId::DeadLetters, PageId::Jobs, PageId::Send, PageId::Find});
+    studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Dark, {PageId::Partitions, PageId::Callbacks});
+    studio.window->showPage(PageId::Sources);
+    letRun(10s); // for the lines of the rates
+    studio.shoot(directory + '/', {1280, 800}, ui::Appearance::Dark, {PageId::Sources});
 }
 
 void takeReviewShots(const QString& directory)

@@ -81,6 +81,7 @@ public:
     BrokerHealth health() const override { std::abort(); }
     int partitionCount(const QString&) override { std::abort(); }
     Offsets offsets(const QString&, OffsetBound) override { std::abort(); }
+    std::optional<qint64> offsetAt(const QString&, int, Timestamp) override { std::abort(); }
     MessagePage read(const QString&, int, qint64, int) override { std::abort(); }
     Offsets committed(const QString&, const QString&) override { std::abort(); }
     void commit(const QString&, const QString&, const Offsets&) override { std::abort(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/routes.h"
+#include "protocol/records.h"
 #include "unit/protocol_shape.h"
 
 namespace forebay::protocol {
@@ -47,6 +48,7 @@ inline std::map<QString, OperationShapes> shapesByOperation()
         {"redeliverCallback", {.reply = shapeOf<Callback>()}},
         {"redeliverCallbacks", {.body = shapeOf<RedeliveryRequest>(), .reply = shapeOf<RedeliveryResult>()}},
         {"readTopic", {.reply = shapeOf<Topic>()}},
+        {"findRecords", {.query = {shapeOf<RecordSearch>()}, .reply = shapeOf<FoundRecords>()}},
         {"readRecords", {.query = {shapeOf<RecordQuery>()}, .reply = shapeOf<RecordPage>()}},
         {"readGroup", {.reply = shapeOf<ConsumerGroup>()}},
         {"commitGroup", {.body = shapeOf<CommitRequest>()}},

@@ -26,7 +26,7 @@ struct Entry
     Page* (*make)(Session&);
 };
 
-constexpr std::array<Entry, 10> entries = {{{PageId::Overview, "Overview", "overview", makeOverviewPage},
+constexpr std::array<Entry, 11> entries = {{{PageId::Overview, "Overview", "overview", makeOverviewPage},
                                             {PageId::Partitions, "Partitions", "partitions", makePartitionsPage},
                                             {PageId::DeadLetters, "Dead letters", "dead-letters", makeDeadLettersPage},
                                             {PageId::Jobs, "Jobs", "jobs", makeJobsPage},
@@ -35,7 +35,8 @@ constexpr std::array<Entry, 10> entries = {{{PageId::Overview, "Overview", "over
                                             {PageId::Send, "Send", "send", makeSendPage},
                                             {PageId::Sources, "Sources", "sources", makeSourcesPage},
                                             {PageId::Incidents, "Incidents", "incidents", makeIncidentsPage},
-                                            {PageId::Fleet, "Fleet", "fleet", nullptr}}};
+                                            {PageId::Fleet, "Fleet", "fleet", nullptr},
+                                            {PageId::Find, "Find", "search", makeFindPage}}};
 
 } // namespace
 
@@ -81,9 +82,14 @@ QWidget* MainWindow::makeRail()
     layout->addSpacing(space::tight);
     for (const Entry& entry : entries) {
         RailButton* added = m_buttons[entry.id] = new RailButton(entry.title, entry.icon);
-        added->setShortcut(QKeySequence("Ctrl+" + QString::number((int(entry.id) + 1) % 10)));
+        added->setShortcut(
+            QKeySequence("Ctrl+" + (entry.id == PageId::Find ? "K" : QString::number((int(entry.id) + 1) % 10))));
         added->setToolTip(added->shortcut().toString());
-        connect(added, &RailButton::clicked, this, [this, id = entry.id] { showPage(id); });
+        connect(added, &RailButton::clicked, this, [this, id = entry.id] {
+            Page& page = showPage(id);
+            if (id == PageId::Find)
+                page.follow({id});
+        });
         layout->addWidget(added);
     }
     m_mode->setAccessibleName("Mode");

@@ -7,7 +7,19 @@
 
 namespace forebay::ui {
 
-enum class PageId { Overview, Partitions, DeadLetters, Jobs, Callbacks, Schemas, Send, Sources, Incidents, Fleet };
+enum class PageId {
+    Overview,
+    Partitions,
+    DeadLetters,
+    Jobs,
+    Callbacks,
+    Schemas,
+    Send,
+    Sources,
+    Incidents,
+    Fleet,
+    Find
+};
 
 // Leads from one page to another, and to what that one is to show.
 struct Link
@@ -25,6 +37,10 @@ struct Link
         int partition = 0;
         qint64 offset = 0;
     };
+    struct Search
+    {
+        QString terms;
+    };
     struct Schema
     {
         QString version;
@@ -32,7 +48,7 @@ struct Link
 
     PageId page = PageId::Overview;
     std::variant<std::monostate, protocol::DeadLetterFilter, protocol::CallbackFilter, protocol::SourceFilter, Gateway,
-                 Job, Record, Schema>
+                 Job, Record, Schema, Search>
         target;
 
     // Null if it leads to something else.

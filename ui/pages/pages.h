@@ -11,6 +11,7 @@ Page* makeJobsPage(Session& session);
 Page* makeCallbacksPage(Session& session);
 Page* makeSchemasPage(Session& session);
 Page* makeSendPage(Session& session);
+Page* makeFindPage(Session& session);
 Page* makeSourcesPage(Session& session);
 Page* makeIncidentsPage(Session& session);
 

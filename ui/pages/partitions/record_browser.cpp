@@ -1,7 +1,6 @@
 #include "pages/partitions/record_browser.h"
 
 #include "base/format.h"
-#include "base/limits.h"
 #include "kit/cells.h"
 
 #include <QCheckBox>
@@ -13,8 +12,6 @@ namespace {
 using protocol::TopicRecord;
 
 constexpr qint64 browsedRecords = 100;
-// A value comes as base64 in JSON, which has to be parsed here.
-constexpr qint64 browsedValueBytes = MiB;
 
 Columns<TopicRecord> recordColumns()
 {
@@ -28,22 +25,12 @@ QString offsetAsKey(const TopicRecord& record)
     return QString::number(record.offset);
 }
 
-QString headersOf(const TopicRecord& record)
-{
-    QStringList lines;
-    for (const auto& [name, value] : record.headers)
-        lines += escapeControls(name + ": " + elided(value, 200));
-    if (record.size > browsedValueBytes)
-        lines += "Only the first MiB is fetched; `forebay consume` prints it all.";
-    return lines.join('\n');
-}
-
 } // namespace
 
 RecordBrowser::RecordBrowser(Session& session)
     : m_session(session),
       m_listing(session),
-      m_reading(session),
+
       m_topic("Topic", {{"Main topic", &protocol::Identity::topic}, {"DLQ topic", &protocol::Identity::dlqTopic}},
               [this] { restart(); }),
       m_partition(comboBox("Partition", {}, [this] { restart(); })),
@@ -51,8 +38,7 @@ RecordBrowser::RecordBrowser(Session& session)
       m_offset(lineEdit("Go to offset", "Go to offset")),
       m_table(new TableOf<TopicRecord>("Records", recordColumns(), offsetAsKey)),
       m_failure(new TableFailure(*m_table)),
-      m_headers(new Label({}, TextStyle::Mono, Tone::Muted, Label::Overflow::Wrap)),
-      m_value(new PayloadView("Record value"))
+      m_value(new RecordView(session))
 {
     layOut();
     connect(m_follows, &QCheckBox::clicked, this, [this](bool follows) {
@@ -78,7 +64,7 @@ void RecordBrowser::layOut()
     QPushButton* newer = button({"Newer", "next"}, [this] { turnTo(m_next); });
     QBoxLayout* toolbar = row({m_topic.widget(), m_partition, m_follows, Stretch{}, m_offset, older, newer});
     QWidget* list = card(column({Grow{m_table}, m_failure}, space::tight), space::small);
-    QWidget* detail = card(column({m_headers, Grow{m_value}}));
+    QWidget* detail = card(column({m_value}));
     QWidget* panes = splitter("records", Qt::Horizontal, {list, detail}, {55, 45});
     setLayout(column({toolbar, Grow{panes}}, space::medium));
 }
@@ -203,25 +189,11 @@ void RecordBrowser::readFrom(qint64 offset, bool appends)
 void RecordBrowser::showRecord()
 {
     const std::optional<TopicRecord> record = m_table->selectedItem();
-    m_headers->show(record ? headersOf(*record) : QString(), Tone::Muted);
-    m_headers->setVisible(record.has_value());
-    m_value->showMessage(record ? "Loading…" : "Select a record to see its headers and value.");
-    m_reading.abandon();
     if (!record)
-        return;
+        return m_value->showMessage("Select a record to read its plan.");
     m_follows->setChecked(false); // or it would soon scroll away
     m_listing.abandon();
-    const protocol::RecordQuery query{.offset = record->offset, .limit = 1, .valueBytes = browsedValueBytes};
-    m_reading.send(recordsRequest(query),
-                   [this, offset = record->offset](const client::Reply<protocol::RecordPage>& reply) {
-                       const std::vector<TopicRecord>& found = reply.value.items;
-                       if (reply.failure)
-                           m_value->showMessage(reply.failure->message());
-                       else if (found.empty() || found.front().offset != offset)
-                           m_value->showMessage("This record is no longer on the topic.");
-                       else
-                           m_value->show(found.front().valueBase64.bytes);
-                   });
+    m_value->fetch(topic(), std::max(0, m_partition->currentIndex()), record->offset);
 }
 
 } // namespace forebay::ui

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kit/choice.h"
-#include "kit/code_view.h"
 #include "kit/table_failure.h"
+#include "pages/record_view.h"
 #include "session/latest_request.h"
 
 class QCheckBox;
@@ -32,15 +32,14 @@ private:
 
     Session& m_session;
     LatestRequest m_listing;
-    LatestRequest m_reading;
+
     Choice<QString protocol::Identity::*> m_topic;
     QComboBox* m_partition;
     QCheckBox* m_follows;
     QLineEdit* m_offset;
     TableOf<protocol::TopicRecord>* m_table;
     TableFailure* m_failure;
-    Label* m_headers;
-    PayloadView* m_value;
+    RecordView* m_value;
     std::vector<protocol::TopicRecord> m_rows;
     qint64 m_shownFrom = 0;
     qint64 m_next = -1;

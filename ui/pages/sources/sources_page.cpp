@@ -104,7 +104,8 @@ private:
         m_hottest->setAccessibleName("Hottest fingerprint");
         QBoxLayout* rules = row({new Label("Records a second", TextStyle::Body, Tone::Muted), Grow{m_limit},
                                  new Label("Expected every", TextStyle::Body, Tone::Muted), Grow{m_interval}, m_save});
-        QWidget* detail = card(column({row({m_chosenName, Grow{m_hottest}, m_sampleHottest}, space::medium), rules}));
+        QWidget* detail =
+            card(column({row({m_chosenName, Grow{m_hottest}, m_readHottest, m_sampleHottest}, space::medium), rules}));
         return widgetOf(column({m_search, Grow{tableCard(m_sources)}, detail}, space::medium));
     }
 
@@ -152,7 +153,8 @@ private:
         const std::optional<Source> chosen = m_sources->table().selectedItem();
         for (QWidget* control : std::initializer_list<QWidget*>{m_limit, m_interval, m_save})
             enableUnless(control, whyNot, chosen.has_value());
-        enableUnless(m_sampleHottest, whyNot, chosen && chosen->hottest);
+        for (QWidget* control : {m_readHottest, m_sampleHottest})
+            enableUnless(control, whyNot, chosen && chosen->hottest);
         enableUnless(m_sample, whyNot);
         enableUnless(m_endSampling, whyNot, m_rules->table().selectedItem().has_value());
     }
@@ -177,11 +179,17 @@ private:
             });
     }
 
-    void offerSampling()
+    // The one that led here, or else the chosen source's hottest.
+    QString fingerprintInQuestion() const
     {
         const Source source = m_sources->table().selectedItem().value_or(Source());
-        m_fingerprint->setText(m_chips->filter<protocol::SourceFilter>().queryHash.value_or(
-            source.hottest.value_or(protocol::FingerprintShare()).queryHash));
+        return m_chips->filter<protocol::SourceFilter>().queryHash.value_or(
+            source.hottest.value_or(protocol::FingerprintShare()).queryHash);
+    }
+
+    void offerSampling()
+    {
+        m_fingerprint->setText(fingerprintInQuestion());
         m_tabs->bar()->setCurrentIndex(1);
     }
 
@@ -222,6 +230,9 @@ private:
     Label* m_chosenName = new Label("Select a source", TextStyle::Heading);
     Label* m_hottest = new Label({}, TextStyle::Body, Tone::Muted, Label::Overflow::Elide);
     QPushButton* m_sampleHottest = button({.text = "Sample it…"}, [this] { offerSampling(); });
+    QPushButton* m_readHottest = button({.text = "Read its plans"}, [this] {
+        Q_EMIT linkFollowed({PageId::Find, Link::Search{fingerprintInQuestion()}});
+    });
     QLineEdit* m_limit = lineEdit("Rate limit", "No limit");
     QLineEdit* m_interval = lineEdit("Expected every", "Such as 10m");
     QPushButton* m_save = button({.text = "Save rules", .style = ButtonStyle::Primary}, [this] { saveRules(); });
