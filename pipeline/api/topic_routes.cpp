@@ -66,7 +66,10 @@ http::Response readRecords(const Call& call)
 http::Response searchRecords(const Call& call)
 {
     call.refuseUnknownParameters<protocol::RecordSearch>();
-    return jsonResponse(findRecords(call, call.query<protocol::RecordSearch>()));
+    const auto search = call.query<protocol::RecordSearch>();
+    if (!search.cursor)
+        call.services.dispatcher.catchUp(); // or what waits for its batch would count as spooled
+    return jsonResponse(findRecords(call, search));
 }
 
 http::Response readGroup(const Call& call)

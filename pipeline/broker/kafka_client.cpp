@@ -80,7 +80,7 @@ Options optionsFor(const Settings& settings, Client::Role role, const Options& d
                         {"auto.offset.reset", "earliest"},
                         {"fetch.wait.max.ms", "10"},
                         // Well over one fetch, unpacked: with a full queue, librdkafka pauses for a second.
-{"queued.max.messages.kbytes", "65536"},
+                        {"queued.max.messages.kbytes", "65536"},
                         {"max.partition.fetch.bytes", "262144"}});
 
     options.insert({{"bootstrap.servers", settings.kafkaBrokers}, {"allow.auto.create.topics", "false"}});

@@ -122,6 +122,7 @@ private:
             return goOn();
         m_table->setEmptyState("No such record",
                                "It is not in this gateway's spool, among the dead letters, or on the topic.");
+        std::ranges::stable_sort(m_found.items, {}, &FoundRecord::acceptedAt);
         m_table->setItems(m_found.items);
         m_progress->show(formatCount(std::ssize(m_found.items), "record") + (page.cursor ? " so far" : ""),
                          Tone::Muted);
