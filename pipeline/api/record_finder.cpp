@@ -202,12 +202,12 @@ private:
         const QString& topic = m_call.services.settings.topic;
         constexpr qint64 end = std::numeric_limits<qint64>::max();
         const auto offsetAt = [&](Timestamp time) { return broker.offsetAt(topic, partition, time).value_or(end); };
-        const qint64 usualEnd = m_search.until ? offsetAt(*m_search.until + usualDeliveryTime) : end;
+        const auto usualEnd = [&] { return m_search.until ? offsetAt(*m_search.until + usualDeliveryTime) : end; };
         if (m_position.stage == SearchPosition::LateOnTopic)
-            return {m_position.at < 0 ? usualEnd : m_position.at, end};
+            return {m_position.at < 0 ? usualEnd() : m_position.at, end};
         return {m_position.at < 0 && m_search.since ? offsetAt(*m_search.since - usualDeliveryTime)
                                                     : std::max<qint64>(m_position.at, 0),
-                usualEnd};
+                usualEnd()};
     }
 
     void stepOnTopic()

@@ -11,6 +11,7 @@
 namespace forebay {
 
 enum class TopicRole { Main, DeadLetters };
+inline constexpr std::array topicRoles = {TopicRole::Main, TopicRole::DeadLetters};
 
 // Empty for a mirror that is turned off.
 inline const QString& topicName(const Settings& settings, TopicRole role)

@@ -39,7 +39,7 @@ void addMissingRights(std::vector<Problem>& problems, const kafka::ClusterState&
         }
         return false;
     };
-    for (const TopicRole role : {TopicRole::Main, TopicRole::DeadLetters}) {
+    for (const TopicRole role : topicRoles) {
         const QString& topic = topicName(settings, role);
         const auto readAtEnd = [&] {
             const qint64 end = reader.extent(topic, 0).end;
@@ -155,13 +155,12 @@ private:
         const kafka::ClusterState& state = m_cluster.state();
         m_cluster.createMissingTopics();
 
-        const bool settling =
-            std::ranges::any_of(std::array{TopicRole::Main, TopicRole::DeadLetters}, [&](TopicRole role) {
-                const kafka::TopicState& topic = state[role];
-                return !topicName(m_settings, role).isEmpty() && topic.creationError.isEmpty() &&
-                       topic.presence != kafka::TopicState::Presence::Forbidden &&
-                       std::ranges::none_of(topic.leaders, &std::optional<int>::has_value);
-            });
+        const bool settling = std::ranges::any_of(topicRoles, [&](TopicRole role) {
+            const kafka::TopicState& topic = state[role];
+            return !topicName(m_settings, role).isEmpty() && topic.creationError.isEmpty() &&
+                   topic.presence != kafka::TopicState::Presence::Forbidden &&
+                   std::ranges::none_of(topic.leaders, &std::optional<int>::has_value);
+        });
         if (!settling && now >= m_nextConfigRead && m_link.get().producer) {
             m_nextConfigRead = now + configInterval;
             m_cluster.readTopicConfigs();
@@ -250,10 +249,10 @@ std::vector<Problem> inspectKafka(const Settings& settings)
         cluster.probe();
     cluster.readTopicConfigs();
     std::vector<Problem> problems = kafka::problemsOf(cluster.state(), settings);
-    for (const auto& [role, name] :
-         {std::pair{TopicRole::Main, settings.topic}, {TopicRole::DeadLetters, settings.dlqTopic}}) {
+    for (const TopicRole role : topicRoles) {
         if (cluster.state()[role].presence == kafka::TopicState::Presence::Missing)
-            problems.push_back({FailureCode::TopicMissing, false, "The topic " + name + " does not exist yet.",
+            problems.push_back({FailureCode::TopicMissing, false,
+                                "The topic " + topicName(settings, role) + " does not exist yet.",
                                 "The gateway creates it when it starts, if Kafka lets it."});
     }
     addMissingRights(problems, cluster.state(), settings);

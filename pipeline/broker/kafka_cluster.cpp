@@ -15,10 +15,14 @@ constexpr int pingTimeoutMs = 1000;
 constexpr int adminTimeoutMs = 3000;
 constexpr int replicas = 3;
 constexpr int deadLetterPartitions = 1;
-constexpr std::array topicRoles = {TopicRole::Main, TopicRole::DeadLetters};
 
 using AdminOptionsPtr = std::unique_ptr<rd_kafka_AdminOptions_t, Destroyer<rd_kafka_AdminOptions_destroy>>;
 using ConfigResourcePtr = std::unique_ptr<rd_kafka_ConfigResource_t, Destroyer<rd_kafka_ConfigResource_destroy>>;
+
+QString withFullStop(const QString& text)
+{
+    return text.endsWith('.') ? text : QString(text + '.');
+}
 
 // The cluster would make the topic, but not like this.
 bool isAgainstItsRules(rd_kafka_resp_err_t error)
@@ -141,16 +145,14 @@ std::vector<Problem> problemsOf(const ClusterState& state, const Settings& setti
 {
     std::vector<Problem> problems;
     if (!state.tokenFault.isEmpty()) {
-        problems.push_back({FailureCode::TokenCommandFailing, state.reachable != true,
-                            state.tokenFault + (state.tokenFault.endsWith('.') ? "" : "."),
+        problems.push_back({FailureCode::TokenCommandFailing, state.reachable != true, withFullStop(state.tokenFault),
                             "Run it as the gateway's user, and mend it. It is tried again every few seconds; records "
                             "wait in the spool."});
         if (state.reachable != true)
             return problems;
     }
     if (state.reachable == false)
-        return {{FailureCode::BrokerUnreachable, true,
-                 "No Kafka broker answers: " + state.fault + (state.fault.endsWith('.') ? "" : "."),
+        return {{FailureCode::BrokerUnreachable, true, "No Kafka broker answers: " + withFullStop(state.fault),
                  connectionRemedy(settings)}};
     addTopicProblems(problems, state[TopicRole::Main], settings.topic, settings.partitions, messageLimit(settings));
     addTopicProblems(problems, state[TopicRole::DeadLetters], settings.dlqTopic, std::nullopt, messageLimit(settings));
@@ -273,7 +275,7 @@ void Cluster::create(TopicRole role)
     for (const TopicPlan& plan : plansToTry()) {
         const auto [error, words] = askToCreate(nameOf(role), partitions, plan, false);
         const bool exists = error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS;
-        state.creationError = exists ? QString() : words + (words.endsWith('.') ? "" : ".");
+        state.creationError = exists ? QString() : withFullStop(words);
         if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
             log::info("topic_created",
                       {{"topic", nameOf(role)}, {"partitions", partitions}, {"replicas", plan.replicas}});

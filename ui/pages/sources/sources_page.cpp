@@ -139,8 +139,8 @@ private:
                         Tone::Muted);
         enableActions();
         // Its figures change each second, which must not undo what is being typed.
-        if (std::exchange(m_shownRules, source.name + ' ' + client::rulesOf(source)) ==
-            source.name + ' ' + client::rulesOf(source))
+        const QString rules = source.name + ' ' + client::rulesOf(source);
+        if (std::exchange(m_shownRules, rules) == rules)
             return;
         m_chosenName->show(source.name.isEmpty() ? "Select a source" : source.name, Tone::Plain);
         m_limit->setText(source.rateLimit ? QString::number(*source.rateLimit) : QString());

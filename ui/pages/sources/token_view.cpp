@@ -80,14 +80,18 @@ void TokenView::enableActions()
     enableUnless(m_revoke, whyNot, m_tokens->table().selectedItem().has_value());
 }
 
+void TokenView::showFailureOf(const client::RawReply& reply)
+{
+    m_failure->show(reply.failure ? reply.failure->message() : QString(), Tone::Danger);
+    m_failure->setVisible(reply.failure.has_value());
+}
+
 void TokenView::create()
 {
     m_session.api().send(client::createToken({m_role.value(), typedIn(m_name), typedIn(m_tenant)}), this,
                          [this](const client::Reply<protocol::CreatedToken>& reply) {
-                             m_failure->setVisible(reply.failure.has_value());
-                             if (reply.failure)
-                                 m_failure->show(reply.failure->message(), Tone::Danger);
-                             else
+                             showFailureOf(reply);
+                             if (!reply.failure)
                                  showCreated(reply.value);
                          });
 }
@@ -111,12 +115,11 @@ void TokenView::revokeChosen()
         return;
     confirm(this, "Revoke the token " + chosen->name + "?", "Whatever uses it is refused from now on.", "Revoke",
             [this, id = chosen->id] {
-                m_session.api().send(
-                    client::revokeToken(id), this, [this](const client::Reply<client::NoValue>& reply) {
-                        m_failure->show(reply.failure ? reply.failure->message() : QString(), Tone::Danger);
-                        m_failure->setVisible(reply.failure.has_value());
-                        m_tokens->reload();
-                    });
+                m_session.api().send(client::revokeToken(id), this,
+                                     [this](const client::Reply<client::NoValue>& reply) {
+                                         showFailureOf(reply);
+                                         m_tokens->reload();
+                                     });
             });
 }
 

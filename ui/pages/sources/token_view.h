@@ -18,6 +18,7 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
+    void showFailureOf(const client::RawReply& reply);
     void create();
     void showCreated(const protocol::CreatedToken& created);
     void revokeChosen();
